@@ -1,0 +1,1 @@
+"""The Neatwork service. Importing it never imports TensorFlow."""

@@ -1,0 +1,1 @@
+"""CoDeepNEAT as pure functions of a state, scores and a seed."""

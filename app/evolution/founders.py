@@ -1,0 +1,132 @@
+"""The first generation: random members, and any designs that are known to be sound."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import count, cycle
+from random import Random
+
+from app.evolution import modules
+from app.evolution.blueprints import Breeder
+from app.evolution.genes import Params
+from app.evolution.graph import Graph
+from app.evolution.rules import Rules, Speciation
+from app.evolution.state import Blueprint, M, Markings, Module, Optimizer, Population, Species, State
+
+Role = tuple[str, int]
+
+
+@dataclass(frozen=True)
+class Part:
+    """A module of a design. Parts of one type and stage start in the same species."""
+
+    type: str
+    params: Params
+    stage: int = 0
+
+
+@dataclass(frozen=True)
+class Design:
+    """A chain of modules. Its values are wishes: one outside its gene's domain is not taken."""
+
+    parts: list[Part]
+    optimizer: Params
+    hyperparameters: Params = field(default_factory=dict)
+
+
+def init(rules: Rules, designs: Sequence[Design] = ()) -> State:
+    rng, markings = rules.rng("init"), Markings()
+    planted, groups = _plant(rules, designs, rng)
+    _fill(rules, groups, rng, first_id=sum(map(len, groups.values())) + 1)
+    species = {role: number for number, role in enumerate(groups, 1)}
+    breeder = Breeder(rules, markings, list(species.values()), count(1), rng)
+    blueprints = [_blueprint(breeder, design, chosen, species) for design, chosen in planted]
+    sample = breeder.grown if rules.guided else breeder.minimal
+    blueprints += [sample() for _ in range(rules.sizes.blueprints - len(blueprints))]
+    return State(
+        modules=Population[Module](**_founded(list(groups.values()), rules.speciation.modules)),
+        blueprints=Population[Blueprint](**_founded([blueprints], rules.speciation.blueprints)),
+        markings=markings,
+    )
+
+
+def redraw(rules: Rules, state: State) -> State:
+    """Random search's next generation: the same space, and nothing learnt from the last one."""
+    rng, markings = rules.rng("redraw", state.generation), state.markings.model_copy(deep=True)
+    groups: dict[Role, list[Module]] = {}
+    roles = [
+        (name, stage) for stage in range(rules.speciation.modules.species_count) for name in rules.modules
+    ]
+    for number, role in zip(range(1, rules.sizes.modules + 1), cycle(roles)):
+        module = modules.sample(rules, state.modules.last_member_id + number, role[0], rng)
+        groups.setdefault(role, []).append(module)
+    ids = count(state.blueprints.last_member_id + 1)
+    breeder = Breeder(rules, markings, list(range(1, len(groups) + 1)), ids, rng)
+    blueprints = [breeder.grown() for _ in range(rules.sizes.blueprints)]
+    return State(
+        generation=state.generation + 1,
+        modules=Population[Module](**_founded(list(groups.values()), rules.speciation.modules)),
+        blueprints=Population[Blueprint](**_founded([blueprints], rules.speciation.blueprints)),
+        markings=markings,
+    )
+
+
+def _plant(
+    rules: Rules, designs: Sequence[Design], rng: Random
+) -> tuple[list[tuple[Design, dict[Role, Module]]], dict[Role, list[Module]]]:
+    """The designs that fit the job's types and sizes, with their modules; and those modules by role."""
+    planted: list[tuple[Design, dict[Role, Module]]] = []
+    groups: dict[Role, list[Module]] = {}
+    used = 0
+    for design in designs:
+        parts = {(part.type, part.stage): part for part in design.parts}
+        known = all(part.type in rules.modules for part in design.parts)
+        if not known or used + len(parts) > rules.sizes.modules or len(planted) == rules.sizes.blueprints:
+            continue
+        chosen = {}
+        for role, part in parts.items():
+            used += 1
+            params = rules.modules[part.type].sample(rng, part.params)
+            chosen[role] = Module(id=used, type=part.type, params=params)
+            groups.setdefault(role, []).append(chosen[role])
+        planted.append((design, chosen))
+    return planted, groups
+
+
+def _fill(rules: Rules, groups: dict[Role, list[Module]], rng: Random, first_id: int) -> None:
+    missing = [(name, 0) for name in rules.modules if all(name != role[0] for role in groups)]
+    for module_id, role in zip(range(first_id, rules.sizes.modules + 1), cycle([*missing, *groups])):
+        groups.setdefault(role, []).append(modules.sample(rules, module_id, role[0], rng))
+
+
+def _blueprint(
+    breeder: Breeder, design: Design, chosen: dict[Role, Module], species: dict[Role, int]
+) -> Blueprint:
+    rules, rng = breeder.rules, breeder.rng
+    graph = Graph.chain([species[part.type, part.stage] for part in design.parts], breeder.markings.split)
+    breeder.markings.gene_ids(graph.genes())
+    name = next(iter(rules.optimizers))
+    return Blueprint(
+        id=next(breeder.ids),
+        graph=graph,
+        optimizer=Optimizer(class_name=name, config=rules.optimizers[name].sample(rng, design.optimizer)),
+        hyperparameters=rules.hyperparameters.sample(rng, design.hyperparameters),
+        partners={species[role]: module.id for role, module in chosen.items()},
+    )
+
+
+def _founded(groups: list[list[M]], rules: Speciation) -> Params:
+    members = {member.id: member for member in sorted((m for g in groups for m in g), key=lambda m: m.id)}
+    species = {
+        number: Species(
+            members=[member.id for member in group],
+            representative=None if rules.type == "basic" else group[0].id,
+        )
+        for number, group in enumerate(groups, 1)
+    }
+    return {
+        "members": members,
+        "species": species,
+        "threshold": rules.distance,
+        "last_member_id": max(members),
+        "last_species_id": len(species),
+    }
