@@ -1,0 +1,72 @@
+"""A data set as Neatwork keeps it: a small profile in SQL, and arrays in one .npz file."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+Array = NDArray[Any]
+Kind = Literal["table", "vector", "image", "sequence", "graph"]
+Task = Literal["classification", "regression"]
+Label = str | bool | int | float
+
+
+class Column(BaseModel):
+    """A column that the model uses."""
+
+    name: str
+    type: Literal["number", "category", "boolean", "date"]
+    missing: int = 0
+    distinct: int = 0
+    date_format: str | None = None
+    """How the file wrote its dates, so that later predictions read them the same way."""
+    decimal_comma: bool = False
+
+
+class Graphs(BaseModel):
+    level: Literal["node", "graph"]
+    """Whether a row is a node or a whole graph."""
+    nodes: int
+    edges: int
+    add_reverse_edges: bool = False
+    node_labels: list[int] = []
+    """In the TU format: the node labels, in the order of their one-hot features."""
+
+
+class Profile(BaseModel):
+    kind: Kind
+    task: Task
+    rows: int
+    shape: list[int]
+    """Of one row of `x`, or of one node's features."""
+    target: str | None = None
+    labels: list[Label] = []
+    class_counts: list[int] = []
+    columns: list[Column] = []
+    """For a table, the columns of `x` in order; for a graph from nodes.csv, its feature columns."""
+    graphs: Graphs | None = None
+    test_rows: int = 0
+    """How many rows the user set aside for testing."""
+
+    @property
+    def outputs(self) -> int:
+        return len(self.labels) or 1
+
+
+TRAIN, VALIDATION, TEST, FREE, UNUSED, EVERY = range(6)
+
+
+@dataclass(frozen=True)
+class Data:
+    """The arrays are:
+
+    x: one row each. A table's is float: numbers, booleans as 0 and 1, dates as days since 1970,
+        categories as positions in `categories_<column position>`, and NaN for a missing value.
+    y: positions in `profile.labels`, or numbers.
+    role: optional; for each row TRAIN, VALIDATION, TEST, FREE (to be split), UNUSED or EVERY (split).
+    A kind may add arrays of its own.
+    """
+
+    profile: Profile
+    arrays: dict[str, Array]

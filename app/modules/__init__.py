@@ -1,0 +1,1 @@
+"""Module types: their genes and their layers. Keras is imported on use."""

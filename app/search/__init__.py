@@ -1,0 +1,1 @@
+"""A job's settings, and the pure planner that decides what it trains next."""

@@ -1,0 +1,85 @@
+"""A job's settings: as a user writes them, and complete."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import ConfigDict, Field, model_validator
+
+from app.evolution.genes import Params
+from app.evolution.graph import Record
+from app.evolution.rules import Breeding, Sizes, Speciations
+from app.evolution.state import Genome, State
+from app.search.metrics import Metric
+
+Strategy = Literal["adaptive", "classic", "random"]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+DEFAULT_SECONDS = 120
+MOST_GENOMES = 10_000
+
+
+class Budget(Record):
+    """The search stops at the first limit that it reaches."""
+
+    generations: int | None = Field(None, ge=1, le=1_000_000)
+    seconds: float | None = Field(None, ge=1, le=30 * 86_400)
+    candidates: int | None = Field(None, ge=1, le=10_000_000)
+    target_fitness: float | None = Field(None, ge=-1e30, le=1e30)
+
+    def bounded(self) -> Self:
+        limited = self.generations or self.seconds or self.candidates
+        return self if limited else self.replace(seconds=DEFAULT_SECONDS)
+
+
+class Training(Record):
+    epochs: int = Field(10, ge=1, le=100_000)
+    batch_size: int = Field(32, ge=1, le=1_000_000)
+    dtype: Literal["float32", "float16", "bfloat16"] = "float32"
+    class_weights: bool = Field(False, description="Weigh each class by the inverse of its frequency.")
+    genes: Params = Field({}, description="Domains of the settings that evolve with each blueprint.")
+
+
+class Limits(Record):
+    """Limits on one candidate. `parameters` also bounds the delivered model."""
+
+    parameters: int = Field(20_000_000, ge=1, le=200_000_000)
+    flops: int = Field(5_000_000_000, ge=1, le=10**12, description="Of one row's forward pass.")
+    seconds: float = Field(3600, gt=0, le=30 * 86_400, description="A training that takes longer fails.")
+
+
+class Settings(Record):
+    """Whatever is left out, down to a single gene, gets a default that suits the data."""
+
+    seed: Seed = 0
+    strategy: Strategy = "adaptive"
+    metric: Metric | None = None
+    minimize: Literal["parameters", "flops"] | None = Field(
+        None, description="A second objective. Candidates are then ranked by Pareto front."
+    )
+    population: Sizes = Sizes()
+    training: Training = Training()
+    limits: Limits = Limits()
+    speciation: Speciations = Speciations()
+    breeding: Breeding = Breeding()
+    modules: dict[str, Params] = Field({}, description="Module types, each with its genes' domains.")
+    module_types: dict[str, Params] = Field({}, description="Module types defined in JSON.")
+    optimizers: dict[str, Params] = {}
+    output_layers: list[dict[str, Any]] | None = Field(None, min_length=1, max_length=20)
+
+    @model_validator(mode="after")
+    def _generation_fits(self) -> Self:
+        genomes = self.population.blueprints * self.population.genomes_per_blueprint
+        if genomes > MOST_GENOMES:
+            raise ValueError(f"population gives {genomes} genomes a generation; the most is {MOST_GENOMES}")
+        return self
+
+
+class JobConfig(Settings):
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+
+    metric: Metric
+
+
+class Start(Record):
+    """Where a job starts instead of a new population: an imported state, or one genome to train."""
+
+    state: State | None = None
+    genome: Genome | None = None

@@ -1,0 +1,109 @@
+"""Checking a job's settings against its data, and filling in what they leave out."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import BaseModel
+
+from app.datasets.profile import Profile
+from app.errors import Invalid, unknown
+from app.evolution.genes import Params
+from app.evolution.rules import Rules
+from app.modules.base import Description, ModuleType
+from app.modules.declaration import complete, gene_set
+from app.modules.layers import LAYER, LayerSpec
+from app.modules.values import check
+from app.search import metrics, schedule
+from app.search.config import Budget, JobConfig, Settings
+from app.search.optimizers import CLIPPING, OPTIMIZERS
+from app.search.presets import preset_for
+from app.search.presets.preset import Preset
+
+Catalog = Mapping[str, Description]
+
+
+def resolve(settings: Settings, budget: Budget, profile: Profile, catalog: Catalog, slots: int) -> JobConfig:
+    preset, classic = preset_for(profile), settings.strategy == "classic"
+    metric = _metric(settings, profile)
+    training = _defaults(settings.training, _training_defaults(settings, budget, preset, metric))
+    domains = training.genes if classic else preset.training_domains | training.genes
+    if settings.output_layers is not None:
+        _check_output_layers(settings.output_layers, profile)
+    resolved = {
+        "metric": metric,
+        "population": _defaults(settings.population, {} if classic else schedule.population(budget, slots)),
+        "training": training.replace(genes=complete(preset.training_genes, domains, "training.genes")),
+        "breeding": settings.breeding if classic else _defaults(settings.breeding, dict(schedule.BREEDING)),
+        "modules": _modules(settings, preset, profile, catalog),
+        "optimizers": _optimizers(settings.optimizers or ({"Adam": {}} if classic else preset.optimizers)),
+    }
+    return JobConfig(**{name: getattr(settings, name) for name in Settings.model_fields} | resolved)
+
+
+def rules_for(config: JobConfig, profile: Profile, types: Mapping[str, ModuleType]) -> Rules:
+    return Rules(
+        seed=config.seed,
+        modules={name: module_type.space() for name, module_type in types.items()},
+        optimizers={name: gene_set(OPTIMIZERS[name], genes) for name, genes in config.optimizers.items()},
+        hyperparameters=gene_set(preset_for(profile).training_genes, config.training.genes),
+        sizes=config.population,
+        speciation=config.speciation,
+        breeding=config.breeding,
+        guided=config.strategy != "classic",
+    )
+
+
+def _defaults(given: BaseModel, defaults: Params) -> Any:
+    return given.model_copy(update={k: v for k, v in defaults.items() if k not in given.model_fields_set})
+
+
+def _training_defaults(settings: Settings, budget: Budget, preset: Preset, metric: str) -> Params:
+    defaults = {"batch_size": preset.batch_size, "class_weights": metric in ("balanced_accuracy", "macro_f1")}
+    if settings.strategy == "classic":
+        return defaults
+    return defaults | {"epochs": schedule.screening_epochs(preset.epochs, budget)}
+
+
+def _metric(settings: Settings, profile: Profile) -> str:
+    allowed = metrics.BY_TASK[profile.task]
+    if settings.metric and settings.metric not in allowed:
+        raise Invalid(
+            f"{settings.metric!r} is not for {profile.task}. Allowed: {', '.join(allowed)}.", "metric"
+        )
+    return settings.metric or allowed[0]
+
+
+def _modules(settings: Settings, preset: Preset, profile: Profile, catalog: Catalog) -> dict[str, Params]:
+    suited = preset.classic_modules if settings.strategy == "classic" else preset.modules
+    configs = {}
+    for name, config in (settings.modules or {name: {} for name in settings.module_types or suited}).items():
+        field = f"modules.{name}"
+        if name not in catalog:
+            raise unknown("module type", name, catalog, field)
+        if profile.kind not in (kinds := catalog[name].kinds):
+            raise Invalid(f"{name} needs {' or '.join(kinds)} data, and this is {profile.kind} data.", field)
+        genes = catalog[name].genes
+        configs[name] = config if genes is None else complete(genes, suited.get(name, {}) | config, field)
+    return configs
+
+
+def _optimizers(given: dict[str, Params]) -> dict[str, Params]:
+    for name, config in given.items():
+        if name not in OPTIMIZERS:
+            raise unknown("optimizer", name, OPTIMIZERS, f"optimizers.{name}")
+        if len(clipping := [option for option in CLIPPING if config.get(option)]) > 1:
+            raise Invalid(f"Set only one of {' and '.join(clipping)}.", f"optimizers.{name}")
+    return {name: complete(OPTIMIZERS[name], config, f"optimizers.{name}") for name, config in given.items()}
+
+
+def _check_output_layers(layers: list[LayerSpec], profile: Profile) -> None:
+    for position, layer in enumerate(layers):
+        check(layer, LAYER, f"output_layers.{position}")
+    allowed = (1, 2) if profile.outputs == 2 else (profile.outputs,)
+    sized = [(position, layer) for position, layer in enumerate(layers) if layer["class_name"] == "Dense"]
+    if sized and (units := sized[-1][1]["config"]["units"]) not in allowed:
+        need = f"{profile.outputs} classes" if profile.labels else "one number to predict"
+        raise Invalid(
+            f"{units} units do not fit data with {need}. Allowed: {' or '.join(map(str, allowed))}.",
+            f"output_layers.{sized[-1][0]}.config.units",
+        )
