@@ -1,0 +1,122 @@
+"""A job's candidates."""
+
+from typing import Any
+
+from pydantic import BaseModel
+from sqlalchemy import select
+from sqlalchemy.orm import Session, undefer
+
+from app.api.guard import Owner, v1_router
+from app.api.job_view import Status
+from app.api.paging import DEFAULT_LIMIT, Limit, NumberCursor, Page, page
+from app.api.results import Blueprint, GenerationNumber, Module, member_fields
+from app.errors import NotFound, quoted
+from app.evolution.state import Genome
+from app.store import ids, jobs, tables
+from app.store.database import reading
+
+router = v1_router("results")
+
+
+class Candidate(BaseModel):
+    id: str
+    number: int
+    generation: int
+    blueprint: str
+    status: Status
+    fitness: float | None
+    parameters: int | None
+    flops: int | None
+    seconds: float | None
+    elapsed: float | None
+    failure: str | None
+    error: str | None
+
+
+class Evaluation(BaseModel):
+    stage: str
+    fitness: float | None
+    epochs: float
+    seconds: float
+    failure: str | None
+    error: str | None
+    order: dict[str, Any]
+    curve: list[dict[str, float]]
+    pace: list[list[float]]
+
+
+class CandidateGenome(BaseModel):
+    blueprint: Blueprint
+    modules: dict[int, Module]
+
+
+class CandidateDetail(Candidate):
+    genome: CandidateGenome
+    network: dict[str, Any] | None
+    evaluations: list[Evaluation]
+
+
+def candidate_view(row: tables.Candidate) -> Candidate:
+    named = {
+        "id": ids.public(row.job_id, "candidate", row.number),
+        "blueprint": ids.public(row.job_id, "blueprint", row.blueprint),
+    }
+    return Candidate.model_validate(
+        {name: getattr(row, name, None) for name in Candidate.model_fields} | named
+    )
+
+
+def find_candidate(session: Session, owner: str, job_id: str, candidate_id: str) -> tables.Candidate:
+    jobs.get(session, owner, job_id)
+    key = ids.parse(candidate_id, "candidate")
+    if key[0] != job_id or (row := session.get(tables.Candidate, key)) is None:
+        raise NotFound(f"The job has no candidate {quoted(candidate_id)}.")
+    return row
+
+
+@router.get("/jobs/{job_id}/candidates")
+def list_candidates(
+    job_id: str,
+    owner: Owner,
+    generation: GenerationNumber = None,
+    status: Status | None = None,
+    cursor: NumberCursor = None,
+    limit: Limit = DEFAULT_LIMIT,
+) -> Page[Candidate]:
+    table = tables.Candidate
+    filters = {
+        name: value for name, value in (("generation", generation), ("status", status)) if value is not None
+    }
+    query = select(table).where(table.job_id == job_id, table.number > int(cursor or 0)).filter_by(**filters)
+    with reading() as session:
+        jobs.get(session, owner, job_id)
+        rows = session.scalars(query.order_by(table.number).limit(limit + 1)).all()
+    return page(rows, limit, candidate_view, lambda row: row.number)
+
+
+@router.get("/jobs/{job_id}/candidates/{candidate_id}")
+def get_candidate(job_id: str, candidate_id: str, owner: Owner) -> CandidateDetail:
+    """With its genome, its network as nodes and edges, and each of its trainings."""
+    table = tables.Evaluation
+    with reading() as session:
+        row = find_candidate(session, owner, job_id, candidate_id)
+        trainings = select(table).where(table.job_id == job_id, table.candidate == row.number)
+        evaluations = session.scalars(trainings.options(undefer("*")).order_by(table.number))
+        return CandidateDetail(
+            **dict(candidate_view(row)),
+            genome=_genome_view(session, job_id, Genome.model_validate(row.genome)),
+            network=row.network,
+            evaluations=[Evaluation.model_validate(each, from_attributes=True) for each in evaluations],
+        )
+
+
+def _genome_view(session: Session, job_id: str, genome: Genome) -> CandidateGenome:
+    def fields(kind: str, number: int) -> dict[str, Any]:
+        return member_fields(session.get_one(tables.Member, (job_id, kind, number)))
+
+    return CandidateGenome(
+        blueprint=Blueprint(**fields("blueprint", genome.blueprint.id)),
+        modules={
+            species: Module(**fields("module", module.id)) for species, module in genome.modules.items()
+        },
+    )

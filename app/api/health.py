@@ -1,0 +1,35 @@
+from fastapi import APIRouter
+from pydantic import BaseModel
+
+from app import broker
+from app.api.problems import documented
+from app.errors import Unavailable
+from app.store import slots
+from app.store.database import reading
+
+router = APIRouter(tags=["health"])
+
+
+class Health(BaseModel):
+    status: str
+
+
+class Readiness(Health):
+    slots: dict[str, int]
+
+
+@router.get("/healthz")
+async def alive() -> Health:
+    return Health(status="ok")
+
+
+@router.get("/readyz", responses=documented(503))
+def ready() -> Readiness:
+    """The database and the broker answer, and every queue has a worker."""
+    with reading() as session:
+        live = slots.counts(session)
+    if not broker.reachable():
+        raise Unavailable("The broker is out of reach.")
+    if missing := [queue for queue, count in live.items() if not count]:
+        raise Unavailable(f"No worker is running for these queues: {', '.join(missing)}.")
+    return Readiness(status="ok", slots=live)

@@ -1,0 +1,116 @@
+"""A job as the API shows it."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+from sqlalchemy.orm import Session
+
+from app.search.config import Budget
+from app.search.records import Spent
+from app.store import ids, jobs, slots, tables
+from app.store.database import now
+
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+
+
+class Progress(BaseModel):
+    generation: int = Field(description="How many generations have ended.")
+    evaluated: int
+    failed: int
+    seconds: float
+    fraction: float = Field(description="Of the budget, by its nearest limit.")
+    seconds_left: float | None
+
+
+class Best(BaseModel):
+    id: str
+    fitness: float
+    parameters: int
+
+
+class ConfusionMatrix(BaseModel):
+    labels: list[Any]
+    counts: list[list[int]] = Field(description="A row for each true label, a column for each predicted one.")
+
+
+class Residuals(BaseModel):
+    actual: list[float]
+    predicted: list[float]
+
+
+class Result(BaseModel):
+    metric: str
+    validation: float = Field(description="The winning candidate's fitness in the search.")
+    test: float
+    baseline: float = Field(description="The test score of always predicting the training split's average.")
+    test_rows: int
+    test_metrics: dict[str, float]
+    candidate: str
+    members: int = Field(description="How many networks the model averages.")
+    parameters: int
+    confusion_matrix: ConfusionMatrix | None = None
+    residuals: Residuals | None = None
+
+
+class Job(BaseModel):
+    id: str
+    name: str
+    dataset: str
+    status: Status
+    stage: Literal["search", "final", "delivery"] | None
+    waiting: str | None = Field(description="Why an open job is not moving, if a worker is missing.")
+    stop_reason: str | None
+    budget: Budget
+    progress: Progress
+    best: Best | None
+    result: Result | None
+    config: dict[str, Any]
+    notes: list[str]
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+    error: str | None
+
+
+def viewer(session: Session) -> Callable[[tables.Job], Job]:
+    moment, live = now(session), slots.counts(session)
+    missing = " or ".join(queue for queue in ("control", "train") if not live[queue])
+    waiting = f"No {missing} worker is running. Start one with `neatwork worker`." if missing else None
+
+    def view(job: tables.Job) -> Job:
+        best = job.best and job.best | {"id": ids.public(job.id, "candidate", job.best["number"])}
+        derived = {
+            "waiting": waiting if job.status in jobs.OPEN else None,
+            "progress": _progress(job, moment),
+            "best": best,
+        }
+        return Job.model_validate({name: getattr(job, name, None) for name in Job.model_fields} | derived)
+
+    return view
+
+
+def _progress(job: tables.Job, moment: float) -> Progress:
+    spent = jobs.spent(job, moment)
+    fraction = 1.0 if job.status == "succeeded" else _fraction(job, spent)
+    estimable = job.status == "running" and fraction > 0
+    return Progress(
+        generation=job.generation,
+        evaluated=job.evaluated,
+        failed=job.failed,
+        seconds=round(jobs.elapsed(job, moment), 3),
+        fraction=round(fraction, 4),
+        seconds_left=round(spent.seconds * (1 - fraction) / fraction, 1) if estimable else None,
+    )
+
+
+def _fraction(job: tables.Job, spent: Spent) -> float:
+    budget, sizes = Budget.model_validate(job.budget), job.config["population"]
+    planned = budget.generations and budget.generations * sizes["blueprints"] * sizes["genomes_per_blueprint"]
+    shares = [
+        (spent.seconds, budget.seconds),
+        (spent.candidates, budget.candidates),
+        (spent.candidates, planned),
+    ]
+    return min(1.0, max(used / limit for used, limit in shares if limit))

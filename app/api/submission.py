@@ -1,0 +1,105 @@
+"""Creating a job."""
+
+import hashlib
+import json
+from typing import Annotated
+
+from fastapi import BackgroundTasks, Body, Header, Response
+from pydantic import Field
+from sqlalchemy import select
+from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session
+
+from app import broker
+from app.api.guard import Owner, v1_router
+from app.api.job_view import Job, viewer
+from app.api.problems import documented
+from app.errors import Invalid
+from app.search.config import Budget, Settings, Start
+from app.search.resolve import resolve
+from app.store import datasets, jobs, slots, tables
+from app.store.database import reading, writing
+
+router = v1_router("jobs")
+
+
+class JobRequest(Settings):
+    dataset: str = Field(
+        max_length=200, description="The id of an upload, or the name of a built-in data set."
+    )
+    name: str | None = Field(None, max_length=200)
+    budget: Budget = Budget()
+
+
+EXAMPLES = [
+    {"dataset": "digits", "budget": {"seconds": 30}},
+    {
+        "dataset": "iris",
+        "strategy": "classic",
+        "budget": {"generations": 3},
+        "modules": {
+            "DenseDropout": {"units": {"min": 8, "max": 64, "step": 8}, "activation": ["relu", "tanh"]}
+        },
+    },
+]
+
+
+@router.post("/jobs", status_code=202, responses=documented(429))
+def create_job(
+    request: Annotated[JobRequest, Body(examples=EXAMPLES)],
+    owner: Owner,
+    response: Response,
+    after_reply: BackgroundTasks,
+    idempotency_key: Annotated[str | None, Header(max_length=200)] = None,
+) -> Job:
+    """Start a search. The same `Idempotency-Key` with the same body returns the first job again."""
+    digest = hashlib.sha256(
+        json.dumps(request.model_dump(exclude_unset=True), sort_keys=True).encode()
+    ).hexdigest()
+    with reading() as session:
+        job = _earlier(session, owner, idempotency_key) or _new_job(session, owner, request)
+    if job.id is None:
+        job.idempotency_key, job.request_digest = idempotency_key or None, digest
+        job, task_ids = _store(job)
+        after_reply.add_task(broker.announce, "control", task_ids)
+    if job.request_digest != digest:
+        raise Invalid(f"It was used for job {job.id}, with another body. Use a new key.", "Idempotency-Key")
+    response.headers["Location"] = f"/v1/jobs/{job.id}"
+    with reading() as session:
+        return viewer(session)(jobs.get(session, owner, job.id))
+
+
+def _earlier(session: Session, owner: str, key: str | None) -> tables.Job | None:
+    query = select(tables.Job).where(tables.Job.owner == owner, tables.Job.idempotency_key == key)
+    return session.scalar(query) if key else None
+
+
+def _new_job(session: Session, owner: str, request: JobRequest) -> tables.Job:
+    profile, budget = datasets.profile(session, owner, request.dataset), request.budget.bounded()
+    config = resolve(request, budget, profile, slots.catalog(session), slots.counts(session)["train"])
+    upload = session.get(tables.Dataset, request.dataset)
+    return tables.Job(
+        owner=owner,
+        name=request.name or (upload.name if upload else request.dataset),
+        dataset=request.dataset,
+        profile=profile.model_dump(mode="json"),
+        config=config.model_dump(mode="json"),
+        budget=budget.model_dump(),
+        start=Start().model_dump(mode="json"),
+        notes=[],
+    )
+
+
+def _store(job: tables.Job) -> tuple[tables.Job, list[int]]:
+    try:
+        with writing() as session:
+            jobs.check_room(session, job.owner)
+            datasets.profile(session, job.owner, job.dataset)
+            session.add(job)
+            session.flush()
+            return job, jobs.advance(session, job)
+    except IntegrityError:
+        with reading() as session:
+            if twin := _earlier(session, job.owner, job.idempotency_key):
+                return twin, []
+        raise

@@ -1,0 +1,56 @@
+"""Messages to workers. A message only says that there is work; SQL says what it is."""
+
+from collections.abc import Iterable
+from functools import cache
+
+import structlog
+from celery import Celery
+from kombu.transport import TRANSPORT_ALIASES
+
+from app.settings import settings
+
+WORK = "neatwork.work"
+log = structlog.get_logger(__name__)
+
+TRANSPORT_ALIASES["sqlite"] = "app.sqlite_broker:Transport"
+
+
+def make_celery() -> Celery:
+    celery = Celery("neatwork", broker=settings().broker_url, set_as_current=False, fixups=[])
+    celery.conf.update(
+        task_ignore_result=True,
+        accept_content=["json"],
+        worker_prefetch_multiplier=1,
+        worker_enable_remote_control=False,
+        worker_hijack_root_logger=False,
+        broker_connection_max_retries=None,
+        broker_connection_retry_on_startup=True,
+        # Without the next three, publishing to a frozen Redis hangs for over a minute.
+        task_publish_retry=False,
+        broker_connection_timeout=1,
+        broker_transport_options={"max_retries": 0, "socket_timeout": 2, "socket_connect_timeout": 1},
+    )
+    return celery
+
+
+@cache
+def _celery() -> Celery:
+    return make_celery()
+
+
+def announce(queue: str, task_ids: Iterable[int]) -> None:
+    """Call after the commit. A failure loses nothing: the reconciler announces the tasks again."""
+    try:
+        for task_id in task_ids:
+            _celery().send_task(WORK, args=[task_id], queue=queue)
+    except Exception as error:
+        log.warning("broker unreachable", error=type(error).__name__)
+
+
+def reachable() -> bool:
+    try:
+        with _celery().connection_for_write() as connection:
+            connection.ensure_connection(max_retries=0).channel()
+    except Exception:
+        return False
+    return True

@@ -1,0 +1,148 @@
+"""Recording trainings, and keeping the best few's weights."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import Select, select
+from sqlalchemy.orm import Session, undefer
+
+from app.search import metrics
+from app.search.records import Order
+from app.store import jobs
+from app.store.database import now
+from app.store.tables import Candidate, Evaluation, Job, Json
+
+KEPT_WEIGHTS = 3
+
+
+@dataclass
+class Outcome:
+    """A training has a fitness, or else a failure with its error."""
+
+    fitness: float | None = None
+    loss: float | None = None
+    failure: str | None = None
+    error: str | None = None
+    parameters: int | None = None
+    flops: int | None = None
+    network: Json | None = None
+    epochs: float = 0.0
+    seconds: float = 0.0
+    setup_seconds: float = 0.0
+    curve: list[Any] = field(default_factory=list)
+    pace: list[Any] = field(default_factory=list)
+    weights: str | None = None
+
+
+_TRAINING = (
+    "fitness",
+    "loss",
+    "failure",
+    "error",
+    "epochs",
+    "seconds",
+    "setup_seconds",
+    "curve",
+    "pace",
+    "weights",
+)
+
+
+def record(session: Session, job: Job, order: Order, outcome: Outcome) -> None:
+    """The job's row must be locked."""
+    candidate = session.get_one(Candidate, (job.id, order.candidate))
+    job.served_at = now(session)
+    evaluation = Evaluation(
+        job_id=job.id,
+        number=order.number,
+        candidate=order.candidate,
+        digest=candidate.digest,
+        stage=order.stage,
+        order=order.model_dump(),
+        score=None if outcome.fitness is None else outcome.fitness * metrics.direction(job.config["metric"]),
+        elapsed=jobs.elapsed(job, job.served_at),
+        **{name: getattr(outcome, name) for name in _TRAINING},
+    )
+    session.add(evaluation)
+    candidate.seconds = (candidate.seconds or 0) + outcome.seconds
+    if order.stage == "screening":
+        candidate.status = "failed" if outcome.failure else "succeeded"
+        candidate.failure, candidate.error, candidate.elapsed = (
+            outcome.failure,
+            outcome.error,
+            evaluation.elapsed,
+        )
+        candidate.parameters, candidate.flops, candidate.network = (
+            outcome.parameters,
+            outcome.flops,
+            outcome.network,
+        )
+        job.evaluated += 1
+        job.failed += bool(outcome.failure)
+    # A final training has seen the validation rows, so its score says nothing about the candidate.
+    if order.stage != "final" and evaluation.score is not None:
+        _credit(job, candidate, evaluation)
+
+
+def _rank(score: float | None, loss: float | None, number: int) -> tuple[float, float, int]:
+    return float("inf") if score is None else -score, loss or 0.0, number
+
+
+def _credit(job: Job, candidate: Candidate, evaluation: Evaluation) -> None:
+    rank = _rank(evaluation.score, evaluation.loss, candidate.number)
+    if rank < _rank(candidate.score, candidate.loss, candidate.number):
+        candidate.fitness, candidate.score, candidate.loss = (
+            evaluation.fitness,
+            evaluation.score,
+            evaluation.loss,
+        )
+        candidate.elapsed = evaluation.elapsed
+    if job.best is None or rank < _rank(job.best["score"], job.best["loss"], job.best["number"]):
+        job.best = {
+            name: getattr(candidate, name) for name in ("number", "fitness", "score", "loss", "parameters")
+        }
+
+
+def earlier(session: Session, job_id: str, digest: str, order: Order) -> Outcome | None:
+    """The outcome of the same training of an identical genome."""
+    query = (
+        select(Evaluation, Candidate)
+        .join(Candidate, (Candidate.job_id == Evaluation.job_id) & (Candidate.number == Evaluation.candidate))
+        .where(Evaluation.job_id == job_id, Evaluation.digest == digest, Evaluation.stage == order.stage)
+        .where(Evaluation.failure.is_(None))
+        .options(undefer(Evaluation.curve), undefer(Evaluation.pace), undefer(Candidate.network))
+    )
+    if (row := session.execute(query.limit(1)).first()) is None:
+        return None
+    evaluation, twin = row
+    copied = {name: getattr(evaluation, name) for name in _TRAINING}
+    return Outcome(**copied, parameters=twin.parameters, flops=twin.flops, network=twin.network)
+
+
+def with_weights(job_id: str) -> Select[Evaluation]:
+    """The search's evaluations that still have their weights, best first."""
+    return (
+        select(Evaluation)
+        .where(Evaluation.job_id == job_id, Evaluation.weights > "", Evaluation.stage != "final")
+        .order_by(Evaluation.score.desc(), Evaluation.loss, Evaluation.candidate, Evaluation.number)
+    )
+
+
+def score_to_keep(session: Session, job_id: str) -> float:
+    """Weights with a lower score would only be dropped again."""
+    last = session.scalar(with_weights(job_id).offset(KEPT_WEIGHTS - 1).limit(1))
+    return float("-inf") if last is None or last.score is None else last.score
+
+
+def drop_weights(session: Session, job_id: str, *, finals: bool = False) -> set[str]:
+    """Forget all but the best few's weights. Returns the files to remove after the commit."""
+    ranked = session.scalars(with_weights(job_id)).all()
+    kept = {evaluation.weights for evaluation in ranked[:KEPT_WEIGHTS]}
+    surplus = [evaluation for evaluation in ranked if evaluation.weights not in kept]
+    if finals:
+        delivered = (Evaluation.job_id == job_id, Evaluation.weights > "", Evaluation.stage == "final")
+        surplus += session.scalars(select(Evaluation).where(*delivered))
+    keys = {evaluation.weights for evaluation in surplus if evaluation.weights}
+    for evaluation in surplus:
+        evaluation.weights = None
+    return keys

@@ -1,0 +1,173 @@
+"""Between the planner and SQL: reading a job's situation, and writing a step."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import func, insert, select, update
+from sqlalchemy.orm import Session, undefer
+
+from app.evolution.selection import mean_fitness
+from app.evolution.state import Genome, Population, State
+from app.search import metrics
+from app.search.config import Budget
+from app.search.records import Entrant, Search, Situation, Step, Trial, digest
+from app.store import jobs, slots
+from app.store.database import now
+from app.store.tables import Candidate, Evaluation, Generation, Job, Json, Member
+
+LEADERS = 12
+
+
+def situation(session: Session, job: Job, search: Search | None) -> Situation:
+    candidates = select(Candidate).where(Candidate.job_id == job.id).options(undefer(Candidate.genome))
+    scored = candidates.where(Candidate.score.is_not(None))
+    best = session.scalars(
+        scored.order_by(Candidate.score.desc(), Candidate.loss, Candidate.number).limit(LEADERS)
+    )
+    leaders: dict[str, Entrant] = {}
+    for entrant in _entrants(session, job.id, best.all()):
+        leaders.setdefault(entrant.digest, entrant)
+    current = candidates.where(Candidate.generation == job.generation).order_by(Candidate.number)
+    orders = search.orders if search else []
+    first = orders[0].number if orders else 2**62
+    done = set(
+        session.scalars(
+            select(Evaluation.number).where(Evaluation.job_id == job.id, Evaluation.number >= first)
+        )
+    )
+    return Situation(
+        budget=Budget.model_validate(job.budget),
+        spent=jobs.spent(job, now(session)),
+        slots=max(1, slots.counts(session)["train"] // max(1, jobs.count_open(session))),
+        entrants=_entrants(session, job.id, session.scalars(current).all()),
+        leaders=list(leaders.values()),
+        unfinished=[order for order in orders if order.number not in done],
+    )
+
+
+def _entrants(session: Session, job_id: str, candidates: Sequence[Candidate]) -> list[Entrant]:
+    trials: dict[int, list[Trial]] = {candidate.number: [] for candidate in candidates}
+    query = select(Evaluation).where(Evaluation.job_id == job_id, Evaluation.candidate.in_(trials))
+    for row in session.scalars(query.where(Evaluation.stage != "final").order_by(Evaluation.number)):
+        if row.score is not None and row.loss is not None:
+            trial = Trial(
+                row.number, row.stage, row.score, row.loss, row.epochs, row.seconds, row.setup_seconds
+            )
+            trials[row.candidate].append(trial)
+    return [
+        Entrant(
+            number=candidate.number,
+            genome=Genome.model_validate(candidate.genome),
+            digest=candidate.digest,
+            parameters=candidate.parameters or 0,
+            flops=candidate.flops or 0,
+            failed=candidate.status == "failed",
+            trials=trials[candidate.number],
+        )
+        for candidate in candidates
+    ]
+
+
+def write(session: Session, job: Job, step: Step) -> None:
+    if step.closed:
+        _close_generation(session, job, step.closed)
+    if step.candidates:
+        _open_generation(session, job, step)
+    elif numbers := [order.candidate for order in step.orders if order.stage == "screening"]:
+        resumed = update(Candidate).where(Candidate.job_id == job.id, Candidate.number.in_(numbers))
+        session.execute(resumed.values(status="queued"))
+    job.search = step.search.model_dump(mode="json")
+    job.stop_reason = step.stop_reason or job.stop_reason
+
+
+def _populations(state: State) -> dict[str, Population[Any]]:
+    return {"module": state.modules, "blueprint": state.blueprints}
+
+
+def _open_generation(session: Session, job: Job, step: Step) -> None:
+    candidates = [
+        {
+            "job_id": job.id,
+            "number": number,
+            "generation": job.generation,
+            "blueprint": genome.blueprint.id,
+            "genome": genome.model_dump(mode="json"),
+            "digest": digest(genome),
+        }
+        for number, genome in step.candidates.items()
+    ]
+    session.execute(insert(Candidate), candidates)
+    for kind, population in _populations(step.search.evolution).items():
+        newest = select(func.max(Member.number)).where(Member.job_id == job.id, Member.kind == kind)
+        stored = session.scalar(newest) or 0
+        session.add_all(
+            Member(
+                job_id=job.id,
+                kind=kind,
+                number=member.id,
+                generation=job.generation,
+                species=species,
+                genotype=member.model_dump(mode="json", exclude={"id", "fitness", "partners"}),
+            )
+            for species in population.species
+            for member in population.of_species(species)
+            if member.id > stored
+        )
+
+
+def _close_generation(session: Session, job: Job, state: State) -> None:
+    jobs.drop_untrained(session, job)
+    # With a second objective, members are credited with ranks, which have no direction.
+    sign = 1 if job.config["minimize"] else metrics.direction(job.config["metric"])
+    for kind, population in _populations(state).items():
+        credited = [
+            {"job_id": job.id, "kind": kind, "number": member.id, "fitness": member.fitness * sign}
+            for member in population.members.values()
+            if member.fitness is not None
+        ]
+        session.execute(update(Member), credited)
+    failures = func.count(Candidate.failure)
+    totals = select(
+        func.count(Candidate.score), failures, func.max(Candidate.score), func.avg(Candidate.fitness)
+    )
+    scored, failed, best, mean = session.execute(
+        totals.where(Candidate.job_id == job.id, Candidate.generation == job.generation)
+    ).one()
+    session.add(
+        Generation(
+            job_id=job.id,
+            number=job.generation,
+            evaluated=scored + failed,
+            failed=failed,
+            best_fitness=best and best * metrics.direction(job.config["metric"]),
+            mean_fitness=mean,
+            elapsed=jobs.elapsed(job, now(session)),
+            species=_species(state, sign),
+        )
+    )
+    job.generation += 1
+
+
+def _species(state: State, sign: int) -> list[Json]:
+    return [
+        {
+            "kind": kind,
+            "number": number,
+            "type": population.of_species(number)[0].niche or None,
+            "members": species.members,
+            "representative": species.representative,
+            "mean_fitness": (mean := mean_fitness(population.of_species(number))) and mean * sign,
+        }
+        for kind, population in _populations(state).items()
+        for number, species in population.species.items()
+    ]
+
+
+def commonest_failure(session: Session, job_id: str) -> str:
+    failed = select(Candidate.failure, func.count(), func.min(Candidate.error))
+    failed = failed.where(Candidate.job_id == job_id, Candidate.status == "failed").group_by(
+        Candidate.failure
+    )
+    if (row := session.execute(failed.order_by(func.count().desc()).limit(1)).first()) is None:
+        return "No candidate was trained within the budget."
+    return f"All candidates failed. The commonest reason was {row[0]} ({row[1]}), such as: {row[2]}"

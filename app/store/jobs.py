@@ -1,0 +1,132 @@
+"""A job's life: its clock, and the moves between its statuses."""
+
+from dataclasses import asdict
+
+from sqlalchemy import delete, func, select, update
+from sqlalchemy.orm import Session
+
+from app.errors import Conflict, NotFound, TooMany, quoted
+from app.search.config import Budget
+from app.search.records import Spent
+from app.settings import settings
+from app.store import tasks
+from app.store.database import now
+from app.store.tables import Candidate, Job, Task
+
+OPEN = ("queued", "running")
+LONGEST_TICK = 3.0
+"""A longer gap between two ticks of a job's clock means that the service was down."""
+
+
+def get(session: Session, owner: str, job_id: str, *, lock: bool = False) -> Job:
+    query = select(Job).where(Job.id == job_id, Job.owner == owner)
+    if (job := session.scalar(query.with_for_update() if lock else query)) is None:
+        raise NotFound(f"There is no job {quoted(job_id)}.")
+    return job
+
+
+def of_task(session: Session, task: Task, *, lock: bool = False) -> Job:
+    query = select(Job).where(Job.id == task.job_id)
+    if (job := session.scalar(query.with_for_update() if lock else query)) is None:
+        raise tasks.LeaseLost
+    return job
+
+
+def finish_task(session: Session, task: Task) -> Job:
+    """Lock the task's job and end the task, or raise `LeaseLost`."""
+    job = of_task(session, task, lock=True)
+    tasks.finish(session, task)
+    return job
+
+
+def count_open(session: Session, owner: str | None = None) -> int:
+    query = select(func.count()).where(Job.status.in_(OPEN))
+    return session.execute(query.where(Job.owner == owner) if owner else query).scalar_one()
+
+
+def check_room(session: Session, owner: str) -> None:
+    if count_open(session, owner) >= (limit := settings().max_open_jobs):
+        raise TooMany(f"You have {limit} open jobs, which is the limit. Wait for one to end, or cancel one.")
+
+
+def elapsed(job: Job, moment: float) -> float:
+    if job.clock_at is None:
+        return job.elapsed
+    return job.elapsed + min(max(moment - job.clock_at, 0), LONGEST_TICK)
+
+
+def spent(job: Job, moment: float) -> Spent:
+    before = Spent(**job.spent_before)
+    return Spent(
+        job.generation - before.generations,
+        job.evaluated - before.candidates,
+        elapsed(job, moment) - before.seconds,
+    )
+
+
+def tick(session: Session, *, working: bool) -> None:
+    """Move the clocks of running jobs on, unless there is no worker to run them."""
+    moment = now(session)
+    for job in session.scalars(select(Job).where(Job.status == "running").with_for_update(skip_locked=True)):
+        job.elapsed = elapsed(job, moment) if working else job.elapsed
+        job.clock_at = moment if working else None
+
+
+def start(job: Job, moment: float) -> None:
+    """A job's clock starts with its first training, not while it waits for a slot."""
+    if job.status == "queued":
+        job.status, job.clock_at, job.started_at = "running", moment, job.started_at or moment
+
+
+def advance(session: Session, job: Job) -> list[int]:
+    return tasks.add(session, "control", "advance", job.id, [{}])
+
+
+def deliver(session: Session, job: Job, finals: list[int]) -> list[int]:
+    job.stage = "delivery"
+    return tasks.add(session, "train", "deliver", job.id, [{"finals": finals}])
+
+
+def end(session: Session, job: Job, status: str, error: str | None = None) -> None:
+    moment = now(session)
+    job.elapsed, job.clock_at, job.finished_at = elapsed(job, moment), None, moment
+    job.status, job.stage, job.error = status, None, error
+    session.execute(delete(Task).where(Task.job_id == job.id))
+    drop_untrained(session, job)
+
+
+def drop_untrained(session: Session, job: Job) -> None:
+    untrained = update(Candidate).where(Candidate.job_id == job.id, Candidate.status.in_(OPEN))
+    session.execute(untrained.values(status="cancelled"))
+
+
+def cancel(session: Session, job: Job) -> list[int]:
+    """Stop at once. Returns the task that delivers the best model so far, if there is one."""
+    if job.status == "cancelled":
+        return []
+    if job.status not in OPEN:
+        raise Conflict(f"The job has already {job.status}.")
+    end(session, job, "cancelled")
+    job.stop_reason = "cancelled"
+    return deliver(session, job, _finals(job)) if job.best else []
+
+
+def _finals(job: Job) -> list[int]:
+    search = job.search or {}
+    return [order["number"] for order in search["orders"]] if search.get("phase") == "final" else []
+
+
+def resume(session: Session, job: Job, budget: Budget | None) -> list[int]:
+    """A new budget counts from now. Without one, a job finishes its last budget, or else gets it again."""
+    if job.status in OPEN:
+        raise Conflict(f"The job is still {job.status}.")
+    check_room(session, job.owner)
+    if budget or job.status == "succeeded" or job.best is None:
+        job.spent_before = asdict(Spent(job.generation, job.evaluated, job.elapsed))
+    if budget:
+        job.budget = budget.bounded().model_dump()
+    if job.search and job.search["phase"] == "final":
+        job.search = job.search | {"phase": "closed", "orders": []}
+    session.execute(delete(Task).where(Task.job_id == job.id))
+    job.status, job.stage, job.stop_reason, job.error, job.finished_at = "queued", None, None, None, None
+    return advance(session, job)

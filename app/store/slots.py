@@ -1,0 +1,41 @@
+"""Workers' heartbeats."""
+
+from sqlalchemy import ColumnElement, delete, func, select, update
+from sqlalchemy.orm import Session
+
+from app.modules.base import Description
+from app.modules.builtin import BUILT_IN
+from app.settings import settings
+from app.store import tasks
+from app.store.database import Now
+from app.store.tables import Json, Slot, Task
+
+
+def alive() -> ColumnElement[bool]:
+    return Slot.seen_at > Now() - settings().lease_seconds
+
+
+def beat(session: Session, slot_id: str, details: Json) -> None:
+    if not session.scalar(update(Slot).where(Slot.id == slot_id).values(seen_at=Now()).returning(Slot.id)):
+        session.add(Slot(id=slot_id, **details))
+
+
+def retire(session: Session, slot_ids: list[str], *, crashed: bool) -> None:
+    """Forget slots that have ended, and queue their work again."""
+    session.execute(delete(Slot).where(Slot.id.in_(slot_ids)))
+    tasks.requeue(session, Task.slot.in_(slot_ids), crashed=crashed)
+
+
+def counts(session: Session, *, idle: bool = False) -> dict[str, int]:
+    """Live slots by queue."""
+    query = select(Slot.queue, func.count()).where(alive()).group_by(Slot.queue)
+    if idle:
+        query = query.where(Slot.id.not_in(select(Task.slot).where(Task.slot.is_not(None))))
+    return dict.fromkeys(tasks.QUEUES, 0) | dict(session.execute(query).all())
+
+
+def catalog(session: Session) -> dict[str, Description]:
+    """The built-in module types, and the plug-ins that control workers have reported."""
+    reports = session.scalars(select(Slot.module_types).where(Slot.queue == "control").order_by(Slot.id))
+    plugins = {entry["name"]: Description.model_validate(entry) for report in reports for entry in report}
+    return {name: module_type.describe() for name, module_type in BUILT_IN.items()} | plugins

@@ -1,0 +1,87 @@
+"""The work queue: claims, leases and attempt numbers.
+
+Lock a job's row before any of its tasks' rows, or PostgreSQL deadlocks.
+"""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from sqlalchemy import ColumnElement, delete, func, insert, select, update
+from sqlalchemy.orm import Session
+
+from app.settings import settings
+from app.store.database import Now
+from app.store.tables import Job, Json, Task
+
+Queue = Literal["train", "control", "serve"]
+QUEUES: tuple[Queue, ...] = ("train", "control", "serve")
+
+
+class LeaseLost(Exception):
+    """The task was cancelled or given to another slot, so its result must be dropped."""
+
+
+def add(session: Session, queue: Queue, kind: str, job_id: str | None, requests: Sequence[Json]) -> list[int]:
+    rows = [{"queue": queue, "kind": kind, "job_id": job_id, "request": request} for request in requests]
+    return list(session.scalars(insert(Task).returning(Task.id, sort_by_parameter_order=True), rows))
+
+
+def claim(session: Session, queue: str, slot: str) -> Task | None:
+    """The oldest queued task of the job that holds the fewest slots, and then has waited longest."""
+    queued = (Task.queue == queue, Task.slot.is_(None))
+    turns = (
+        select(Task.job_id)
+        .outerjoin(Job)
+        .where(Task.queue == queue)
+        .group_by(Task.job_id, Job.served_at, Job.stage)
+        .having(func.count(Task.slot) < func.count())
+        .order_by(
+            (func.coalesce(Job.stage, "") == "delivery").desc(),
+            func.count(Task.slot),
+            func.coalesce(Job.served_at, 0),
+            func.min(Task.id),
+        )
+    )
+    for job_id in session.scalars(turns).all():
+        oldest = select(Task.id).where(*queued, Task.job_id == job_id).order_by(Task.id).limit(1)
+        if (task_id := session.scalar(oldest.with_for_update(skip_locked=True))) is not None:
+            lease = update(Task).where(Task.id == task_id)
+            lease = lease.values(slot=slot, attempt=Task.attempt + 1, lease_ends=_lease_end())
+            return session.scalars(lease.returning(Task)).one()
+    return None
+
+
+def _lease_end() -> ColumnElement[float]:
+    return Now() + settings().lease_seconds
+
+
+def _held(task: Task) -> ColumnElement[bool]:
+    return (Task.id == task.id) & (Task.attempt == task.attempt) & Task.slot.is_not(None)
+
+
+def renew(session: Session, task: Task) -> bool:
+    renewal = update(Task).where(_held(task)).values(lease_ends=_lease_end())
+    return session.scalar(renewal.returning(Task.id)) is not None
+
+
+def finish(session: Session, task: Task) -> None:
+    if session.scalar(delete(Task).where(_held(task)).returning(Task.id)) is None:
+        raise LeaseLost
+
+
+def hand_back(session: Session, task: Task) -> None:
+    requeue(session, _held(task), crashed=False)
+
+
+def requeue(session: Session, which: ColumnElement[bool], *, crashed: bool) -> None:
+    held = select(Task.id).where(which, Task.slot.is_not(None)).with_for_update(skip_locked=True)
+    release = update(Task).where(Task.id.in_(held))
+    session.execute(release.values(slot=None, lease_ends=None, crashes=Task.crashes + int(crashed)))
+
+
+def remaining(session: Session, job_id: str) -> bool:
+    return session.scalar(select(Task.id).where(Task.job_id == job_id).limit(1)) is not None
+
+
+def queued(session: Session, queue: str, most: int) -> list[int]:
+    return list(session.scalars(select(Task.id).where(Task.queue == queue, Task.slot.is_(None)).limit(most)))

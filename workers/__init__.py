@@ -1,0 +1,1 @@
+"""Celery workers: breeding, training and serving."""

@@ -1,0 +1,59 @@
+"""The `advance` task: ask the planner what a job does next, and queue it."""
+
+import structlog
+from sqlalchemy.orm import Session
+
+from app import broker
+from app.search.config import Start
+from app.search.planner import Planner
+from app.search.presets import preset_for
+from app.search.records import Search, Step
+from app.search.resolve import rules_for
+from app.store import evaluations, files, history, jobs, slots, tasks
+from app.store.database import reading, writing
+from app.store.tables import Job, Task
+from workers.jobs import fail_job, setup
+from workers.lease import Lease
+
+ALLOWED_SECONDS = 300
+log = structlog.get_logger(__name__)
+
+
+def run(lease: Lease) -> None:
+    lease.allow(ALLOWED_SECONDS)
+    job_setup = setup(str(lease.task.job_id))
+    with reading() as session:
+        job = jobs.of_task(session, lease.task)
+        search = Search.model_validate(job.search) if job.search else None
+        start = None if search else Start.model_validate(job.start)
+        situation = history.situation(session, job, search)
+    rules = rules_for(job_setup.config, job_setup.profile, job_setup.types)
+    planner = Planner(job_setup.config, rules, situation, preset_for(job_setup.profile).designs)
+    step = planner.proceed(search) if search else planner.begin(start or Start())
+    finals = [order.number for order in search.orders] if search and search.phase == "final" else []
+
+    with writing() as session:
+        job = jobs.finish_task(session, lease.task)
+        history.write(session, job, step)
+        task_ids = _queue(session, job, step, finals)[: slots.counts(session)["train"]]
+        surplus = evaluations.drop_weights(session, job.id)
+    broker.announce("train", task_ids)
+    log.info("job advanced", generation=job.generation, stage=job.stage, status=job.status)
+    for key in surplus:
+        files.remove(key)
+
+
+def _queue(session: Session, job: Job, step: Step, finals: list[int]) -> list[int]:
+    if step.orders:
+        job.stage = "final" if step.search.phase == "final" else "search"
+        requests = [{"order": order.model_dump(), "deadline": step.deadline} for order in step.orders]
+        return tasks.add(session, "train", "train", job.id, requests)
+    if job.best:
+        return jobs.deliver(session, job, finals)
+    job.stop_reason = "all_failed"
+    jobs.end(session, job, "failed", history.commonest_failure(session, job.id))
+    return []
+
+
+def fail(task: Task, failure: str, message: str) -> None:
+    fail_job(task, f"Breeding failed. {message}")

@@ -1,0 +1,1 @@
+"""Keras: assemble, train, score and export."""

@@ -1,0 +1,64 @@
+"""A built network as nodes and edges, with each layer's shape, parameters and FLOPs."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import keras
+
+from app.evolution.graph import INPUT, OUTPUT
+from app.evolution.state import Genome
+from app.modules.layers import Tensor
+
+HEAD = 0
+
+
+def diagram(genome: Genome, tensors: dict[int, Tensor], output: Tensor) -> dict[str, Any]:
+    """`tensors` are the blueprint's nodes' outputs, in order of level. The output layers are node 0."""
+    graph, seen = genome.blueprint.graph, set[int]()
+    nodes = []
+    for node, tensor in (tensors | {HEAD: output}).items():
+        module = genome.modules[graph.nodes[node]] if node not in (INPUT, HEAD) else None
+        layers = [_layer(each) for each in _new_tensors(tensor, seen)]
+        nodes.append(
+            {
+                "id": node,
+                "type": module.type if module else "Input" if node == INPUT else "Output",
+                "module": module and module.id,
+                "species": graph.nodes.get(node),
+                "output_shape": list(tensor.shape[1:]),
+                "parameters": sum(layer["parameters"] for layer in layers),
+                "flops": sum(layer["flops"] for layer in layers),
+                "layers": layers,
+            }
+        )
+    edges = [{"source": start, "target": end} for start, end in [*graph.enabled(), (OUTPUT, HEAD)]]
+    return {"nodes": nodes, "edges": edges}
+
+
+def sources(tensor: Tensor) -> list[Tensor]:
+    operation, call, _ = tensor._keras_history
+    return list(operation._inbound_nodes[call].input_tensors)
+
+
+def _new_tensors(tensor: Tensor, seen: set[int]) -> Iterator[Tensor]:
+    if id(tensor) not in seen:
+        seen.add(id(tensor))
+        for source in sources(tensor):
+            yield from _new_tensors(source, seen)
+        yield tensor
+
+
+def _layer(tensor: Tensor) -> dict[str, Any]:
+    """FLOPs are estimated as two for each weight at each output position, and one for each output."""
+    operation = tensor._keras_history.operation
+    parameters = sum(math.prod(weight.shape) for weight in getattr(operation, "weights", []))
+    shape = list(tensor.shape[1:])
+    positions = math.prod(side or 1 for side in shape[:-1])
+    outputs = 0 if isinstance(operation, keras.layers.InputLayer) else math.prod(side or 1 for side in shape)
+    return {
+        "class_name": type(operation).__name__,
+        "output_shape": shape,
+        "parameters": parameters,
+        "flops": 2 * parameters * positions + outputs,
+    }

@@ -1,0 +1,116 @@
+"""From a genome to a Keras model."""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import keras
+
+from app.evolution.genes import Params
+from app.evolution.graph import INPUT, OUTPUT
+from app.evolution.state import Genome
+from app.modules.base import Context, ModuleType
+from app.modules.layers import Layer, LayerSpec, Tensor, make_layer, through
+from app.search.config import JobConfig, Limits
+from workers.networks import anatomy
+from workers.networks.problems.problem import Problem
+
+
+class TooLarge(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Network:
+    model: keras.Model
+    """From the problem's encoded inputs to logits, or to the standardised target."""
+    parameters: int
+    flops: int
+    diagram: dict[str, Any]
+
+
+def assemble(problem: Problem, genome: Genome, config: JobConfig, types: Mapping[str, ModuleType]) -> Network:
+    hyperparameters = genome.blueprint.hyperparameters
+    with _dtype(config.training.dtype), _weights_deferred():
+        inputs, x, context = problem.network_inputs(hyperparameters)
+        pointwise = all(types[module.type].pointwise for module in genome.modules.values())
+        if pointwise and config.output_layers is None and len(x.shape) > 2:
+            x = keras.layers.Flatten()(x)
+        tensors = _body(x, genome, types, context)
+        output = _head(tensors[OUTPUT], inputs, problem, hyperparameters, config.output_layers)
+        model = keras.Model(inputs, output)
+        diagram = anatomy.diagram(genome, tensors, output)
+        parameters = sum(math.prod(weight.shape) for weight in model.weights)
+        network = Network(model, parameters, sum(node["flops"] for node in diagram["nodes"]), diagram)
+        _check_size(network, config.limits)
+    return network
+
+
+@contextmanager
+def _dtype(name: str) -> Iterator[None]:
+    """Half precision is for arithmetic only. Variables in it make Adam diverge."""
+    keras.config.set_dtype_policy(name if name == "float32" else f"mixed_{name}")
+    try:
+        yield
+    finally:
+        keras.config.set_dtype_policy("float32")
+
+
+@contextmanager
+def _weights_deferred() -> Iterator[None]:
+    """Weights get their memory only if the block succeeds, so a huge network is refused unallocated."""
+    with keras.StatelessScope(initialize_variables=False) as scope:
+        try:
+            yield
+        except BaseException:
+            keras.src.backend.common.global_state.set_global_attribute("uninitialized_variables", [])
+            raise
+        scope.initialize_variables = True
+
+
+def _check_size(network: Network, limits: Limits) -> None:
+    for name in ("parameters", "flops"):
+        if (size := getattr(network, name)) > (limit := getattr(limits, name)):
+            raise TooLarge(f"It has {size:,} {name}; limits.{name} is {limit:,}.")
+
+
+def _body(x: Tensor, genome: Genome, types: Mapping[str, ModuleType], context: Context) -> dict[int, Tensor]:
+    graph, tensors = genome.blueprint.graph, {INPUT: x}
+    for node in list(graph.levels())[1:]:
+        module = genome.modules[graph.nodes[node]]
+        module_type = types[module.type]
+        merged = module_type.merge([tensors[source] for source in graph.sources(node)], module.params)
+        tensors[node] = module_type.apply(merged, module.params, context)
+        if min(tensors[node].shape[1:]) < 1:
+            raise ValueError(f"{module.type} at node {node} shrinks its input {merged.shape[1:]} to nothing")
+    return tensors
+
+
+def _head(
+    x: Tensor, inputs: Any, problem: Problem, hyperparameters: Params, specs: list[LayerSpec] | None
+) -> Tensor:
+    outputs = problem.profile.outputs
+    if specs is None:
+        x = problem.pool(x, inputs, hyperparameters)
+        if rate := hyperparameters.get("head_dropout"):
+            x = keras.layers.Dropout(rate)(x)
+        return keras.layers.Dense(outputs, dtype="float32")(x)
+    if problem.profile.kind == "graph":
+        x = problem.pool(x, inputs, hyperparameters)
+    x = through(x, _output_layers(specs, problem))
+    if x.shape[1:] != (outputs,) and (outputs, x.shape[1:]) != (2, (1,)):
+        raise ValueError(f"output_layers give shape {x.shape[1:]}, and the task needs ({outputs},)")
+    return x
+
+
+def _output_layers(specs: list[LayerSpec], problem: Problem) -> list[Layer]:
+    """A classifier's last squashing is left off here and put back on delivery: the loss takes logits."""
+    *first, last = specs
+    squashes = last.get("config", {}).get("activation") in ("softmax", "sigmoid")
+    if problem.profile.labels and last["class_name"] == "Softmax":
+        return [make_layer(spec) for spec in first]
+    if problem.profile.labels and squashes:
+        last = last | {"config": last["config"] | {"activation": "linear"}}
+    return [make_layer(spec) for spec in (*first, last)]

@@ -1,0 +1,134 @@
+"""One genome's training, from building it to its score on the validation split."""
+
+import hashlib
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import keras
+import numpy as np
+
+from app.datasets.profile import Array
+from app.evolution.state import Genome
+from app.modules.base import ModuleType
+from app.search.config import JobConfig
+from app.search.records import Order
+from app.store.evaluations import Outcome
+from app.store.tasks import LeaseLost
+from workers.lease import describe
+from workers.networks import scoring
+from workers.networks.assembly import Network, TooLarge, assemble
+from workers.networks.problems.problem import Problem
+from workers.networks.program import Recipe, program_for
+from workers.networks.trainer import Course, Diverged, Run
+
+MOST_CURVE_POINTS = 8
+EPOCHS_PER_CURVE_POINT = 2
+
+
+class TimedOut(Exception):
+    pass
+
+
+FAILURES: dict[type, str] = {TooLarge: "too_large", Diverged: "diverged", TimedOut: "timeout"}
+
+
+@dataclass(frozen=True)
+class Assignment:
+    genome: Genome
+    identity: str
+    order: Order
+    seconds: float | None
+
+
+def evaluate(
+    problem: Problem,
+    config: JobConfig,
+    types: Mapping[str, ModuleType],
+    assignment: Assignment,
+    check_lease: Callable[[], None],
+) -> tuple[Outcome, list[Array]]:
+    """The outcome, and the trained weights. Whatever goes wrong with the network is part of the outcome."""
+    started, outcome, weights = time.monotonic(), Outcome(), []
+
+    def check() -> None:
+        check_lease()
+        if time.monotonic() - started > config.limits.seconds:
+            raise TimedOut(f"It trained for longer than limits.seconds, which is {config.limits.seconds:g}.")
+
+    seed = _seed(config.seed, assignment.identity, assignment.order.repeat)
+    try:
+        keras.utils.set_random_seed(seed)
+        network = assemble(problem, assignment.genome, config, types)
+        outcome.parameters, outcome.flops, outcome.network = (
+            network.parameters,
+            network.flops,
+            network.diagram,
+        )
+        run = _prepare(problem, config, assignment, network, seed, started)
+        _train(run, problem, config, outcome, check)
+        outcome.setup_seconds = time.monotonic() - started - run.training_seconds
+        weights = run.program.weights()
+    except LeaseLost:
+        raise
+    except (Exception, SystemExit) as error:
+        known = FAILURES.get(type(error))
+        outcome.failure = known or ("error" if outcome.network else "unbuildable")
+        outcome.error = str(error) if known else describe(error)
+        outcome.fitness = outcome.loss = None
+    outcome.seconds = time.monotonic() - started
+    return outcome, weights
+
+
+def _seed(*parts: object) -> int:
+    return int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:4]) >> 1
+
+
+def _prepare(
+    problem: Problem, config: JobConfig, assignment: Assignment, network: Network, seed: int, started: float
+) -> Run:
+    blueprint, splits = assignment.genome.blueprint, problem.splits
+    final = assignment.order.stage == "final"
+    recipe = Recipe(
+        optimizer=blueprint.optimizer,
+        seed=seed,
+        class_weights=problem.class_weights() if config.training.class_weights else None,
+        label_smoothing=blueprint.hyperparameters.get("label_smoothing", 0),
+    )
+    course = Course(
+        rows=problem.refit_rows() if final else splits.train,
+        epochs=assignment.order.epochs,
+        batch_size=config.training.batch_size,
+        learning_rate=blueprint.optimizer.config["learning_rate"],
+        schedule=blueprint.hyperparameters.get("schedule", "constant"),
+        seed=seed,
+        ends_at=assignment.seconds and started + assignment.seconds,
+    )
+    return Run(program_for(network.model, problem.feed(blueprint.hyperparameters), recipe), course)
+
+
+def _train(
+    run: Run, problem: Problem, config: JobConfig, outcome: Outcome, check: Callable[[], None]
+) -> None:
+    rows = problem.splits.validation
+    points = max(1, min(MOST_CURVE_POINTS, run.course.epochs // EPOCHS_PER_CURVE_POINT))
+    validated = 0.0
+    for point in range(1, points + 1):
+        training_loss = run.train_until(point / points, check)
+        if training_loss is None or (point < points and run.progress < 1 and run.epochs - validated < 1):
+            continue
+        predictions = problem.predictions(run.program.outputs(rows))
+        if not np.isfinite(predictions).all():
+            raise Diverged("Its outputs on the validation split are not finite.")
+        outcome.epochs = validated = run.epochs
+        outcome.fitness = scoring.measure(config.metric, problem.y[rows], predictions)
+        outcome.loss = scoring.loss(problem, rows, predictions)
+        outcome.curve.append(
+            {
+                "epoch": run.epochs,
+                "loss": training_loss,
+                "validation_loss": outcome.loss,
+                "fitness": outcome.fitness,
+            }
+        )
+    outcome.pace = run.pace

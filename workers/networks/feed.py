@@ -1,0 +1,67 @@
+"""Data as a traced graph sees it."""
+
+import math
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from app.datasets.profile import Array
+
+PHILOX = 1
+LARGEST_PRECOMPUTED = 2**25
+VALUES_AT_ONCE = 2**17
+
+
+class Noise:
+    """Random numbers that depend only on the training's seed, the step and the order of the calls."""
+
+    def __init__(self, key: tf.Tensor, step: tf.Tensor) -> None:
+        self.key, self.calls = key, 0
+        self.position = tf.cast(step, tf.int64) * tf.constant([0, 2**16], tf.int64)
+
+    def uniform(self, shape: Any) -> tf.Tensor:
+        self.calls += 1
+        counter = tf.bitcast(self.position + tf.constant([0, self.calls], tf.int64), tf.uint64)
+        return tf.raw_ops.StatelessRandomUniformV2(shape=shape, key=self.key, counter=counter, alg=PHILOX)
+
+
+class Feed:
+    """Runs a network on rows given by number. A row may be a sample, a node or a whole graph."""
+
+    rows_at_once = 1024
+    """How many rows are scored in one call."""
+
+    def __init__(self, targets: Array) -> None:
+        self.targets = tf.constant(targets, tf.float32 if targets.dtype.kind == "f" else tf.int32)
+        self.programs: dict[Hashable, Any] = {}
+
+    def forward(self, model: keras.Model, rows: tf.Tensor, noise: Noise | None) -> tf.Tensor:
+        """One output for each row. `noise` is given in training, and only then."""
+        raise NotImplementedError
+
+
+Augmentation = Callable[[tf.Tensor, Noise], tf.Tensor]
+
+
+class RowFeed(Feed):
+    """Independent rows of one tensor. Small data is encoded once, and large data batch by batch."""
+
+    def __init__(
+        self, x: tf.Tensor, targets: Array, encoder: keras.Model, augment: Augmentation | None = None
+    ) -> None:
+        super().__init__(targets)
+        width = math.prod(encoder.output_shape[1:])
+        self.rows_at_once = max(32, VALUES_AT_ONCE // width)
+        self.x, self.encoder, self.augment = x, encoder, augment
+        if augment is None and width * len(targets) <= LARGEST_PRECOMPUTED:
+            self.x, self.encoder = encoder(tf.cast(x, tf.float32)), None
+
+    def forward(self, model: keras.Model, rows: tf.Tensor, noise: Noise | None) -> tf.Tensor:
+        x = tf.gather(self.x, rows)
+        if self.augment and noise:
+            x = self.augment(x, noise)
+        if self.encoder is not None:
+            x = self.encoder(tf.cast(x, tf.float32))
+        return model(x, training=noise is not None)

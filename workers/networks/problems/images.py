@@ -1,0 +1,47 @@
+"""Images of one size, with or without a channel axis."""
+
+from functools import cached_property, partial
+
+import tensorflow as tf
+from keras import layers
+
+from app.datasets.profile import Array
+from app.evolution.genes import Params
+from app.modules.layers import Tensor
+from workers.networks.feed import Augmentation, Noise
+from workers.networks.problems.problem import Problem, standardised
+
+MOST_VALUES_FITTED = 2**23
+
+
+class ImageProblem(Problem):
+    feed_genes = ("flip_flag", "shift")
+
+    @cached_property
+    def channel_statistics(self) -> tuple[Array, Array]:
+        rows = self.splits.train
+        sample = self.x[rows[:: -(-len(rows) * self.x[0].size // MOST_VALUES_FITTED)]].astype("float64")
+        pixels = sample.reshape(-1, self.x.shape[3] if self.x.ndim == 4 else 1)
+        return pixels.mean(0), pixels.std(0)
+
+    def encode(self, stored: Tensor, genes: Params) -> Tensor:
+        x = stored if self.x.ndim == 4 else layers.Reshape((*self.x.shape[1:], 1))(stored)
+        return standardised(x, *self.channel_statistics)
+
+    def augmentation(self, genes: Params) -> Augmentation | None:
+        flip, shift = genes.get("flip_flag", False), genes.get("shift", 0)
+        return partial(_augmented, flip, shift) if flip or shift else None
+
+
+def _augmented(flip: bool, shift: float, images: tf.Tensor, noise: Noise) -> tf.Tensor:
+    """Each image is moved by up to `shift` of its size, repeating its edge, and mirrored half the time."""
+    draws = noise.uniform([3, images.shape[0], 1])
+    for axis in (1, 2):
+        side = images.shape[axis]
+        reach = round(side * shift)
+        offsets = tf.cast(draws[axis] * (2 * reach + 1), tf.int32) - reach
+        positions = tf.clip_by_value(tf.range(side) + offsets, 0, side - 1)
+        if flip and axis == 2:
+            positions = tf.where(draws[0] < 0.5, side - 1 - positions, positions)
+        images = tf.gather(images, positions, axis=axis, batch_dims=1)
+    return images

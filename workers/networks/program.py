@@ -1,0 +1,203 @@
+"""The one training path: many steps in one traced `tf.while_loop`, with the data held in tensors.
+
+Tracing costs more than training a small network. So for plain dense networks the widths, rates and
+weights are run-time inputs, and one trace serves every network of the same structure.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+from keras import layers
+
+from app.datasets.profile import Array
+from app.evolution.state import Optimizer
+from workers.networks import anatomy, updates
+from workers.networks.feed import Feed, Noise
+
+ELASTIC_LAYERS = (
+    *(layers.InputLayer, layers.Dense, layers.Dropout, layers.Activation, layers.Concatenate),
+    *(layers.Add, layers.Average, layers.Multiply, layers.Maximum, layers.Minimum),
+)
+KEPT_PROGRAMS = 60
+FLOAT16_LOSS_SCALE = 256.0
+
+
+@dataclass(frozen=True)
+class Recipe:
+    optimizer: Optimizer
+    seed: int
+    class_weights: Array | None = None
+    label_smoothing: float = 0.0
+
+
+class Program:
+    """Owns the model that it is made from: its layers and variables are changed."""
+
+    def __init__(self, model: keras.Model, feed: Feed, recipe: Recipe, elastic: bool) -> None:
+        self.model, self.feed = model, feed
+        self.weighted, self.scale = recipe.class_weights is not None, _loss_scale(model)
+        self.noise: Noise | None = None
+        self.dropout_rates: tf.Tensor = None
+        for position, layer in enumerate(_dropouts(model)):
+            layer.call = partial(self._dropout, position)
+        if elastic:
+            for weight in model.weights:
+                weight._value = tf.Variable(weight.value, shape=[None] * len(weight.shape))
+        self.variables = [weight.value for weight in model.weights]
+        update = updates.FusedUpdate if updates.is_fused(recipe.optimizer) else updates.KerasUpdate
+        self.update: updates.FusedUpdate | updates.KerasUpdate = update(
+            recipe.optimizer, model.trainable_weights
+        )
+        self.inputs = _inputs(model, recipe)
+        self.traced: dict[int, Any] = {}
+        self._infer = _trace(lambda rows: feed.forward(model, rows, None), tf.TensorSpec([None], tf.int32))
+
+    def load(self, model: keras.Model, recipe: Recipe) -> None:
+        """Start afresh as another network of the same structure."""
+        for variable, weight in zip(self.variables, model.weights, strict=True):
+            variable.assign(weight.value)
+        self.update.reset()
+        self.inputs = _inputs(model, recipe)
+
+    def train(self, batches: Array, rates: Array, first_step: int) -> Array:
+        """One step for each row of `batches`, at its learning rate. Returns each step's loss."""
+        if (size := batches.shape[1]) not in self.traced:
+            specs = [
+                tf.TensorSpec([None, size], tf.int32),
+                tf.TensorSpec([None]),
+                tf.TensorSpec([], tf.int32),
+            ]
+            self.traced[size] = _trace(self._loop, *specs, *map(tf.TensorSpec.from_tensor, self.inputs))
+        arguments = tf.constant(batches, tf.int32), tf.constant(rates, tf.float32), tf.constant(first_step)
+        losses: Array = self.traced[size](*arguments, *self.inputs).numpy()
+        return losses
+
+    def outputs(self, rows: Array) -> Array:
+        pieces = np.array_split(rows, -(-len(rows) // self.feed.rows_at_once))
+        return np.concatenate([self._infer(tf.constant(p, tf.int32)).numpy() for p in pieces]).astype(
+            "float64"
+        )
+
+    def weights(self) -> list[Array]:
+        return [variable.numpy() for variable in self.variables]
+
+    def _loop(
+        self, batches: tf.Tensor, rates: tf.Tensor, first_step: tf.Tensor, *inputs: tf.Tensor
+    ) -> tf.Tensor:
+        numbers, dropout_rates, class_weights, key = inputs
+        smoothing, *optimizer_rates = tf.unstack(numbers)
+        self.dropout_rates = tf.unstack(dropout_rates)
+
+        def step(index: tf.Tensor, losses: tf.TensorArray) -> tuple[tf.Tensor, tf.TensorArray]:
+            rows, self.noise = tf.gather(batches, index), Noise(key, first_step + index)
+            with tf.GradientTape() as tape:
+                loss = self._loss(rows, smoothing, class_weights)
+                scaled = loss * self.scale if self.scale != 1 else loss
+            gradients = tape.gradient(scaled, [weight.value for weight in self.model.trainable_weights])
+            self.update(
+                [self._unscaled(gradient) for gradient in gradients],
+                tf.gather(rates, index),
+                first_step + index,
+                dict(zip(updates.RATES, optimizer_rates, strict=True)),
+            )
+            return index + 1, losses.write(index, loss)
+
+        count = tf.shape(batches)[0]
+        start = (0, tf.TensorArray(tf.float32, count, element_shape=[]))
+        return tf.while_loop(lambda index, _: index < count, step, start, parallel_iterations=1)[1].stack()
+
+    def _loss(self, rows: tf.Tensor, smoothing: tf.Tensor, class_weights: tf.Tensor) -> tf.Tensor:
+        outputs = tf.cast(self.feed.forward(self.model, rows, self.noise), tf.float32)
+        targets, width = tf.gather(self.feed.targets, rows), self.model.output_shape[-1]
+        outputs.set_shape([rows.shape[0], width])
+        if targets.dtype.is_floating:
+            losses = tf.math.squared_difference(tf.squeeze(outputs, 1), targets)
+        elif width == 1:
+            soft = tf.cast(targets, tf.float32) * (1 - smoothing) + smoothing / 2
+            losses = tf.nn.sigmoid_cross_entropy_with_logits(soft, tf.squeeze(outputs, 1))
+        else:
+            soft = tf.one_hot(targets, width, 1 - smoothing + smoothing / width, smoothing / width)
+            losses = _cross_entropy(outputs, soft)
+        loss = tf.reduce_mean(losses * tf.gather(class_weights, targets) if self.weighted else losses)
+        return sum(self.model.losses, loss)
+
+    def _unscaled(self, gradient: Any) -> Any:
+        if gradient is None:
+            return None
+        gradient = tf.convert_to_tensor(gradient)
+        if self.scale == 1:
+            return gradient
+        return tf.where(tf.math.is_finite(gradient), gradient / self.scale, 0.0)
+
+    def _dropout(self, position: int, inputs: tf.Tensor, training: bool = False) -> tf.Tensor:
+        if not training or self.noise is None:
+            return inputs
+        rate = self.dropout_rates[position]
+        kept = tf.cast(self.noise.uniform(tf.shape(inputs)) >= rate, inputs.dtype)
+        return inputs * tf.stop_gradient(kept * tf.cast(1 / (1 - rate), inputs.dtype))
+
+
+@tf.custom_gradient
+def _cross_entropy(logits: tf.Tensor, labels: tf.Tensor) -> Any:
+    """`tf.nn`'s gradient also computes terms for the labels and for second derivatives."""
+    losses, slope = tf.raw_ops.SoftmaxCrossEntropyWithLogits(features=logits, labels=labels)
+    return losses, lambda upstream: (slope * tf.expand_dims(upstream, 1), None)
+
+
+def _trace(function: Any, *specs: tf.TensorSpec) -> Any:
+    return tf.function(function, autograph=False).get_concrete_function(*specs)
+
+
+def _dropouts(model: keras.Model) -> list[Any]:
+    return [layer for layer in model.layers if type(layer) is layers.Dropout and layer.noise_shape is None]
+
+
+def _loss_scale(model: keras.Model) -> float:
+    return FLOAT16_LOSS_SCALE if any(layer.compute_dtype == "float16" for layer in model.layers) else 1.0
+
+
+def _inputs(model: keras.Model, recipe: Recipe) -> list[tf.Tensor]:
+    numbers = [recipe.label_smoothing, *(recipe.optimizer.config.get(name, 0) for name in updates.RATES)]
+    class_weights = np.zeros(0) if recipe.class_weights is None else recipe.class_weights
+    floats = (numbers, [layer.rate for layer in _dropouts(model)], class_weights)
+    return [*(tf.constant(values, tf.float32) for values in floats), tf.constant([recipe.seed], tf.uint64)]
+
+
+def _structure(model: keras.Model, recipe: Recipe) -> tuple[Any, ...] | None:
+    """What an elastic trace depends on, or None if the network needs a trace of its own."""
+    if not updates.is_fused(recipe.optimizer) or not all(map(_is_elastic, model.operations)):
+        return None
+    position = {id(layer.output): index for index, layer in enumerate(model.operations)}
+    wiring = tuple(
+        (
+            type(layer),
+            layer.compute_dtype,
+            *(getattr(layer, name, None) for name in ("activation", "use_bias", "axis")),
+            *(position[id(source)] for source in anatomy.sources(layer.output)),
+        )
+        for layer in model.operations
+    )
+    return wiring, model.output_shape, updates.structure(recipe.optimizer), recipe.class_weights is None
+
+
+def _is_elastic(layer: Any) -> bool:
+    if type(layer) not in ELASTIC_LAYERS or len(layer._inbound_nodes) > 1 or not layer.trainable:
+        return False
+    special = ("kernel_regularizer", "bias_regularizer", "activity_regularizer", "noise_shape")
+    return not any(getattr(layer, name, None) for name in special)
+
+
+def program_for(model: keras.Model, feed: Feed, recipe: Recipe) -> Program:
+    if (structure := _structure(model, recipe)) is None:
+        return Program(model, feed, recipe, elastic=False)
+    program: Program | None = feed.programs.pop(structure, None)
+    if program:
+        program.load(model, recipe)
+    feed.programs[structure] = program = program or Program(model, feed, recipe, elastic=True)
+    if len(feed.programs) > KEPT_PROGRAMS:
+        del feed.programs[next(iter(feed.programs))]
+    return program

@@ -1,0 +1,146 @@
+"""A worker process: it claims tasks, keeps their leases, and ends itself when it must be replaced."""
+
+import faulthandler
+import os
+import socket
+import threading
+import time
+from importlib import import_module
+from typing import NoReturn, cast
+
+import psutil
+import structlog
+from sqlalchemy.exc import InterfaceError, InternalError, OperationalError
+
+from app.modules import registry
+from app.modules.builtin import BUILT_IN
+from app.settings import MEGABYTE, settings
+from app.store import slots, tasks
+from app.store.database import writing
+from app.store.files import StorageError
+from app.store.tables import Json, Task
+from workers.lease import Handler, Lease, describe
+
+HANDLERS = {
+    "advance": "workers.breeding",
+    "train": "workers.training",
+    "deliver": "workers.delivery",
+    "operation": "workers.operations",
+}
+TRANSIENT = (OperationalError, InterfaceError, InternalError, StorageError)
+MOST_CRASHES = 4
+BEAT_SECONDS = 0.75
+SECONDS_TO_LET_GO = 2.5
+DEFAULT_ALLOWANCE = 1800
+TOLERATED_GROWTH = 400 * MEGABYTE
+log = structlog.get_logger("workers.slot")
+
+
+class Slot:
+    def __init__(self, queue: str, slot_id: str) -> None:
+        self.queue, self.id = queue, slot_id
+        self.lease: Lease | None = None
+        self.settled_memory = 0
+
+    def start(self) -> None:
+        """Warm up, then report in. Only a slot that can start work at once counts as ready."""
+        if self.queue == "train":
+            import_module("workers.networks.runtime").warm_up()
+        plugins = [kind.describe() for name, kind in registry.installed().items() if name not in BUILT_IN]
+        details = {
+            "queue": self.queue,
+            "host": socket.gethostname(),
+            "pid": os.getpid(),
+            "device": "gpu" if os.environ.get("CUDA_VISIBLE_DEVICES") else "cpu",
+            "module_types": [description.model_dump(mode="json") for description in plugins],
+        }
+        threading.Thread(target=self._watch, args=[details], daemon=True).start()
+
+    def drain(self) -> None:
+        """Work until the queue is empty: on tiny candidates a message each would be the main cost."""
+        try:
+            while task := self._claim():
+                with structlog.contextvars.bound_contextvars(job_id=task.job_id, task=task.kind):
+                    self._perform(task)
+                self._recycle_if_bloated()
+        except TRANSIENT as error:
+            log.warning("database unreachable", error=type(error).__name__)
+
+    def _claim(self) -> Task | None:
+        with writing() as session:
+            return tasks.claim(session, self.queue, self.id)
+
+    def handler(self, task: Task) -> Handler:
+        return cast(Handler, import_module(HANDLERS[task.kind]))
+
+    def _perform(self, task: Task) -> None:
+        self.lease = Lease(task)
+        try:
+            self.lease.allow(DEFAULT_ALLOWANCE)
+            self._run_or_fail(self.lease)
+        except tasks.LeaseLost:
+            log.info("task dropped")
+        except TRANSIENT as error:
+            log.warning("task will be tried again", error=type(error).__name__)
+            self._hand_back(task)
+        finally:
+            self.lease = None
+            faulthandler.cancel_dump_traceback_later()
+
+    def _run_or_fail(self, lease: Lease) -> None:
+        handler = self.handler(lease.task)
+        if lease.task.crashes >= MOST_CRASHES:
+            handler.fail(lease.task, "crashed", f"Its worker process died {MOST_CRASHES} times.")
+            return
+        try:
+            handler.run(lease)
+        except (tasks.LeaseLost, *TRANSIENT):
+            raise
+        except (Exception, SystemExit) as error:
+            log.exception("task failed")
+            handler.fail(lease.task, "error", describe(error))
+
+    def _hand_back(self, task: Task) -> None:
+        """An outage is not the task's fault, so it must not count as a crash."""
+        while True:
+            time.sleep(1)
+            try:
+                with writing() as session:
+                    tasks.hand_back(session, task)
+                return
+            except TRANSIENT:
+                continue
+
+    def _recycle_if_bloated(self) -> None:
+        """TensorFlow leaks with every traced graph. A large data set alone is no reason to restart."""
+        memory = psutil.Process().memory_info().rss
+        self.settled_memory = self.settled_memory or memory
+        if memory > max(settings().slot_megabytes * MEGABYTE, self.settled_memory + TOLERATED_GROWTH):
+            _exit("memory limit reached")
+
+    def _watch(self, details: Json) -> None:
+        while True:
+            lease = self.lease
+            try:
+                with writing() as session:
+                    slots.beat(session, self.id, details)
+                    if lease and not tasks.renew(session, lease.task):
+                        lease.lost_at = lease.lost_at or time.monotonic()
+                if lease and lease is self.lease:
+                    self._enforce(lease)
+            except Exception as error:  # The heartbeat must outlive any outage.
+                log.warning("heartbeat failed", error=type(error).__name__)
+            time.sleep(BEAT_SECONDS)
+
+    def _enforce(self, lease: Lease) -> None:
+        if lease.lost_at and time.monotonic() - lease.lost_at > SECONDS_TO_LET_GO:
+            _exit("a dropped task did not stop")
+        if time.monotonic() > lease.ends_at and not lease.lost_at:
+            message = f"It was still running after {lease.allowed_seconds:.0f} s."
+            self.handler(lease.task).fail(lease.task, "timeout", message)
+            _exit("a task hung")
+
+
+def _exit(reason: str) -> NoReturn:
+    log.info("slot restarts", reason=reason)
+    os._exit(0)

@@ -1,0 +1,122 @@
+"""The `train` task: carry out one order and record how it went."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from sqlalchemy import delete
+from sqlalchemy.orm import Session
+
+from app import broker
+from app.errors import Problem
+from app.evolution.state import Genome
+from app.search import metrics
+from app.search.records import Order
+from app.search.schedule import SHORTEST_TRAINING
+from app.store import evaluations, files, jobs, tasks
+from app.store.database import now, writing
+from app.store.evaluations import Outcome
+from app.store.tables import Candidate, Job, Task
+from workers.jobs import Setup, fail_job, setup
+from workers.lease import Lease
+from workers.networks import problems
+from workers.networks.evaluation import Assignment, evaluate
+
+SECONDS_PAST_A_LIMIT = 10
+SHORTEST_FIRST_TRAINING = 1.0
+
+
+@dataclass(frozen=True)
+class Briefing:
+    genome: Genome
+    identity: str
+    """What the training's seed derives from."""
+    ends_at: float | None
+    score_to_keep: float
+
+
+def run(lease: Lease) -> None:
+    task, order = lease.task, Order.model_validate(lease.task.request["order"])
+    job = setup(str(task.job_id))
+    if (briefing := _begin(task, job, order)) is None:
+        return
+    try:
+        problem = problems.load(job.dataset, job.profile, job.config.seed)
+    except files.StorageError:
+        raise
+    except Problem as error:
+        fail_job(task, str(error))
+        return
+    seconds = _seconds(order, briefing)
+    lease.allow(min(job.config.limits.seconds, 3 * (seconds or float("inf"))) + SECONDS_PAST_A_LIMIT)
+    assignment = Assignment(briefing.genome, briefing.identity, order, seconds)
+    outcome, weights = evaluate(problem, job.config, job.types, assignment, lease.check)
+    score = outcome.fitness and outcome.fitness * metrics.direction(job.config.metric)
+    if score is not None and (order.stage == "final" or score >= briefing.score_to_keep):
+        outcome.weights = f"{files.job_folder(job.id)}/weights/{task.id}-{task.attempt}.npz"
+        files.put_arrays(outcome.weights, {str(place): array for place, array in enumerate(weights)})
+    try:
+        _record(task, order, outcome)
+    except tasks.LeaseLost:
+        if outcome.weights:
+            files.remove(outcome.weights)
+        raise
+
+
+def fail(task: Task, failure: str, message: str) -> None:
+    _record(task, Order.model_validate(task.request["order"]), Outcome(failure=failure, error=message))
+
+
+def _seconds(order: Order, briefing: Briefing) -> float | None:
+    if briefing.ends_at is None:
+        return order.seconds
+    return min(order.seconds or float("inf"), max(briefing.ends_at - time.monotonic(), SHORTEST_TRAINING))
+
+
+def _begin(task: Task, job_setup: Setup, order: Order) -> Briefing | None:
+    """None if there is nothing to train: the time is up, or an identical genome has been trained."""
+    with _settling(task) as (session, job):
+        if not tasks.renew(session, task):
+            raise tasks.LeaseLost
+        moment = now(session)
+        jobs.start(job, moment)
+        deadline = task.request["deadline"]
+        left = None if deadline is None else deadline - jobs.spent(job, moment).seconds
+        if left is not None and left < SHORTEST_TRAINING and (job.best or job.failed):
+            tasks.finish(session, task)
+            session.execute(delete(Task).where(Task.job_id == job.id, Task.slot.is_(None)))
+            return None
+        candidate = session.get_one(Candidate, (job.id, order.candidate))
+        classic = job_setup.config.strategy == "classic"
+        reusable = not classic and order.stage != "final"
+        if reusable and (outcome := evaluations.earlier(session, job.id, candidate.digest, order)):
+            tasks.finish(session, task)
+            evaluations.record(session, job, order, outcome)
+            return None
+        if order.stage == "screening":
+            candidate.status = "running"
+        return Briefing(
+            genome=Genome.model_validate(candidate.genome),
+            identity=str(candidate.number) if classic else candidate.digest,
+            ends_at=None
+            if left is None
+            else time.monotonic() + max(left, 0 if job.best else SHORTEST_FIRST_TRAINING),
+            score_to_keep=evaluations.score_to_keep(session, job.id),
+        )
+
+
+def _record(task: Task, order: Order, outcome: Outcome) -> None:
+    with _settling(task) as (session, job):
+        tasks.finish(session, task)
+        evaluations.record(session, job, order, outcome)
+
+
+@contextmanager
+def _settling(task: Task) -> Iterator[tuple[Session, Job]]:
+    """A transaction on the locked job. Whoever ends the job's last task has it advanced."""
+    with writing() as session:
+        job = jobs.of_task(session, task, lock=True)
+        yield session, job
+        advancing = [] if tasks.remaining(session, job.id) else jobs.advance(session, job)
+    broker.announce("control", advancing)
