@@ -110,6 +110,11 @@ class Problem:
         x = keras.Input(self.x.shape[1:], name="x")
         return x, x
 
+    @classmethod
+    def model_inputs(cls, description: dict[str, Any], parsed: dict[str, Array]) -> Any:
+        """The delivered model's inputs for a prediction request. This needs no data set."""
+        return parsed["x"].astype("float32")
+
     def describe_inputs(self) -> list[dict[str, Any]]:
         return [{"name": "x", "dtype": "float32", "shape": list(self.x.shape[1:])}]
 
