@@ -15,6 +15,7 @@ from app.modules.base import Context, ModuleType
 from app.modules.layers import Layer, LayerSpec, Tensor, make_layer, through
 from app.search.config import JobConfig, Limits
 from workers.networks import anatomy
+from workers.networks.deferred import weights_deferred
 from workers.networks.problems.problem import Problem
 
 
@@ -33,7 +34,7 @@ class Network:
 
 def assemble(problem: Problem, genome: Genome, config: JobConfig, types: Mapping[str, ModuleType]) -> Network:
     hyperparameters = genome.blueprint.hyperparameters
-    with _dtype(config.training.dtype), _weights_deferred():
+    with _dtype(config.training.dtype), weights_deferred():
         inputs, x, context = problem.network_inputs(hyperparameters)
         pointwise = all(types[module.type].pointwise for module in genome.modules.values())
         if pointwise and config.output_layers is None and len(x.shape) > 2:
@@ -56,18 +57,6 @@ def _dtype(name: str) -> Iterator[None]:
         yield
     finally:
         keras.config.set_dtype_policy("float32")
-
-
-@contextmanager
-def _weights_deferred() -> Iterator[None]:
-    """Weights get their memory only if the block succeeds, so a huge network is refused unallocated."""
-    with keras.StatelessScope(initialize_variables=False) as scope:
-        try:
-            yield
-        except BaseException:
-            keras.src.backend.common.global_state.set_global_attribute("uninitialized_variables", [])
-            raise
-        scope.initialize_variables = True
 
 
 def _check_size(network: Network, limits: Limits) -> None:
