@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import keras
 from keras import layers
@@ -11,6 +12,7 @@ from app.evolution.state import Genome
 from app.modules.base import ModuleType
 from app.modules.layers import Tensor
 from app.search.config import JobConfig
+from workers.networks import anatomy
 from workers.networks.assembly import assemble
 from workers.networks.problems.problem import Problem
 
@@ -25,15 +27,32 @@ def deliverable(
     problem: Problem, config: JobConfig, types: Mapping[str, ModuleType], members: list[Trained]
 ) -> keras.Model:
     inputs, stored = problem.raw_inputs()
-    outputs = []
+    outputs, encoded = [], {}
     for number, member in enumerate(members, 1):
         network = assemble(problem, member.genome, config, types).model
         network.set_weights(member.weights)
         network.name = f"network_{number}"
-        encoded = problem.encode(stored, member.genome.blueprint.hyperparameters)
-        outputs.append(_in_users_terms(network(encoded), problem))
+        genes = member.genome.blueprint.hyperparameters
+        if (key := tuple(genes.get(name) for name in problem.feed_genes)) not in encoded:
+            encoded[key] = problem.encode(stored, genes)
+        outputs.append(_in_users_terms(network(encoded[key]), problem))
     output = layers.Average()(outputs) if len(outputs) > 1 else outputs[0]
+    _yield_names_to(inputs, output)
     return keras.Model(inputs, output, name="neatwork")
+
+
+def _yield_names_to(inputs: Any, output: Tensor) -> None:
+    """Keras wants unique names, and a column may be called `average` or `stack`, as an operation is."""
+    reserved = {x.name for x in keras.tree.flatten(inputs)}
+    pending, seen = [output], set()
+    while pending:
+        tensor = pending.pop()
+        operation = tensor._keras_history.operation
+        if id(tensor) not in seen and not isinstance(operation, layers.InputLayer):
+            seen.add(id(tensor))
+            pending += anatomy.sources(tensor)
+            while operation.name in reserved:
+                operation.name += "_"
 
 
 def _in_users_terms(x: Tensor, problem: Problem) -> Tensor:

@@ -1,0 +1,202 @@
+"""Named columns of numbers, booleans, dates and categories, possibly with gaps."""
+
+import re
+import unicodedata
+from functools import cached_property
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+from keras import layers, ops
+
+from app.datasets.profile import Array, Data
+from app.datasets.splits import Splits
+from app.evolution.genes import Params
+from app.modules.layers import Tensor
+from workers.networks.problems.problem import Problem
+from workers.networks.problems.vectors import NumberEncoding, columns, joined
+
+MOST_VALUES_OF_A_CATEGORY = 256
+MOST_ONE_HOT_FEATURES = 1024
+DAY, WEEK, YEAR = 1.0, 7.0, 365.2425
+VALUES = {
+    "number": "a number; NaN for a gap",
+    "boolean": "1 for true, 0 for false; NaN for a gap",
+    "date": "days since 1970-01-01 00:00 UTC, with the time of day as a fraction; NaN for a gap",
+    "category": "text; a gap or any text outside the vocabulary counts as unknown",
+}
+
+
+class TableProblem(Problem):
+    """The stored form is the scaled numbers, then the dates' cycles, then positions in the vocabularies."""
+
+    feed_genes = ("numeric_bins",)
+
+    def __init__(self, data: Data, splits: Splits) -> None:
+        super().__init__(data, splits)
+        self.table, types = self.x, np.array([column.type for column in self.profile.columns])
+        self.names = input_names([column.name for column in self.profile.columns])
+        self.numeric = np.flatnonzero(types != "category")
+        trained = self.table[splits.train]
+        self.scaling = Scaling(trained[:, self.numeric], types[self.numeric] == "date")
+        self.vocabularies = _vocabularies(trained, np.flatnonzero(types == "category"))
+        parts = [self._positions(column) for column in self.vocabularies]
+        if len(self.numeric):
+            parts.insert(0, self.scaling(self.table[:, self.numeric].astype("float64")).numpy())
+        self.x = np.column_stack(parts)
+        self.numbers_width = self.x.shape[1] - len(self.vocabularies)
+
+    @cached_property
+    def numbers(self) -> NumberEncoding:
+        return NumberEncoding(self.x[self.splits.train, : self.numbers_width])
+
+    def encode(self, stored: Tensor, genes: Params) -> Tensor:
+        parts = []
+        if self.numbers_width:
+            numbers = columns(stored, np.arange(self.numbers_width))
+            parts = self.numbers.encode(numbers, genes.get("numeric_bins", 0))
+        return joined([*parts, self._one_hot(stored)] if self.vocabularies else parts)
+
+    def raw_inputs(self) -> tuple[Any, Any]:
+        inputs = [keras.Input((), name=name, dtype=self._dtype(at)) for at, name in enumerate(self.names)]
+        parts = []
+        if len(self.numeric):
+            parts.append(self.scaling(ops.stack([inputs[column] for column in self.numeric], axis=1)))
+        if self.vocabularies:
+            positions = [_lookup(self._vocabulary(column))(inputs[column]) for column in self.vocabularies]
+            parts.append(ops.cast(ops.stack(positions, axis=1), "float32"))
+        return dict(zip(self.names, inputs, strict=True)), joined(parts)
+
+    @classmethod
+    def model_inputs(cls, description: dict[str, Any], parsed: dict[str, Array]) -> Any:
+        return {
+            each["name"]: parsed[each["column"]].astype(object if each["dtype"] == "string" else "float64")
+            for each in description["inputs"]
+        }
+
+    def describe_inputs(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "name": self.names[at],
+                "column": column.name,
+                "type": column.type,
+                "dtype": self._dtype(at),
+                "shape": [],
+                "values": VALUES[column.type],
+            }
+            | ({"vocabulary": self._vocabulary(at)} if at in self.vocabularies else {})
+            for at, column in enumerate(self.profile.columns)
+        ]
+
+    def raw(self, rows: Array) -> Any:
+        return {name: self._raw_column(at, self.table[rows, at]) for at, name in enumerate(self.names)}
+
+    def _raw_column(self, column: int, values: Array) -> tf.Tensor:
+        if column not in self.vocabularies:
+            return tf.constant(values, tf.float64)
+        return tf.constant(np.append(self.arrays[f"categories_{column}"], "")[_codes(values)].astype(object))
+
+    def _dtype(self, column: int) -> str:
+        return "string" if column in self.vocabularies else "float64"
+
+    def _vocabulary(self, column: int) -> list[str]:
+        vocabulary: list[str] = self.arrays[f"categories_{column}"][self.vocabularies[column]].tolist()
+        return vocabulary
+
+    def _positions(self, column: int) -> Array:
+        """Counted from 1, as `StringLookup` does. 0 is unknown."""
+        known = self.vocabularies[column]
+        positions = np.zeros(len(self.arrays[f"categories_{column}"]) + 1, "float32")
+        positions[known] = np.arange(1, len(known) + 1)
+        return positions[_codes(self.table[:, column])]
+
+    def _one_hot(self, stored: Tensor) -> Tensor:
+        """Unknown is all zeros: a feature of its own might never be trained, and would then add noise.
+
+        Gaps count as unknown too, so that the delivered model reads every spelling of a gap alike.
+        """
+        sizes = [len(known) for known in self.vocabularies.values()]
+        sources = np.repeat(self.numbers_width + np.arange(len(sizes)), sizes)
+        positions = np.concatenate([np.arange(1, size + 1, dtype="float32") for size in sizes])
+        return ops.cast(ops.equal(columns(stored, sources), positions), "float32")
+
+
+class Scaling:
+    """From float64, in which a timestamp keeps its digits, to values that float32 can hold."""
+
+    def __init__(self, trained: Array, is_date: Array) -> None:
+        values = np.ma.masked_invalid(trained.astype("float64"))
+        mean, deviation = values.mean(0).filled(0), values.std(0).filled(0)
+        self.scale = 1 / np.where(deviation > 0, deviation, 1)
+        self.offset = -mean * self.scale
+        self.cycles = [
+            (column, period, phase)
+            for column in np.flatnonzero(is_date)
+            for period in _periods(values[:, column].compressed())
+            for phase in (0, 0.25)
+        ]
+
+    def __call__(self, raw: Tensor) -> Tensor:
+        parts = [ops.cast(_in_float64(raw, self.scale, self.offset), "float32")]
+        if self.cycles:
+            sources, periods, phases = map(np.array, zip(*self.cycles, strict=True))
+            turns = _in_float64(columns(raw, sources), 1 / periods, phases)
+            parts.append(ops.sin(ops.cast(turns - ops.floor(turns), "float32") * (2 * np.pi)))
+        return joined(parts)
+
+
+def _in_float64(x: Tensor, scale: Array, offset: Array) -> Tensor:
+    return layers.Rescaling(scale.tolist(), offset.tolist(), dtype="float64")(x)
+
+
+def _periods(days: Array) -> list[float]:
+    """The cycles that the dates go round more than once, at varying points."""
+    span = np.ptp(days) if len(days) else 0
+    return [period for period in (DAY, WEEK, YEAR) if span > period and np.ptp(days % period) > 0]
+
+
+def _codes(values: Array) -> Array:
+    """Positions in a column's categories, and -1 for a gap."""
+    return np.nan_to_num(values, nan=-1).astype(int)
+
+
+def _vocabularies(trained: Array, category_columns: Array) -> dict[int, Array]:
+    """For each column the codes that get a feature: those seen twice or more, the commonest first."""
+    ranked, counts = {}, {}
+    for column in category_columns.tolist():
+        seen = np.bincount(_codes(trained[:, column]) + 1, minlength=2)[1:]
+        ranked[column] = np.argsort(-seen, kind="stable")[:MOST_VALUES_OF_A_CATEGORY]
+        counts[column] = seen[ranked[column]]
+    every = np.sort(np.concatenate([[], *counts.values()]))[::-1]
+    too_rare = max(every[MOST_ONE_HOT_FEATURES:], default=0) or 1
+    return {column: ranked[column][: max(1, (counts[column] > too_rare).sum())] for column in ranked}
+
+
+def _lookup(vocabulary: list[str]) -> keras.Layer:
+    return layers.StringLookup(vocabulary=vocabulary, oov_token=unused("[UNK]", set(vocabulary)))
+
+
+def input_names(column_names: list[str]) -> list[str]:
+    """Names that Keras, SavedModel and ONNX all accept. A column keeps its own where it is one."""
+    taken = {name for name in column_names if _acceptable(name) == name}
+    names = []
+    for name in column_names:
+        names.append(name if _acceptable(name) == name else unused(_acceptable(name), taken))
+        taken.add(names[-1])
+    return names
+
+
+def _acceptable(name: str) -> str:
+    if re.fullmatch(r"[A-Za-z][A-Za-z0-9_.-]*", name):
+        return name
+    plain = "".join(
+        letter for letter in unicodedata.normalize("NFKD", name) if not unicodedata.combining(letter)
+    )
+    joined_words = "_".join(re.findall(r"[A-Za-z0-9]+", plain))
+    return joined_words if joined_words[:1].isalpha() else f"column_{joined_words}".rstrip("_")
+
+
+def unused(name: str, taken: set[str]) -> str:
+    candidates = (name, *(f"{name}_{number}" for number in range(2, len(taken) + 2)))
+    return next(candidate for candidate in candidates if candidate not in taken)
