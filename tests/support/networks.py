@@ -1,0 +1,63 @@
+"""Problems and delivered models made in this process, with no service."""
+
+from random import Random
+
+import numpy as np
+
+from app.datasets.profile import Column, Data, Profile
+from app.datasets.splits import split
+from app.evolution.graph import Graph
+from app.evolution.state import Blueprint, Genome, Markings, Module, Optimizer
+from app.modules.builtin import BUILT_IN
+from app.search.config import JobConfig, Training
+from workers.networks import ensemble, problems
+from workers.networks.assembly import assemble
+
+TYPES = {name: module_type({}) for name, module_type in BUILT_IN.items()}
+
+
+def problem_of(kind, x, y, columns=(), **arrays):
+    labels = [f"class {number}" for number in range(y.max() + 1)] if y.dtype.kind == "i" else []
+    task = "classification" if labels else "regression"
+    profile = Profile(kind=kind, task=task, rows=len(y), shape=x.shape[1:], labels=labels, columns=columns)
+    data = Data(profile, {"x": x, "y": y, **arrays})
+    return problems.problem_class(kind)(data, split(data, 0))
+
+
+def table_problem(table, y, dates=(), **arrays):
+    """`table` has an array for each column. Text makes a category, in which "" is a gap."""
+    columns, stored = [], []
+    for position, (name, values) in enumerate(table.items()):
+        kind = "date" if name in dates else "number"
+        if values.dtype.kind in "UO":
+            kind, categories = "category", np.unique(values[values != ""].astype(str))
+            arrays[f"categories_{position}"] = categories
+            values = np.where(values == "", np.nan, np.searchsorted(categories, values.astype(str)))
+        columns.append(Column(name=name, type=kind))
+        stored.append(values.astype("float64"))
+    return problem_of("table", np.column_stack(stored), y, columns, **arrays)
+
+
+def chain(*parts, **hyperparameters):
+    """A genome from (type, params) pairs. The params left out are sampled."""
+    modules = {
+        number: Module(id=number, type=name, params=TYPES[name].space().sample(Random(0)) | params)
+        for number, (name, params) in enumerate(parts, 1)
+    }
+    blueprint = Blueprint(
+        id=1,
+        graph=Graph.chain(list(modules), Markings().split),
+        optimizer=Optimizer(class_name="Adam", config={"learning_rate": 0.01}),
+        hyperparameters=hyperparameters,
+    )
+    return Genome(blueprint=blueprint, modules=modules)
+
+
+def untrained(problem, *genomes, dtype="float32"):
+    """A delivered model, with every weight moved off its initial value."""
+    config = JobConfig(metric="accuracy", training=Training(dtype=dtype))
+    rng, members = np.random.default_rng(0), []
+    for genome in genomes:
+        weights = assemble(problem, genome, config, TYPES).model.get_weights()
+        members.append(ensemble.Trained(genome, [w + rng.normal(0, 0.05, w.shape) for w in weights]))
+    return ensemble.deliverable(problem, config, TYPES, members)
