@@ -2,13 +2,15 @@
 
 import inspect
 from dataclasses import dataclass
+from random import Random
 from typing import ClassVar
 
 from pydantic import BaseModel
 
+from app.errors import Invalid, unknown
 from app.evolution.genes import Params
 from app.evolution.rules import ModuleSpace
-from app.modules.declaration import Gene, Genes, gene_set
+from app.modules.declaration import Gene, Genes, gene_set, legal_values
 from app.modules.layers import ADD, CONCATENATE, MERGE, Layer, LayerSpec, Tensor, make_layer, through
 from app.modules.values import FLAG, RATE
 
@@ -43,11 +45,15 @@ class ModuleType:
     """Subclasses declare `genes` and return `layers`. An instance is the type with one config."""
 
     name: ClassVar[str]
+    """What requests call it. The default is the class's name."""
     genes: ClassVar[Genes]
     kinds: ClassVar[tuple[str, ...]] = EVERY_KIND
     """The kinds of data that it can be built on."""
     pointwise: ClassVar[bool] = False
     """It sees only the last axis, so a network of such modules alone gets its input flattened."""
+
+    def __init_subclass__(cls) -> None:
+        cls.name = vars(cls).get("name", cls.__name__)
 
     def __init__(self, config: Params) -> None:
         self.config = config
@@ -59,6 +65,20 @@ class ModuleType:
 
     def space(self) -> ModuleSpace:
         return gene_set(self.genes, self.config)
+
+    def complete_params(self, given: Params, rng: Random, field: str) -> Params:
+        """Values from outside, checked, with a sample for each that they leave out."""
+        given, space = legal_values(self.genes, given, field), self.space()
+        sampled = space.sample(rng)
+        for name in given:
+            if name not in sampled:
+                raise unknown("gene", name, sampled, f"{field}.{name}")
+        params = sampled | given
+        try:
+            space.distance(params, sampled)
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+            raise Invalid(f"They are not the params of a {self.name}: {error!r:.300}", field) from error
+        return params
 
     def layers(self, params: Params) -> list[Layer]:
         raise NotImplementedError(f"{self.name} defines neither layers() nor apply()")

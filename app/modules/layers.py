@@ -25,7 +25,8 @@ Tensor = Any
 LayerSpec = dict[str, Any]
 
 
-def _window(rank: int) -> Schema:
+def window(rank: int) -> Schema:
+    """One size for every axis, or a list with a size for each."""
     return WINDOW | {"type": ["integer", "array"], "items": WINDOW, "minItems": rank, "maxItems": rank}
 
 
@@ -37,13 +38,13 @@ _AFFINE = {"activation": ACTIVATION, "use_bias": FLAG, "bias_initializer": INITI
 
 
 def _convolution(rank: int, **more: Schema) -> Schema:
-    window = _window(rank)
-    shape = {"kernel_size": window, "strides": window, "dilation_rate": window, "padding": PADDING}
+    sides = window(rank)
+    shape = {"kernel_size": sides, "strides": sides, "dilation_rate": sides, "padding": PADDING}
     return _arguments("filters", "kernel_size", filters=WIDTH, **shape, **_AFFINE, **more)
 
 
 def _pooling(rank: int) -> Schema:
-    return _arguments("pool_size", pool_size=_window(rank), strides=_window(rank), padding=PADDING)
+    return _arguments("pool_size", pool_size=window(rank), strides=window(rank), padding=PADDING)
 
 
 _RECURRENT = _arguments(

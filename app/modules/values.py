@@ -3,6 +3,7 @@
 They are data, so the API can check a config against a type whose code only the workers load.
 """
 
+import json
 from typing import Any
 
 from jsonschema import Draft202012Validator
@@ -42,6 +43,17 @@ INITIALIZER = one_of(
     *("glorot_uniform", "glorot_normal", "he_uniform", "he_normal", "lecun_uniform", "lecun_normal"),
     *("orthogonal", "random_uniform", "random_normal", "truncated_normal", "zeros", "ones"),
 )
+
+
+def as_json(value: Any) -> Any:
+    """The value as it comes back from storage. Raises TypeError or ValueError if JSON cannot hold it."""
+    return json.loads(json.dumps(value, allow_nan=False, ensure_ascii=False, default=_from_numpy).encode())
+
+
+def _from_numpy(value: Any) -> Any:
+    if not hasattr(value, "tolist"):
+        raise TypeError(f"JSON cannot hold {quoted(value)}")
+    return value.tolist()
 
 
 def check(value: Any, schema: Schema, field: str) -> None:

@@ -1,5 +1,7 @@
 """Requests that a worker answers while the caller waits or polls."""
 
+import time
+
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
@@ -7,11 +9,14 @@ from app.errors import NotFound, quoted
 from app.store import tasks
 from app.store.tables import Json, Operation
 
+KEPT_SECONDS = 24 * 3600
+
 
 def submit(
     session: Session, owner: str, queue: tasks.Queue, kind: str, request: Json
 ) -> tuple[str, list[int]]:
     """The operation's id, and the task to announce. `kind` names a function in `workers.operations`."""
+    _forget_old(session)
     operation = Operation(owner=owner, kind=kind, request=request)
     session.add(operation)
     session.flush()
@@ -29,3 +34,11 @@ def get(session: Session, owner: str, operation_id: str) -> Operation:
 
 def discard(session: Session, operation_id: str) -> None:
     session.execute(delete(Operation).where(Operation.id == operation_id))
+
+
+def _forget_old(session: Session) -> None:
+    """An id begins with its time in microseconds, so this is one look at the primary key."""
+    oldest_kept = f"{int((time.time() - KEPT_SECONDS) * 1e6):013x}"
+    session.execute(
+        delete(Operation).where(Operation.id < oldest_kept).execution_options(synchronize_session=False)
+    )
