@@ -1,31 +1,60 @@
-"""The entry point of `neatwork`."""
+"""The entry point of `neatwork`. Every call imports every command's file, so those import little."""
 
+import os
 import sys
 from importlib import import_module
 from pkgutil import iter_modules
+from typing import Annotated
 
 import typer
 
 from app import cli as package
+from app.cli.client.exits import Exit, code_for
+from app.cli.client.terminal import say, tell
 from app.errors import Problem
 
-cli = typer.Typer(
-    help="Design neural networks by evolution.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
-for found in iter_modules(package.__path__, "app.cli."):
-    if found.name != "app.cli.main" and hasattr(group := import_module(found.name), "commands"):
+NOT_COMMANDS = ("main", "capacity", "discovery", "supervisor")
+
+cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for found in iter_modules(package.__path__):
+    if found.name not in NOT_COMMANDS and hasattr(
+        group := import_module(f"app.cli.{found.name}"), "commands"
+    ):
         cli.add_typer(group.commands)
 
 
-def main() -> None:
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        say(f"neatwork {version('neatwork')}")
+        raise typer.Exit
+
+
+@cli.callback()
+def _neatwork(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Design neural networks by evolution. Start with: neatwork run data.csv --target COLUMN
+
+    Commands use the service at NEATWORK_URL, or else an embedded one.
+    """
+
+
+def main(arguments: list[str] | None = None) -> None:
     try:
-        cli(prog_name="neatwork")
+        cli(arguments, prog_name="neatwork")
     except Problem as problem:
-        print(f"Error: {problem}", file=sys.stderr)
-        sys.exit(1)
+        tell(f"Error: {problem}", "red")
+        sys.exit(code_for(problem))
+    except Exception as error:
+        if os.environ.get("NEATWORK_LOG_LEVEL", "").upper() == "DEBUG":
+            raise
+        tell(f"Error: {type(error).__name__}: {error}", "red")
+        tell("NEATWORK_LOG_LEVEL=debug shows where it arose.")
+        sys.exit(Exit.FAILED)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,135 @@
+"""Arguments and options that several commands share."""
+
+import dataclasses
+import functools
+import inspect
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from app.cli.client import Json
+from app.errors import Invalid, quoted
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+JobId = Annotated[str, typer.Argument(metavar="JOB", help="A job's id, or 'last' for the newest job.")]
+Limit = Annotated[int, typer.Option(min=1, help="List at most this many.")]
+TrainingSlots = Annotated[
+    int | None,
+    typer.Option(min=1, help="Training slots, if the command starts a service. Default: one per core."),
+]
+Detach = Annotated[bool, typer.Option("--detach", help="Leave the job to a running service, and return.")]
+
+
+def _in(panel: str, help: str, *names: str, **details: Any) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel=panel, show_default=False, **details)
+
+
+_data = functools.partial(_in, "Reading the data")
+_budget = functools.partial(_in, "Budget: the first limit reached ends the search")
+_search = functools.partial(_in, "Search")
+_model = functools.partial(_in, "Model")
+
+
+def given(**values: Any) -> Json:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+@dataclass
+class Reading:
+    """The fields of an upload."""
+
+    target: Annotated[
+        str | None,
+        _data("The column to predict: a name, or a position from 0. Default: the last.", metavar="COL"),
+    ] = None
+    test_file: Annotated[Path | None, _data("Rows to test on, in place of a random split.")] = None
+    task: Annotated[str | None, _data("classification or regression.", metavar="NAME")] = None
+    kind: Annotated[str | None, _data("table, vector, image, sequence or graph.", metavar="NAME")] = None
+    header: Annotated[bool | None, _data("Whether a row names the columns.", "--header/--no-header")] = None
+    encoding: Annotated[str | None, _data("Such as utf-8 or cp1252.", metavar="NAME")] = None
+    delimiter: Annotated[str | None, _data("The character between cells.", metavar="CHAR")] = None
+    decimal: Annotated[str | None, _data("The decimal mark: '.' or ','.", metavar="CHAR")] = None
+    day_first: Annotated[bool | None, _data("How to read 01/02/2024.", "--day-first/--month-first")] = None
+    sheet: Annotated[str | None, _data("The sheet of a workbook.", metavar="NAME")] = None
+    column_type: Annotated[
+        list[str] | None, _data("number, category, boolean or date. Repeatable.", metavar="COL=TYPE")
+    ] = None
+    ignore: Annotated[list[str] | None, _data("A column to leave out. Repeatable.", metavar="COL")] = None
+    image_size: Annotated[int | None, _data("Scale images to this longest side.", metavar="PIXELS")] = None
+    add_reverse_edges: Annotated[
+        bool | None, _data("Make a graph's edges run both ways.", "--reverse-edges/--no-reverse-edges")
+    ] = None
+
+    def form(self) -> Json:
+        types = [setting.rpartition("=") for setting in self.column_type or []]
+        if malformed := [kind for column, _, kind in types if not column]:
+            raise Invalid(
+                f"Write COLUMN=TYPE, as in zip=category, not {quoted(malformed[0])}.", "--column-type"
+            )
+        encoded = {
+            "test_file": None,
+            "column_type": None,
+            "column_types": json.dumps({column: kind for column, _, kind in types}) if types else None,
+            "ignore": json.dumps(self.ignore) if self.ignore else None,
+        }
+        return given(**vars(self) | encoded)
+
+
+@dataclass
+class Budget:
+    seconds: Annotated[float | None, _budget("Time from the job's start to its model.", min=1)] = None
+    generations: Annotated[int | None, _budget("Generations to evaluate.", min=1)] = None
+    candidates: Annotated[int | None, _budget("Networks to evaluate.", min=1)] = None
+    target_fitness: Annotated[float | None, _budget("A validation score that is good enough.")] = None
+
+
+@dataclass
+class Search:
+    config: Annotated[Path | None, _search("A job's settings in JSON, or a TFNE .cfg file.")] = None
+    metric: Annotated[
+        str | None,
+        _search("accuracy, balanced_accuracy, macro_f1, roc_auc, log_loss; r2, rmse, mae.", metavar="NAME"),
+    ] = None
+    seed: Annotated[int | None, _search("Decides the splits and the search.", min=0)] = None
+    strategy: Annotated[Literal["adaptive", "classic", "random"] | None, _search("How to search.")] = None
+    state: Annotated[Path | None, _search("A TFNE state backup to continue.")] = None
+    genotype: Annotated[Path | None, _search("A TFNE genotype: train that one network.")] = None
+    name: Annotated[str | None, _search("The job's name. Default: the data's.")] = None
+
+
+@dataclass
+class Saving:
+    out: Annotated[
+        Path | None, _model("Where to save it. Default: model.keras, numbered if that exists.", "--out", "-o")
+    ] = None
+    format: Annotated[
+        Literal["keras", "savedmodel", "onnx"] | None, _model("Default: by the ending of --out, else keras.")
+    ] = None
+
+
+def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the fields of each dataclass parameter as options, and gather them again for the call."""
+    parameters: list[inspect.Parameter] = []
+    groups: dict[str, Any] = {}
+    for parameter in inspect.signature(command).parameters.values():
+        if dataclasses.is_dataclass(parameter.annotation):
+            groups[parameter.name] = parameter.annotation
+            parameters += inspect.signature(groups[parameter.name]).parameters.values()
+        else:
+            parameters.append(parameter)
+
+    def gathered(**values: Any) -> None:
+        for name, group in groups.items():
+            values[name] = group(
+                **{field.name: values.pop(field.name) for field in dataclasses.fields(group)}
+            )
+        command(**values)
+
+    functools.update_wrapper(gathered, command)
+    gathered.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return gathered

@@ -1,0 +1,91 @@
+"""Sending a file or a folder to the service."""
+
+import os
+import re
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO, cast
+
+from app.cli.client import Json
+from app.cli.client.api import PATIENT, Api
+from app.cli.client.options import Reading, given
+from app.cli.client.progress import bar
+from app.errors import Invalid, quoted
+
+UPLOAD_ID = re.compile("[0-9a-f]{21}")
+
+
+def local_path(data: str, reading: Reading) -> Path | None:
+    """The path that DATA names, or None if it names data that the service has."""
+    if data and Path(data).exists():
+        check(Path(data), reading)
+        return Path(data)
+
+    from app.datasets.builtin import PROFILES
+
+    if data not in PROFILES and not UPLOAD_ID.fullmatch(data):
+        raise Invalid(
+            f"{quoted(data)} is not a file, a folder, the id of an upload, "
+            f"or a built-in data set ({', '.join(PROFILES)})."
+        )
+    if fields := given(**vars(reading)):
+        option = "--" + next(iter(fields)).removeprefix("add_").replace("_", "-")
+        raise Invalid(f"It says how to read a file, and {quoted(data)} is not one.", option)
+    return None
+
+
+def check(path: Path, reading: Reading) -> None:
+    """Find the mistakes that need no service, before one is started."""
+    reading.form()
+    for each in filter(None, [path, reading.test_file]):
+        check_readable(each)
+
+
+def check_readable(path: Path) -> None:
+    if not (path.is_file() or path.is_dir()) or not os.access(path, os.R_OK):
+        raise Invalid("There is no such file or folder that can be read.", str(path))
+
+
+def upload(api: Api, path: Path, reading: Reading, name: str | None = None) -> Json:
+    with ExitStack() as stack:
+        progress = stack.enter_context(bar())
+        files = {}
+        for field, source in given(file=path, test_file=reading.test_file).items():
+            filename, file = stack.enter_context(_opened(source))
+            size = os.fstat(file.fileno()).st_size
+            files[field] = (filename, progress.wrap_file(file, size, description="Uploading and reading"))
+        form = reading.form() | given(name=name)
+        # A repeat could store the data twice, which does less harm than giving up.
+        return api.persist(partial(api.once, "POST", "/v1/datasets", data=form, files=files, timeout=PATIENT))
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[str, BinaryIO]]:
+    name = os.fsencode(path.resolve().name if path.is_dir() else path.name).decode(errors="replace")
+    if not path.is_dir():
+        with path.open("rb") as file:
+            yield name, file
+        return
+    with tempfile.TemporaryFile() as packed:
+        with zipfile.ZipFile(packed, "w", strict_timestamps=False) as archive:
+            for member in _visible_files(path):
+                archive.write(member, member.relative_to(path))
+            if not archive.namelist():
+                raise Invalid("The folder holds no files.", str(path))
+        packed.seek(0)
+        yield f"{name}.zip", cast(BinaryIO, packed)
+
+
+def _visible_files(folder: Path) -> Iterator[Path]:
+    """Sorted, so that the same folder gives the same splits. Links are followed, but not in circles."""
+    for entry in sorted(folder.iterdir()):
+        if entry.name.startswith("."):
+            continue
+        if entry.is_file():
+            yield entry
+        elif entry.is_dir() and not any(entry.samefile(above) for above in entry.absolute().parents):
+            yield from _visible_files(entry)

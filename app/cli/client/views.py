@@ -1,0 +1,145 @@
+"""Data sets and jobs in words."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from rich.console import Console
+
+from app.cli.client import Json
+from app.cli.client.terminal import out, plain, say, say_table
+
+MOST_CLASSES = 12
+BRIEF_COLUMNS = 25
+STOP_REASONS = {
+    "seconds": "its time was used",
+    "generations": "it reached its number of generations",
+    "candidates": "it reached its number of candidates",
+    "target_fitness": "it reached the target fitness",
+}
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def score(value: float | None) -> str:
+    if value is None:
+        return "-"
+    return f"{value:,.1f}" if abs(value) >= 1000 else f"{value:.4f}" if abs(value) >= 0.01 else f"{value:.3g}"
+
+
+def _local_time(timestamp: str) -> str:
+    return f"{datetime.fromisoformat(timestamp).astimezone():%Y-%m-%d %H:%M}"
+
+
+def _first(phrases: Sequence[str], most: int) -> str:
+    rest = len(phrases) - most
+    return plain(", ".join(phrases[:most]) + (f" and {rest:,} more" if rest > 0 else ""))
+
+
+def list_datasets(datasets: Sequence[Json]) -> None:
+    rows = [
+        (d["id"], d["name"], d["kind"], d["task"], f"{d['rows']:,}", _local_time(d["created_at"]))
+        for d in datasets
+    ]
+    say_table(["Id", "Name", "Kind", "Task", "Rows", "Uploaded"], rows)
+
+
+def show_dataset(dataset: Json, console: Console = out, *, brief: bool = False) -> None:
+    shape = "" if dataset["kind"] == "table" else f" of shape {tuple(dataset['shape'])}"
+    rows = count(dataset["rows"], "row") + shape
+    rows += f", {dataset['test_rows']:,} of them for testing" if dataset["test_rows"] else ""
+    rows += f"; {dataset['dropped_rows']:,} more had no target" if dataset["dropped_rows"] else ""
+    target = f" of {plain(dataset['target'])}" if dataset["target"] else ""
+    classes = [f"{label} ({number:,})" for label, number in dataset["class_counts"].items()]
+    say(f"Data set {dataset['id']}: {plain(dataset['name'])}", "bold", console)
+    say(f"{dataset['kind'].capitalize()} data, {rows}", console=console)
+    task = dataset["task"].capitalize() + target + (f": {_first(classes, MOST_CLASSES)}" if classes else "")
+    say(task, console=console)
+    if brief and len(dataset["columns"]) > BRIEF_COLUMNS:
+        _summarise_columns(dataset["columns"], console)
+    elif dataset["columns"]:
+        cells = [(c["name"], c["type"], c["missing"], c["distinct"], _use(c)) for c in dataset["columns"]]
+        say_table(["Column", "Type", "Missing", "Distinct", "Use"], cells, console)
+    _notes(dataset, console)
+
+
+def _use(column: Json) -> str:
+    if column["used"]:
+        return "input"
+    return "target" if column["reason"] == "target" else f"left out ({column['reason']})"
+
+
+def _summarise_columns(columns: Sequence[Json], console: Console) -> None:
+    groups: dict[str, list[str]] = {}
+    for column in columns:
+        if column["reason"] != "target":
+            use = f"{column['type']} inputs" if column["used"] else _use(column)
+            groups.setdefault(use, []).append(column["name"])
+    for use, names in groups.items():
+        say(f"{use.capitalize()}: {_first(names, 5)}", console=console)
+
+
+def _notes(owner: Json, console: Console = out) -> None:
+    for note in owner["notes"]:
+        say(f"Note: {plain(note)}", "yellow", console)
+
+
+def list_jobs(jobs: Sequence[Json]) -> None:
+    rows = [
+        (job["id"], job["name"], job["status"], _headline_score(job), _local_time(job["created_at"]))
+        for job in jobs
+    ]
+    say_table(["Id", "Name", "Status", "Test score", "Created"], rows)
+
+
+def _headline_score(job: Json) -> str:
+    return f"{job['result']['metric']} {score(job['result']['test'])}" if job["result"] else "-"
+
+
+def standing(job: Json) -> str:
+    progress = job["progress"]
+    parts = [f"best {job['config']['metric']} {score(job['best']['fitness'])}"] if job["best"] else []
+    parts.append(f"{progress['evaluated']:,} tried")
+    if progress["seconds_left"] is not None:
+        parts.append(f"{timedelta(seconds=round(progress['seconds_left']))} left")
+    return ", ".join(parts)
+
+
+def show_job(job: Json) -> None:
+    progress = job["progress"]
+    reason = STOP_REASONS.get(job["stop_reason"]) if job["status"] == "succeeded" else None
+    say(
+        f"Job {job['id']} ({plain(job['name'])}): {job['status']}" + (f"; {reason}" if reason else ""), "bold"
+    )
+    failed = f" ({progress['failed']:,} failed)" if progress["failed"] else ""
+    say(
+        f"{count(progress['evaluated'], 'candidate')}{failed} in "
+        f"{count(progress['generation'], 'generation')} and {progress['seconds']:,.0f} s"
+    )
+    if job["best"]:
+        say(f"Best validation {job['config']['metric']}: {score(job['best']['fitness'])}")
+    if result := job["result"]:
+        say(
+            f"Test {result['metric']}: {score(result['test'])} on {count(result['test_rows'], 'row')}; "
+            f"a constant guess scores {score(result['baseline'])}",
+            "bold",
+        )
+        say(f"Model: {count(result['members'], 'network')}, {count(result['parameters'], 'parameter')}")
+    _notes(job)
+    if job["waiting"]:
+        say(job["waiting"], "yellow")
+    if job["error"]:
+        say(f"Error: {job['error']}", "red")
+
+
+def show_saved(job: Json, path: Path, format: str) -> None:
+    loading = {
+        "keras": f"keras.saving.load_model({str(path)!r})",
+        "onnx": f"onnxruntime.InferenceSession({str(path)!r})",
+        "savedmodel": "unzip it, then tf.saved_model.load(folder)",
+    }
+    say(f"Saved {plain(path)}", "bold green")
+    say(f"  In Python:  {loading[format]}")
+    say(f"  From here:  neatwork predict {job['id']} FILE")

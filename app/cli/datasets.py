@@ -1,0 +1,65 @@
+"""The commands about uploaded data."""
+
+from itertools import islice
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from app.cli.client import connect, views
+from app.cli.client.options import AsJson, Limit, Reading, with_option_groups
+from app.cli.client.terminal import say, say_json
+
+commands = typer.Typer()
+datasets = typer.Typer()
+commands.add_typer(datasets, name="datasets", help="Upload, list, show and delete data sets.")
+
+DatasetId = Annotated[str, typer.Argument(metavar="DATASET", help="An upload's id.")]
+
+
+@datasets.callback(invoke_without_command=True)
+@datasets.command("list")
+def list_datasets(context: typer.Context, limit: Limit = 50, as_json: AsJson = False) -> None:
+    """List uploads, newest first."""
+    if context.invoked_subcommand:
+        return
+    with connect() as api:
+        found = list(islice(api.items("/v1/datasets"), limit))
+    (say_json if as_json else views.list_datasets)(found)
+
+
+@datasets.command()
+@with_option_groups
+def upload(
+    path: Annotated[Path, typer.Argument(help="A file, or a folder of images or of graph files.")],
+    reading: Reading,
+    name: Annotated[str | None, typer.Option(help="Default: the file's name.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Upload data and show how it was read. `neatwork run` takes its id."""
+    from app.cli.client import uploads
+
+    uploads.check(path, reading)
+    with connect() as api:
+        dataset = uploads.upload(api, path, reading, name)
+    (say_json if as_json else views.show_dataset)(dataset)
+
+
+@datasets.command()
+def show(dataset_id: DatasetId, as_json: AsJson = False) -> None:
+    """Show how an upload was read."""
+    with connect() as api:
+        dataset = api.dataset(dataset_id)
+    (say_json if as_json else views.show_dataset)(dataset)
+
+
+@datasets.command()
+def delete(dataset_id: DatasetId, as_json: AsJson = False) -> None:
+    """Remove an upload. Jobs keep their models, but cannot be resumed."""
+    with connect() as api:
+        dataset = api.dataset(dataset_id)
+        api.once("DELETE", f"/v1/datasets/{dataset['id']}")
+    if as_json:
+        say_json({"deleted": dataset["id"]})
+    else:
+        say(f"Deleted data set {dataset['id']}.")

@@ -1,0 +1,44 @@
+"""The commands about a job's model."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from app.cli.client import connect
+from app.cli.client.options import AsJson, JobId, Saving, with_option_groups
+
+commands = typer.Typer()
+
+
+@commands.command()
+@with_option_groups
+def download(job_id: JobId, saving: Saving, as_json: AsJson = False) -> None:
+    """Save a job's model. A cancelled job gives its best so far."""
+    from app.cli.client import attending, downloads, progress
+
+    where = downloads.destination(saving)
+    with connect(workers=1) as api:
+        attending.save(api, progress.await_delivery(api, api.job(job_id)), where, as_json)
+
+
+@commands.command()
+def predict(
+    job_id: JobId,
+    files: Annotated[
+        list[Path],
+        typer.Argument(metavar="FILE...", help="Rows in a table, .npz or .json file; images; or folders."),
+    ],
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", help="A .csv or .json file. Default: standard output.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Predict with a job's model: a label and its probabilities, or a number, for each row or image."""
+    from app.cli.client import predictions, progress
+
+    predictions.check(files, out)
+    with connect(["serve"], workers=1) as api:
+        job = progress.await_delivery(api, api.job(job_id))
+        found = predictions.predict(api, job["id"], files)
+    predictions.write(found, out, as_json or bool(out and out.suffix.lower() == ".json"))
