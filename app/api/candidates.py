@@ -1,16 +1,15 @@
-"""A job's candidates."""
+"""One candidate: its genome, its network and its trainings."""
 
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session, undefer
 
 from app.api.guard import Owner, v1_router
 from app.api.job_view import Status
-from app.api.paging import DEFAULT_LIMIT, Limit, NumberCursor, Page, page
-from app.api.results import Blueprint, GenerationNumber, Module, member_fields
-from app.errors import NotFound, quoted
+from app.api.results import Blueprint, Module, member_fields
+from app.errors import Conflict, NotFound, quoted
 from app.evolution.state import Genome
 from app.store import ids, jobs, tables
 from app.store.database import reading
@@ -50,9 +49,37 @@ class CandidateGenome(BaseModel):
     modules: dict[int, Module]
 
 
+class Layer(BaseModel):
+    class_name: str
+    output_shape: list[int | None]
+    parameters: int
+    flops: int
+
+
+class Node(BaseModel):
+    id: int = Field(description="The blueprint's node. The input is 1, and the output layers are 0.")
+    type: str
+    module: str | None
+    species: int | None
+    output_shape: list[int | None]
+    parameters: int
+    flops: int
+    layers: list[Layer]
+
+
+class Edge(BaseModel):
+    source: int
+    target: int
+
+
+class Network(BaseModel):
+    nodes: list[Node]
+    edges: list[Edge]
+
+
 class CandidateDetail(Candidate):
     genome: CandidateGenome
-    network: dict[str, Any] | None
+    network: Network | None
     evaluations: list[Evaluation]
 
 
@@ -74,26 +101,6 @@ def find_candidate(session: Session, owner: str, job_id: str, candidate_id: str)
     return row
 
 
-@router.get("/jobs/{job_id}/candidates")
-def list_candidates(
-    job_id: str,
-    owner: Owner,
-    generation: GenerationNumber = None,
-    status: Status | None = None,
-    cursor: NumberCursor = None,
-    limit: Limit = DEFAULT_LIMIT,
-) -> Page[Candidate]:
-    table = tables.Candidate
-    filters = {
-        name: value for name, value in (("generation", generation), ("status", status)) if value is not None
-    }
-    query = select(table).where(table.job_id == job_id, table.number > int(cursor or 0)).filter_by(**filters)
-    with reading() as session:
-        jobs.get(session, owner, job_id)
-        rows = session.scalars(query.order_by(table.number).limit(limit + 1)).all()
-    return page(rows, limit, candidate_view, lambda row: row.number)
-
-
 @router.get("/jobs/{job_id}/candidates/{candidate_id}")
 def get_candidate(job_id: str, candidate_id: str, owner: Owner) -> CandidateDetail:
     """With its genome, its network as nodes and edges, and each of its trainings."""
@@ -105,9 +112,27 @@ def get_candidate(job_id: str, candidate_id: str, owner: Owner) -> CandidateDeta
         return CandidateDetail(
             **dict(candidate_view(row)),
             genome=_genome_view(session, job_id, Genome.model_validate(row.genome)),
-            network=row.network,
+            network=_network_view(job_id, row.network) if row.network else None,
             evaluations=[Evaluation.model_validate(each, from_attributes=True) for each in evaluations],
         )
+
+
+@router.get("/jobs/{job_id}/candidates/{candidate_id}/network")
+def get_network(job_id: str, candidate_id: str, owner: Owner) -> Network:
+    """A node for each module, with its layers. Shapes leave out the batch."""
+    with reading() as session:
+        row = find_candidate(session, owner, job_id, candidate_id)
+        if row.network is None:
+            raise Conflict(f"The candidate's network has not been built; its status is {row.status}.")
+        return _network_view(job_id, row.network)
+
+
+def _network_view(job_id: str, network: tables.Json) -> Network:
+    nodes = [
+        node | {"module": None if node["module"] is None else ids.public(job_id, "module", node["module"])}
+        for node in network["nodes"]
+    ]
+    return Network.model_validate(network | {"nodes": nodes})
 
 
 def _genome_view(session: Session, job_id: str, genome: Genome) -> CandidateGenome:
