@@ -1,6 +1,7 @@
 """One genome's training, from building it to its score on the validation split."""
 
 import hashlib
+import random
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ import numpy as np
 from app.datasets.profile import Array
 from app.evolution.state import Genome
 from app.modules.base import ModuleType
+from app.modules.builtin import BUILT_IN
 from app.search.config import JobConfig
 from app.search.records import Order
 from app.store.evaluations import Outcome
@@ -58,7 +60,7 @@ def evaluate(
 
     seed = _seed(config.seed, assignment.identity, assignment.order.repeat)
     try:
-        keras.utils.set_random_seed(seed)
+        _reseed(seed, types)
         network = assemble(problem, assignment.genome, config, types)
         outcome.parameters, outcome.flops, outcome.network = (
             network.parameters,
@@ -82,6 +84,17 @@ def evaluate(
 
 def _seed(*parts: object) -> int:
     return int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:4]) >> 1
+
+
+def _reseed(seed: int, types: Mapping[str, ModuleType]) -> None:
+    """Seeding TensorFlow drops every optimised graph, so it is done only for code that may need it.
+
+    Keras's layers take their seeds from `random`.
+    """
+    if types.keys() <= BUILT_IN.keys():
+        random.seed(seed)
+    else:
+        keras.utils.set_random_seed(seed)
 
 
 def _prepare(

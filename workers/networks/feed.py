@@ -22,9 +22,25 @@ class Noise:
         self.position = tf.cast(step, tf.int64) * tf.constant([0, 2**16], tf.int64)
 
     def uniform(self, shape: Any) -> tf.Tensor:
+        return tf.raw_ops.StatelessRandomUniformV2(shape=shape, **self._stream())
+
+    def dropout_mask(self, shape: tf.Tensor, rate: tf.Tensor) -> tf.Tensor:
+        """0, or the factor that keeps the mean. A random float each would cost as much as a dense layer,
+        so each value takes one random byte, and the rate is rounded to 256ths."""
+        size = tf.reduce_prod(shape)
+        words = tf.raw_ops.StatelessRandomUniformFullIntV2(
+            shape=[size // 4 + 1], dtype=tf.uint32, **self._stream()
+        )
+        draws = tf.reshape(tf.reshape(tf.bitcast(words, tf.uint8), [-1])[:size], shape)
+        dropped = tf.minimum(tf.round(rate * 256), 255)
+        # On whole numbers this is a comparison, but unlike one it runs on vector instructions.
+        kept = tf.minimum(tf.nn.relu(tf.cast(draws, tf.float32) + (1 - dropped)), 1)
+        return kept * (256 / (256 - dropped))
+
+    def _stream(self) -> dict[str, Any]:
         self.calls += 1
         counter = tf.bitcast(self.position + tf.constant([0, self.calls], tf.int64), tf.uint64)
-        return tf.raw_ops.StatelessRandomUniformV2(shape=shape, key=self.key, counter=counter, alg=PHILOX)
+        return {"key": self.key, "counter": counter, "alg": PHILOX}
 
 
 class Feed:

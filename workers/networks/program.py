@@ -15,7 +15,7 @@ from keras import layers
 
 from app.datasets.profile import Array
 from app.evolution.state import Optimizer
-from workers.networks import anatomy, updates
+from workers.networks import anatomy, shortcuts, updates
 from workers.networks.feed import Feed, Noise
 
 ELASTIC_LAYERS = (
@@ -44,6 +44,7 @@ class Program:
         self.dropout_rates: tf.Tensor = None
         for position, layer in enumerate(_dropouts(model)):
             layer.call = partial(self._dropout, position)
+        shortcuts.install(model)
         if elastic:
             for weight in model.weights:
                 weight._value = tf.Variable(weight.value, shape=[None] * len(weight.shape))
@@ -136,9 +137,8 @@ class Program:
     def _dropout(self, position: int, inputs: tf.Tensor, training: bool = False) -> tf.Tensor:
         if not training or self.noise is None:
             return inputs
-        rate = self.dropout_rates[position]
-        kept = tf.cast(self.noise.uniform(tf.shape(inputs)) >= rate, inputs.dtype)
-        return inputs * tf.stop_gradient(kept * tf.cast(1 / (1 - rate), inputs.dtype))
+        mask = self.noise.dropout_mask(tf.shape(inputs), self.dropout_rates[position])
+        return inputs * tf.cast(mask, inputs.dtype)
 
 
 @tf.custom_gradient
