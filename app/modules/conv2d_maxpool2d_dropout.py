@@ -1,8 +1,8 @@
 from app.evolution.genes import Params
 from app.modules.base import DROPOUT_GENES, MERGE_METHOD, ModuleType, dropout
 from app.modules.declaration import Gene
-from app.modules.layers import Layer
-from app.modules.values import ACTIVATION, FLAG, INITIALIZER, PADDING, WIDTH, WINDOW
+from app.modules.layers import Layer, window
+from app.modules.values import ACTIVATION, FLAG, INITIALIZER, PADDING, WIDTH
 
 
 class Conv2DMaxPool2DDropout(ModuleType):
@@ -13,14 +13,14 @@ class Conv2DMaxPool2DDropout(ModuleType):
     genes = {
         "merge_method": MERGE_METHOD,
         "filters": Gene(WIDTH, {"min": 8, "max": 64, "step": 8, "stddev": 16}),
-        "kernel_size": Gene(WINDOW, [1, 2, 3]),
-        "strides": Gene(WINDOW, 1),
+        "kernel_size": Gene(window(2), [1, 2, 3]),
+        "strides": Gene(window(2), 1),
         "padding": Gene(PADDING, ["valid", "same"]),
         "activation": Gene(ACTIVATION, ["relu", "elu"]),
         "kernel_init": Gene(INITIALIZER, ["glorot_uniform", "he_normal"]),
         "bias_init": Gene(INITIALIZER, "zeros"),
         "max_pool_flag": Gene(FLAG, 0.5),
-        "max_pool_size": Gene(WINDOW, 2),
+        "max_pool_size": Gene(window(2), 2),
         **DROPOUT_GENES,
     }
 
