@@ -8,9 +8,9 @@ from random import Random
 from app.evolution import modules
 from app.evolution.blueprints import Breeder
 from app.evolution.genes import Params
-from app.evolution.graph import Graph
+from app.evolution.graph import INPUT, OUTPUT, Graph
 from app.evolution.rules import Rules, Speciation
-from app.evolution.state import Blueprint, M, Markings, Module, Optimizer, Population, Species, State
+from app.evolution.state import Blueprint, Genome, M, Markings, Module, Optimizer, Population, Species, State
 
 Role = tuple[str, int]
 
@@ -42,11 +42,25 @@ def init(rules: Rules, designs: Sequence[Design] = ()) -> State:
     blueprints = [_blueprint(breeder, design, chosen, species) for design, chosen in planted]
     sample = breeder.grown if rules.guided else breeder.minimal
     blueprints += [sample() for _ in range(rules.sizes.blueprints - len(blueprints))]
-    return State(
-        modules=Population[Module](**_founded(list(groups.values()), rules.speciation.modules)),
-        blueprints=Population[Blueprint](**_founded([blueprints], rules.speciation.blueprints)),
-        markings=markings,
+    return _state(rules, list(groups.values()), blueprints, markings)
+
+
+def around(rules: Rules, genome: Genome) -> State:
+    """Populations that hold one given genome and nothing else."""
+    graph, markings = genome.blueprint.graph, Markings()
+    species = {old: new for new, old in enumerate(genome.modules, 1)}
+    markings.gene_ids(graph.genes())
+    for node in sorted(graph.nodes.keys() - {INPUT, OUTPUT}):
+        target = next(end for start, end in graph.enabled() if start == node)
+        markings.splits[f"{graph.sources(node)[0]},{target}"] = node
+    blueprint = Blueprint(
+        id=1,
+        graph=graph.replace(nodes={node: species.get(label) for node, label in graph.nodes.items()}),
+        optimizer=genome.blueprint.optimizer,
+        hyperparameters=genome.blueprint.hyperparameters,
     )
+    groups = [[Module(id=species[s], type=m.type, params=m.params)] for s, m in genome.modules.items()]
+    return _state(rules, groups, [blueprint], markings)
 
 
 def redraw(rules: Rules, state: State) -> State:
@@ -62,9 +76,14 @@ def redraw(rules: Rules, state: State) -> State:
     ids = count(state.blueprints.last_member_id + 1)
     breeder = Breeder(rules, markings, list(range(1, len(groups) + 1)), ids, rng)
     blueprints = [breeder.grown() for _ in range(rules.sizes.blueprints)]
+    return _state(rules, list(groups.values()), blueprints, markings).replace(generation=state.generation + 1)
+
+
+def _state(
+    rules: Rules, groups: list[list[Module]], blueprints: list[Blueprint], markings: Markings
+) -> State:
     return State(
-        generation=state.generation + 1,
-        modules=Population[Module](**_founded(list(groups.values()), rules.speciation.modules)),
+        modules=Population[Module](**_founded(groups, rules.speciation.modules)),
         blueprints=Population[Blueprint](**_founded([blueprints], rules.speciation.blueprints)),
         markings=markings,
     )

@@ -23,9 +23,11 @@ class Planner:
     designs: Sequence[Design] = ()
 
     def begin(self, start: Start) -> Step:
+        if start.genome:
+            state = founders.around(self.rules, start.genome)
+            return self._open(Search(evolution=state), most=1)
         designs = self.designs if self.config.strategy != "classic" else ()
-        search = Search(evolution=start.state or founders.init(self.rules, designs))
-        return self._open(search, [start.genome] if start.genome else None)
+        return self._open(Search(evolution=start.state or founders.init(self.rules, designs)))
 
     def proceed(self, search: Search) -> Step:
         if search.phase == "closed":
@@ -38,8 +40,8 @@ class Planner:
             return self._order(search, "promotion", promoted, self._deadline())
         return self._close(search)
 
-    def _open(self, search: Search, genomes: list[Genome] | None = None) -> Step:
-        genomes = genomes or codeepneat.ask(self.rules, search.evolution)
+    def _open(self, search: Search, most: int | None = None) -> Step:
+        genomes = codeepneat.ask(self.rules, search.evolution)[:most]
         if limit := self.situation.budget.candidates:
             genomes = genomes[: limit - self.situation.spent.candidates]
         candidates = dict(enumerate(genomes, search.last_candidate + 1))
