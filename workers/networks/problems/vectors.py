@@ -45,14 +45,27 @@ class NumberEncoding:
 
     def _binned(self, scores: Tensor, bins: int) -> list[Tensor]:
         """One feature for each stretch between two quantiles: flat below and above it, linear within."""
-        quantiles = np.quantile(self.scores, np.linspace(0, 1, bins + 1), axis=0).round(5)
-        edges = {column: each for column, own in enumerate(quantiles.T) if len(each := np.unique(own)) > 2}
+        every = (_edges(values, bins) for values in self.scores.T) if bins else ()
+        edges = {column: own for column, own in enumerate(every) if len(own) > 2}
         if not edges:
             return []
         sources = np.concatenate([np.full(len(own) - 1, column) for column, own in edges.items()])
         starts = np.concatenate([own[:-1] for own in edges.values()])
         widths = np.concatenate([np.diff(own) for own in edges.values()])
         return [ops.clip(standardised(columns(scores, sources), starts + widths / 2, widths), -0.5, 0.5)]
+
+
+def _edges(values: Array, bins: int) -> Array:
+    """Quantiles in which no value weighs more than a bin, so a column of mostly zeros is still resolved."""
+    distinct, counts = np.unique(values.round(5), return_counts=True)
+    if len(distinct) <= bins + 1:
+        return distinct
+    weights = counts.astype("float64")
+    for _ in range(5):
+        weights = np.minimum(weights, weights.sum() / bins)
+    levels = np.linspace(0, 1, bins + 1)
+    edges: Array = np.unique(np.quantile(distinct, levels, weights=weights, method="inverted_cdf"))
+    return edges
 
 
 def columns(x: Tensor, positions: Array) -> Tensor:
