@@ -6,11 +6,13 @@ import tempfile
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Literal, Self
 
 from platformdirs import user_data_path
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, ValidationError, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from app.errors import Invalid
 
 MEGABYTE = 2**20
 
@@ -27,9 +29,10 @@ class Settings(BaseSettings):
 
     lease_seconds: float = Field(15, ge=2)
     slot_megabytes: int = Field(1300, ge=1)
+    cache_megabytes: int = Field(10_240, ge=1)
     module_types: str = ""
     allowed_origins: str = ""
-    log_level: str = "INFO"
+    log_level: Annotated[Literal["DEBUG", "INFO", "WARNING", "ERROR"], BeforeValidator(str.upper)] = "INFO"
 
     max_json_bytes: int = 8 * MEGABYTE
     max_json_depth: int = 32
@@ -68,4 +71,8 @@ class Settings(BaseSettings):
 
 @cache
 def settings() -> Settings:
-    return Settings()
+    try:
+        return Settings()
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise Invalid(f"{first['msg']}.", f"NEATWORK_{first['loc'][0]}".upper()) from None

@@ -10,20 +10,15 @@ from typing import Any
 
 from kombu.transport import virtual
 from kombu.utils import json
-from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_random
+
+from app.sqlite_files import patient_open
 
 
 class Channel(virtual.Channel):
     do_restore = False
 
     @cached_property
-    # Switching to WAL fails at once, whatever the timeout, when processes open a new file together.
-    @retry(
-        retry=retry_if_exception_type(sqlite3.OperationalError),
-        wait=wait_random(0, 0.1),
-        stop=stop_after_delay(2),
-        reraise=True,
-    )
+    @patient_open
     def database(self) -> sqlite3.Connection:
         path = self.connection.client.virtual_host
         database = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)

@@ -1,7 +1,5 @@
 """A task in the hands of a slot."""
 
-import faulthandler
-import time
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -9,21 +7,18 @@ from app.errors import Problem
 from app.store.tables import Task
 from app.store.tasks import LeaseLost
 
-GRACE_FOR_A_HELD_GIL = 20
-
 
 @dataclass
 class Lease:
     task: Task
-    allowed_seconds: float = 0.0
-    ends_at: float = float("inf")
+    allowed_seconds: float = float("inf")
+    used_seconds: float = 0.0
+    """Counted by the slot's heartbeat, so that an outage or a freeze is not held against the task."""
     lost_at: float | None = None
 
     def allow(self, seconds: float) -> None:
         """If the task still runs after this long it fails, and the process is replaced."""
-        self.allowed_seconds, self.ends_at = seconds, time.monotonic() + seconds
-        # Code that hangs while holding the GIL also stops the heartbeat thread. This timer needs no GIL.
-        faulthandler.dump_traceback_later(seconds + GRACE_FOR_A_HELD_GIL, exit=True, file=2)
+        self.used_seconds, self.allowed_seconds = 0.0, seconds
 
     def check(self) -> None:
         if self.lost_at is not None:

@@ -1,22 +1,21 @@
 """A worker process: it claims tasks, keeps their leases, and ends itself when it must be replaced."""
 
-import faulthandler
 import os
 import socket
 import threading
 import time
+from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn, cast
 
 import psutil
 import structlog
-from sqlalchemy.exc import InterfaceError, InternalError, OperationalError
 
 from app.modules import registry
 from app.modules.builtin import BUILT_IN
 from app.settings import MEGABYTE, settings
 from app.store import slots, tasks
-from app.store.database import writing
+from app.store.database import OUTAGES, autocommitting, writing
 from app.store.files import StorageError
 from app.store.tables import Json, Task
 from workers.lease import Handler, Lease, describe
@@ -27,10 +26,12 @@ HANDLERS = {
     "deliver": "workers.delivery",
     "operation": "workers.operations",
 }
-TRANSIENT = (OperationalError, InterfaceError, InternalError, StorageError)
+TRANSIENT = (*OUTAGES, StorageError)
 MOST_CRASHES = 4
+MOST_LOSSES = 6
 BEAT_SECONDS = 0.75
-SECONDS_TO_LET_GO = 2.5
+LONGEST_BEAT = 3.0
+SECONDS_TO_LET_GO = 2.0
 DEFAULT_ALLOWANCE = 1800
 TOLERATED_GROWTH = 400 * MEGABYTE
 log = structlog.get_logger("workers.slot")
@@ -51,7 +52,7 @@ class Slot:
             "queue": self.queue,
             "host": socket.gethostname(),
             "pid": os.getpid(),
-            "device": "gpu" if os.environ.get("CUDA_VISIBLE_DEVICES") else "cpu",
+            "device": _device(),
             "module_types": [description.model_dump(mode="json") for description in plugins],
         }
         threading.Thread(target=self._watch, args=[details], daemon=True).start()
@@ -74,23 +75,23 @@ class Slot:
         return cast(Handler, import_module(HANDLERS[task.kind]))
 
     def _perform(self, task: Task) -> None:
-        self.lease = Lease(task)
+        self.lease = Lease(task, DEFAULT_ALLOWANCE)
         try:
-            self.lease.allow(DEFAULT_ALLOWANCE)
             self._run_or_fail(self.lease)
         except tasks.LeaseLost:
             log.info("task dropped")
         except TRANSIENT as error:
-            log.warning("task will be tried again", error=type(error).__name__)
+            log.warning("task will be tried again", error=_cause(error))
+            self.lease = None
             self._hand_back(task)
         finally:
             self.lease = None
-            faulthandler.cancel_dump_traceback_later()
 
     def _run_or_fail(self, lease: Lease) -> None:
         handler = self.handler(lease.task)
-        if lease.task.crashes >= MOST_CRASHES:
-            handler.fail(lease.task, "crashed", f"Its worker process died {MOST_CRASHES} times.")
+        if reason := _given_up(lease.task):
+            log.warning("task given up", reason=reason)
+            handler.fail(lease.task, "crashed", reason)
             return
         try:
             handler.run(lease)
@@ -104,12 +105,10 @@ class Slot:
         """An outage is not the task's fault, so it must not count as a crash."""
         while True:
             time.sleep(1)
-            try:
+            with suppress(*OUTAGES):
                 with writing() as session:
                     tasks.hand_back(session, task)
                 return
-            except TRANSIENT:
-                continue
 
     def _recycle_if_bloated(self) -> None:
         """TensorFlow leaks with every traced graph. A large data set alone is no reason to restart."""
@@ -119,28 +118,50 @@ class Slot:
             _exit("memory limit reached")
 
     def _watch(self, details: Json) -> None:
+        beaten_at = time.monotonic()
         while True:
             lease = self.lease
             try:
-                with writing() as session:
+                with autocommitting() as session:
                     slots.beat(session, self.id, details)
                     if lease and not tasks.renew(session, lease.task):
                         lease.lost_at = lease.lost_at or time.monotonic()
+                previous, beaten_at = beaten_at, time.monotonic()
                 if lease and lease is self.lease:
+                    lease.used_seconds += min(beaten_at - previous, LONGEST_BEAT)
                     self._enforce(lease)
             except Exception as error:  # The heartbeat must outlive any outage.
                 log.warning("heartbeat failed", error=type(error).__name__)
             time.sleep(BEAT_SECONDS)
 
     def _enforce(self, lease: Lease) -> None:
-        if lease.lost_at and time.monotonic() - lease.lost_at > SECONDS_TO_LET_GO:
-            _exit("a dropped task did not stop")
-        if time.monotonic() > lease.ends_at and not lease.lost_at:
+        if lease.lost_at:
+            if time.monotonic() - lease.lost_at > SECONDS_TO_LET_GO:
+                _exit("a dropped task did not stop", lease.task)
+        elif lease.used_seconds > lease.allowed_seconds + LONGEST_BEAT:
             message = f"It was still running after {lease.allowed_seconds:.0f} s."
             self.handler(lease.task).fail(lease.task, "timeout", message)
-            _exit("a task hung")
+            _exit("a task hung", lease.task)
 
 
-def _exit(reason: str) -> NoReturn:
-    log.info("slot restarts", reason=reason)
+def _device() -> str:
+    gpu = os.environ.get("CUDA_VISIBLE_DEVICES", "")
+    return "cpu" if gpu in ("", "-1") else f"gpu:{gpu}"
+
+
+def _given_up(task: Task) -> str | None:
+    if task.crashes >= MOST_CRASHES:
+        return f"Its worker process died {MOST_CRASHES} times."
+    if task.losses >= MOST_LOSSES:
+        return f"Its worker vanished or stopped answering {MOST_LOSSES} times."
+    return None
+
+
+def _cause(error: Exception) -> str:
+    """A database error's text may quote its connection settings."""
+    return str(error) if isinstance(error, StorageError) else type(error).__name__
+
+
+def _exit(reason: str, task: Task | None = None) -> NoReturn:
+    log.info("slot restarts", reason=reason, job_id=task and task.job_id)
     os._exit(0)

@@ -8,10 +8,10 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
-from sqlalchemy.exc import InterfaceError, OperationalError
 from starlette.exceptions import HTTPException
 
 from app.errors import Problem, quoted
+from app.store.database import OUTAGES
 
 MEDIA_TYPE = "application/problem+json"
 MOST_ERRORS = 20
@@ -71,10 +71,11 @@ def install(app: FastAPI) -> None:
     def _http(_: Request, error: HTTPException) -> JSONResponse:
         return reply(error.status_code, error.detail, headers=error.headers)
 
-    @app.exception_handler(OperationalError)
-    @app.exception_handler(InterfaceError)
     def _database(_: Request, __: Exception) -> JSONResponse:
         return reply(503, "The database is out of reach. Try again shortly.", headers={"Retry-After": "2"})
+
+    for outage in OUTAGES:
+        app.add_exception_handler(outage, _database)
 
     @app.exception_handler(Exception)
     def _unexpected(_: Request, __: Exception) -> JSONResponse:

@@ -1,16 +1,33 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, Double, Engine, create_engine, event, make_url, select
+from sqlalchemy import (
+    URL,
+    Connection,
+    Delete,
+    Double,
+    Engine,
+    Update,
+    create_engine,
+    event,
+    exc,
+    make_url,
+    select,
+)
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.orm import Session
 from sqlalchemy.sql.expression import FunctionElement
 
+from app.errors import Invalid, Unavailable
 from app.settings import settings
+from app.sqlite_files import patient_open
+
+OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
+"""Errors after which the same transaction may well succeed."""
 
 
 class Now(FunctionElement[float]):
@@ -34,23 +51,48 @@ def now(session: Session) -> float:
     return session.execute(select(Now())).scalar_one()
 
 
+def changed(session: Session, statement: Update | Delete) -> bool:
+    """Whether any row matched. RETURNING would keep SQLite's write lock until Python had fetched the rows."""
+    return session.connection().execute(statement).rowcount > 0
+
+
 @cache
 def engine() -> Engine:
-    url = make_url(settings().database_url)
-    pool = {"pool_size": 5, "max_overflow": 40, "hide_parameters": True}
+    url = _url()
     if url.get_backend_name() != "sqlite":
         # A frozen worker must not hold its row locks for longer than its lease.
         idle = f"-c idle_in_transaction_session_timeout={int(settings().lease_seconds * 1000)}"
-        arguments = {"connect_timeout": 5, "options": idle}
-        url = url.set(drivername="postgresql+psycopg")
-        return create_engine(url, pool_pre_ping=True, connect_args=arguments, **pool)
+        # With TCP's defaults, a server that vanished would be waited for for two hours.
+        patience = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 30_000}
+        return create_engine(
+            url.set(drivername="postgresql+psycopg"),
+            connect_args=patience | {"options": " ".join([idle, *url.normalized_query.get("options", ())])},
+            pool_pre_ping=True,
+            pool_size=10,
+            max_overflow=35,
+            hide_parameters=True,
+        )
     settings().make_home()
-    sqlite = create_engine(url, connect_args={"timeout": 30, "isolation_level": None}, **pool)
+    arguments = {"timeout": 30, "isolation_level": None}
+    sqlite = create_engine(
+        url, connect_args=arguments, pool_size=45, pool_use_lifo=True, hide_parameters=True
+    )
     event.listen(sqlite, "connect", _prepare_sqlite)
     event.listen(sqlite, "begin", _begin_sqlite)
     return sqlite
 
 
+def _url() -> URL:
+    with suppress(exc.ArgumentError, ValueError):
+        url = make_url(settings().database_url)
+        if url.get_backend_name() in ("sqlite", "postgresql", "postgres"):
+            return url
+    raise Invalid(
+        "Write it as postgresql://USER:PASSWORD@HOST/NAME or sqlite:///PATH.", "NEATWORK_DATABASE_URL"
+    )
+
+
+@patient_open
 def _prepare_sqlite(connection: Any, _: Any) -> None:
     for pragma in ("journal_mode=WAL", "synchronous=NORMAL", "foreign_keys=ON"):
         connection.execute(f"PRAGMA {pragma}")
@@ -58,8 +100,9 @@ def _prepare_sqlite(connection: Any, _: Any) -> None:
 
 def _begin_sqlite(connection: Connection) -> None:
     # A deferred transaction that reads and then writes fails instead of waiting for the lock.
-    writes = connection.get_execution_options().get("writes")
-    connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+    options = connection.get_execution_options()
+    if options.get("isolation_level") != "AUTOCOMMIT":
+        connection.exec_driver_sql("BEGIN IMMEDIATE" if options.get("writes") else "BEGIN")
 
 
 @cache
@@ -78,3 +121,20 @@ def writing() -> Iterator[Session]:
     """One transaction. On SQLite it holds the only write lock, so keep it short."""
     with Session(writing_engine(), expire_on_commit=False) as session, session.begin():
         yield session
+
+
+@contextmanager
+def autocommitting() -> Iterator[Session]:
+    """Each statement commits by itself, so a process that stalls between two of them holds no lock."""
+    with Session(engine()) as session:
+        session.connection(execution_options={"isolation_level": "AUTOCOMMIT"})
+        yield session
+
+
+@contextmanager
+def or_unavailable() -> Iterator[None]:
+    """For commands: an outage becomes one line that names the cause."""
+    try:
+        yield
+    except (exc.OperationalError, exc.ProgrammingError) as error:
+        raise Unavailable(f"The database cannot be used: {str(error.orig).splitlines()[0]}") from error

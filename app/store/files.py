@@ -1,8 +1,11 @@
 """Data sets, weights and models, in a folder or on S3. A key is written once and never changed."""
 
 import io
+import os
+import secrets
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -15,7 +18,9 @@ from fsspec.implementations.local import LocalFileSystem
 
 from app.datasets.profile import Array
 from app.errors import Unavailable
-from app.settings import settings
+from app.settings import MEGABYTE, settings
+
+SECONDS_TO_OPEN = 60
 
 
 class StorageError(Unavailable):
@@ -24,8 +29,16 @@ class StorageError(Unavailable):
 
 @cache
 def _root() -> tuple[Any, str]:
-    filesystem, root = fsspec.url_to_fs(settings().storage_url)
+    try:
+        # Other machines change the storage, so a remembered listing would be wrong.
+        filesystem, root = fsspec.url_to_fs(settings().storage_url, use_listings_cache=False)
+    except (ImportError, ValueError) as error:
+        raise StorageError(f"{error}. For S3, install neatwork[s3].", "NEATWORK_STORAGE_URL") from error
     return filesystem, root.rstrip("/")
+
+
+def check_url() -> None:
+    _root()
 
 
 def _cache() -> Path:
@@ -33,43 +46,76 @@ def _cache() -> Path:
 
 
 @contextmanager
-def _storage(key: str) -> Iterator[tuple[Any, str]]:
+def _storage(key: str, *, may_be_missing: bool = False) -> Iterator[tuple[Any, str]]:
     filesystem, root = _root()
     try:
         yield filesystem, f"{root}/{key}"
-    except (FileNotFoundError, StorageError):
-        raise
     except Exception as error:  # Each fsspec backend has errors of its own.
+        if isinstance(error, StorageError) or (may_be_missing and isinstance(error, FileNotFoundError)):
+            raise
         cause = getattr(error, "strerror", None) or type(error).__name__
         raise StorageError(f"Storage failed: {cause}.") from error
+
+
+@contextmanager
+def _drafting(path: Path) -> Iterator[Path]:
+    """A file appears whole or not at all, even if the disk fills or the process dies."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def put(key: str, source: IO[bytes]) -> None:
     with _storage(key) as (filesystem, path):
         if isinstance(filesystem, LocalFileSystem):
-            Path(path).parent.mkdir(parents=True, exist_ok=True)
-        with filesystem.open(path, "wb") as target:
-            shutil.copyfileobj(source, target, 2**20)
+            with _drafting(Path(path)) as draft, draft.open("wb") as target:
+                shutil.copyfileobj(source, target, MEGABYTE)
+                target.flush()
+                os.fsync(target.fileno())  # A row will point at it, also after a power cut.
+        else:
+            with filesystem.open(path, "wb") as target:
+                shutil.copyfileobj(source, target, MEGABYTE)
 
 
 def local(key: str) -> Path:
-    """A path on this machine, for reading only."""
-    with _storage(key) as (filesystem, path):
+    """A path on this machine, for reading only. Open it soon: a cached copy may be dropped later."""
+    with _storage(key, may_be_missing=True) as (filesystem, path):
         if isinstance(filesystem, LocalFileSystem):
             return Path(path)
         cached = _cache() / key
-        if not cached.exists():
-            cached.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=cached.parent) as folder:
-                filesystem.get_file(path, f"{folder}/download")
-                Path(folder, "download").replace(cached)
+        try:
+            os.utime(cached)
+        except FileNotFoundError:
+            with _drafting(cached) as draft:
+                filesystem.get_file(path, str(draft))
+            _trim_cache()
         return cached
+
+
+def _trim_cache() -> None:
+    """Drop the least recently used copies, except those that a caller may be about to open."""
+    copies = []
+    for path in _cache().rglob("*"):
+        with suppress(FileNotFoundError):  # Other slots trim too.
+            if path.is_file():
+                copies.append((path.stat(), path))
+    excess = sum(stat.st_size for stat, _ in copies) - settings().cache_megabytes * MEGABYTE
+    for stat, path in sorted(copies, key=lambda copy: copy[0].st_mtime):
+        if excess <= 0 or stat.st_mtime > time.time() - SECONDS_TO_OPEN:
+            return
+        path.unlink(missing_ok=True)
+        excess -= stat.st_size
 
 
 def remove(key: str) -> None:
     """Remove a file, or all files under a folder's key."""
-    with suppress(FileNotFoundError), _storage(key) as (filesystem, path):
-        shutil.rmtree(_cache() / key, ignore_errors=True)
+    with suppress(FileNotFoundError), _storage(key, may_be_missing=True) as (filesystem, path):
+        shutil.rmtree(cached := _cache() / key, ignore_errors=True)
+        cached.unlink(missing_ok=True)
         filesystem.rm(path, recursive=True)
 
 

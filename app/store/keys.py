@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import select
@@ -31,6 +32,11 @@ def issue(session: Session, name: str, owner: str, kind: str, expires_at: float 
     key = f"nw_{secrets.token_urlsafe(32)}"
     session.add(ApiKey(name=name, owner=owner, kind=kind, digest=digest(key), expires_at=expires_at))
     return key
+
+
+def named(session: Session) -> Sequence[ApiKey]:
+    """Those made by `neatwork keys`. The others, for signing in, expire."""
+    return session.scalars(select(ApiKey).where(ApiKey.expires_at.is_(None)).order_by(ApiKey.name)).all()
 
 
 def caller(key: str) -> Caller | None:

@@ -9,7 +9,7 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, func, select
 
 from app.errors import Unavailable
-from app.store.database import writing_engine
+from app.store.database import or_unavailable, writing_engine
 
 MIGRATION_LOCK = 0x4E454154
 
@@ -22,12 +22,14 @@ def alembic_config(connection: Connection) -> Config:
     return config
 
 
-def migrate() -> None:
-    with writing_engine().begin() as connection:
+def migrate() -> str | None:
+    """Returns the schema's revision."""
+    with or_unavailable(), writing_engine().begin() as connection:
         if connection.dialect.name == "postgresql":
             connection.execute(select(func.pg_advisory_xact_lock(MIGRATION_LOCK)))
         config = alembic_config(connection)
-        known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
+        scripts = ScriptDirectory.from_config(config)
+        known = {script.revision for script in scripts.walk_revisions()}
         current = MigrationContext.configure(connection).get_current_revision()
         if current is not None and current not in known:
             raise Unavailable(
@@ -35,3 +37,4 @@ def migrate() -> None:
                 "Upgrade Neatwork, or restore a backup from before the upgrade."
             )
         command.upgrade(config, "head")
+        return scripts.get_current_head()

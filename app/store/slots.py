@@ -1,13 +1,17 @@
 """Workers' heartbeats."""
 
-from sqlalchemy import ColumnElement, delete, func, select, update
+import socket
+from functools import cache
+from pathlib import Path
+
+from sqlalchemy import ColumnElement, delete, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from app.modules.base import Description
 from app.modules.builtin import BUILT_IN
 from app.settings import settings
 from app.store import tasks
-from app.store.database import Now
+from app.store.database import Now, changed
 from app.store.tables import Json, Slot, Task
 
 
@@ -15,15 +19,33 @@ def alive() -> ColumnElement[bool]:
     return Slot.seen_at > Now() - settings().lease_seconds
 
 
+@cache
+def machine() -> str:
+    """Equal where process ids mean the same. Containers can share a host name and not their processes."""
+    try:
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+        return f"{boot} {Path('/proc/self/ns/pid').readlink()}"
+    except OSError:
+        return socket.gethostname()
+
+
 def beat(session: Session, slot_id: str, details: Json) -> None:
-    if not session.scalar(update(Slot).where(Slot.id == slot_id).values(seen_at=Now()).returning(Slot.id)):
-        session.add(Slot(id=slot_id, **details))
+    if not changed(session, update(Slot).where(Slot.id == slot_id).values(seen_at=Now())):
+        session.execute(insert(Slot).values(id=slot_id, machine=machine(), **details))
 
 
-def retire(session: Session, slot_ids: list[str], *, crashed: bool) -> None:
+def retire(session: Session, slot_ids: list[str], blame: tasks.Blame) -> None:
     """Forget slots that have ended, and queue their work again."""
     session.execute(delete(Slot).where(Slot.id.in_(slot_ids)))
-    tasks.requeue(session, Task.slot.in_(slot_ids), crashed=crashed)
+    tasks.requeue(session, Task.slot.in_(slot_ids), blame)
+
+
+def silent(session: Session, seconds: float) -> set[str]:
+    return set(session.scalars(select(Slot.id).where(Slot.seen_at < Now() - seconds)))
+
+
+def count_here(session: Session) -> int:
+    return session.execute(select(func.count()).where(Slot.machine == machine(), alive())).scalar_one()
 
 
 def counts(session: Session, *, idle: bool = False) -> dict[str, int]:

@@ -248,6 +248,9 @@ class Task(Base):
     lease_ends: Mapped[float | None]
     attempt: Mapped[int] = mapped_column(default=0)
     crashes: Mapped[int] = mapped_column(default=0)
+    """How often its process was seen to die."""
+    losses: Mapped[int] = mapped_column(default=0)
+    """How often its slot went missing, which is less likely to be the task's fault."""
 
 
 class Slot(Base):
@@ -258,6 +261,7 @@ class Slot(Base):
     id: Mapped[Id]
     queue: Mapped[str]
     host: Mapped[str]
+    machine: Mapped[str]
     pid: Mapped[int]
     device: Mapped[str]
     module_types: Mapped[list[Any]] = mapped_column(deferred=True)

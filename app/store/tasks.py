@@ -10,11 +10,13 @@ from sqlalchemy import ColumnElement, delete, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from app.settings import settings
-from app.store.database import Now
+from app.store.database import Now, changed
 from app.store.tables import Job, Json, Task
 
 Queue = Literal["train", "control", "serve"]
 QUEUES: tuple[Queue, ...] = ("train", "control", "serve")
+Blame = Literal["crash", "loss"] | None
+"""Why a task goes back: its process was seen to die, its slot went missing, or by no fault of its own."""
 
 
 class LeaseLost(Exception):
@@ -60,23 +62,23 @@ def _held(task: Task) -> ColumnElement[bool]:
 
 
 def renew(session: Session, task: Task) -> bool:
-    renewal = update(Task).where(_held(task)).values(lease_ends=_lease_end())
-    return session.scalar(renewal.returning(Task.id)) is not None
+    return changed(session, update(Task).where(_held(task)).values(lease_ends=_lease_end()))
 
 
 def finish(session: Session, task: Task) -> None:
-    if session.scalar(delete(Task).where(_held(task)).returning(Task.id)) is None:
+    if not changed(session, delete(Task).where(_held(task))):
         raise LeaseLost
 
 
 def hand_back(session: Session, task: Task) -> None:
-    requeue(session, _held(task), crashed=False)
+    requeue(session, _held(task), None)
 
 
-def requeue(session: Session, which: ColumnElement[bool], *, crashed: bool) -> None:
+def requeue(session: Session, which: ColumnElement[bool], blame: Blame) -> None:
     held = select(Task.id).where(which, Task.slot.is_not(None)).with_for_update(skip_locked=True)
     release = update(Task).where(Task.id.in_(held))
-    session.execute(release.values(slot=None, lease_ends=None, crashes=Task.crashes + int(crashed)))
+    strikes = {"crashes": Task.crashes + int(blame == "crash"), "losses": Task.losses + int(blame == "loss")}
+    changed(session, release.values(slot=None, lease_ends=None, **strikes))
 
 
 def remaining(session: Session, job_id: str) -> bool:
