@@ -1,42 +1,132 @@
-"""A job's delivered model."""
+"""A job's delivered model: downloads, its description, and predictions."""
 
+import time
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
+from pydantic import BaseModel, ConfigDict, Field
 
+from app import broker
 from app.api.guard import Owner, v1_router
-from app.api.jobs import get_job
+from app.api.problems import documented
 from app.api.waiting import poll
-from app.errors import Conflict
-from app.store import files, jobs, tables
-from app.store.database import reading
+from app.datasets.profile import Label
+from app.errors import Conflict, Problem, Unavailable
+from app.evolution.graph import Record
+from app.store import files, jobs, operations, slots, tables
+from app.store.database import reading, writing
+from app.store.tables import Json
 
 router = v1_router("models")
 
 SECONDS_FOR_A_DELIVERY = 60
+SECONDS_FOR_A_RESTART = 5
+SECONDS_FOR_AN_ANSWER = 600
+SUFFIXES = {"keras": "keras", "savedmodel": "savedmodel.zip", "onnx": "onnx"}
+
+Format = Literal["keras", "savedmodel", "onnx"]
+
+
+class PredictionRequest(Record):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"inputs": [{"age": 41, "plan": "basic"}]}]})
+
+    inputs: list[Any] = Field(
+        min_length=1, description="Objects keyed by column for a table; otherwise nested lists of numbers."
+    )
+
+
+class Predictions(BaseModel):
+    predictions: list[Label] = Field(description="A label or a number for each input.")
+    probabilities: list[list[float]] | None = Field(None, description="For each input, one for each label.")
+    labels: list[Label] | None = None
+
+
+@router.get("/jobs/{job_id}/model", response_class=FileResponse, responses=documented(503))
+async def download_model(job_id: str, owner: Owner, format: Format = "keras") -> FileResponse:
+    """The first request for `savedmodel` (a zip archive) or `onnx` waits for a worker to export it."""
+    model = await delivered_model(job_id, owner)
+    key = files.model_key(job_id, model.id, f"model.{SUFFIXES[format]}")
+    if format != "keras" and not await run_in_threadpool(files.exists, key):
+        await _ask_a_worker(owner, "export", {"model": model.id, "format": format, "key": key})
+    path = await run_in_threadpool(files.local, key)
+    return FileResponse(path, filename=f"{job_id}.{SUFFIXES[format]}", media_type="application/octet-stream")
+
+
+@router.get("/jobs/{job_id}/model/description")
+async def describe_model(job_id: str, owner: Owner) -> dict[str, Any]:
+    """The model's inputs, labels and output. Every download holds the same."""
+    return (await delivered_model(job_id, owner)).description
+
+
+@router.post("/jobs/{job_id}/predict", responses=documented(503))
+async def predict(job_id: str, request: PredictionRequest, owner: Owner) -> Predictions:
+    """A table's row needs the columns that the model uses, in any order. Others are ignored."""
+    model = await delivered_model(job_id, owner)
+    return Predictions(**await _ask_a_worker(owner, "predict", {"model": model.id, "inputs": request.inputs}))
 
 
 async def delivered_model(job_id: str, owner: str) -> tables.Model:
     """Waits for a model that is being put together just now."""
-    await poll(partial(get_job, job_id, owner), lambda job: job.stage != "delivery", SECONDS_FOR_A_DELIVERY)
-    return await run_in_threadpool(_current_model, job_id, owner)
+    find = partial(_find_model, job_id, owner)
+    job, model = await poll(find, lambda found: found[0].stage != "delivery", SECONDS_FOR_A_DELIVERY)
+    if model:
+        return model
+    hint = " Wait for it to end, or cancel it to get the best so far." if job.status in jobs.OPEN else ""
+    raise Conflict(f"The job has no model; its status is {job.status}.{hint}")
 
 
-def _current_model(job_id: str, owner: str) -> tables.Model:
+def _find_model(job_id: str, owner: str) -> tuple[tables.Job, tables.Model | None]:
     with reading() as session:
         job = jobs.get(session, owner, job_id)
-        if job.model_id is None:
-            hint = (
-                " Wait for it to end, or cancel it to get the best so far." if job.status in jobs.OPEN else ""
-            )
-            raise Conflict(f"The job has no model; its status is {job.status}.{hint}")
-        return session.get_one(tables.Model, job.model_id)
+        return job, session.get(tables.Model, job.model_id) if job.model_id else None
 
 
-@router.get("/jobs/{job_id}/model", response_class=FileResponse)
-async def download_model(job_id: str, owner: Owner, format: Literal["keras"] = "keras") -> FileResponse:
-    model = await delivered_model(job_id, owner)
-    path = await run_in_threadpool(files.local, files.model_key(job_id, model.id))
-    return FileResponse(path, filename=f"{job_id}.keras", media_type="application/octet-stream")
+async def _ask_a_worker(owner: str, kind: str, request: Json) -> Json:
+    """The operation's row holds the user's inputs, so it is removed however this ends."""
+    operation_id = await run_in_threadpool(_submit, owner, kind, request)
+    try:
+        operation = await _ended(owner, operation_id)
+    finally:
+        await run_in_threadpool(_discard, operation_id)
+    if operation.error:
+        problem = Problem(operation.error["cause"], operation.error["field"])
+        problem.status = operation.error["status"]
+        raise problem
+    return operation.result or {}
+
+
+async def _ended(owner: str, operation_id: str) -> tables.Operation:
+    def has_ended(operation: tables.Operation) -> bool:
+        return operation.status in ("succeeded", "failed")
+
+    deadline = time.monotonic() + SECONDS_FOR_AN_ANSWER
+    while not has_ended(operation := await poll(partial(_read, owner, operation_id), has_ended, 1)):
+        if not await poll(_a_worker_serves, bool, SECONDS_FOR_A_RESTART):
+            raise Unavailable("No worker serves predictions and exports. Start one with `neatwork worker`.")
+        if time.monotonic() > deadline:
+            raise Unavailable(f"No worker answered within {SECONDS_FOR_AN_ANSWER} s. Try again later.")
+    return operation
+
+
+def _submit(owner: str, kind: str, request: Json) -> str:
+    with writing() as session:
+        operation_id, task_ids = operations.submit(session, owner, "serve", kind, request)
+    broker.announce("serve", task_ids)
+    return operation_id
+
+
+def _read(owner: str, operation_id: str) -> tables.Operation:
+    with reading() as session:
+        return operations.get(session, owner, operation_id)
+
+
+def _discard(operation_id: str) -> None:
+    with writing() as session:
+        operations.discard(session, operation_id)
+
+
+def _a_worker_serves() -> bool:
+    with reading() as session:
+        return slots.counts(session)["serve"] > 0

@@ -119,6 +119,12 @@ def remove(key: str) -> None:
         filesystem.rm(path, recursive=True)
 
 
+def exists(key: str) -> bool:
+    with _storage(key) as (filesystem, path):
+        filesystem.invalidate_cache(path)
+        return bool(filesystem.exists(path))
+
+
 def put_arrays(key: str, arrays: dict[str, Array]) -> None:
     small = sum(array.nbytes for array in arrays.values()) < 2**25
     with _storage(key), io.BytesIO() if small else tempfile.TemporaryFile() as buffer:

@@ -26,6 +26,8 @@ class Trained:
 def deliverable(
     problem: Problem, config: JobConfig, types: Mapping[str, ModuleType], members: list[Trained]
 ) -> keras.Model:
+    # The weights are float32 however they were trained, and runtimes disagree on half-precision arithmetic.
+    config = config.replace(training=config.training.replace(dtype="float32"))
     inputs, stored = problem.raw_inputs()
     outputs, encoded = [], {}
     for number, member in enumerate(members, 1):

@@ -1,11 +1,14 @@
-"""Writing a delivered model."""
+"""A delivered model's description, and its files. Each format carries the description inside."""
 
 import json
+import shutil
+import tempfile
 import zipfile
 from pathlib import Path
 from typing import Any
 
 import keras
+import tensorflow as tf
 
 from workers.networks.problems.problem import Problem
 
@@ -23,7 +26,18 @@ def describe(problem: Problem, model: keras.Model) -> dict[str, Any]:
         "labels": profile.labels,
         "inputs": problem.describe_inputs(),
         "output": output if profile.labels else "value",
+        "custom_layers": sorted({type(x).__name__ for x in model._flatten_layers() if is_custom(type(x))}),
+        "profile": profile.model_dump(mode="json"),
     }
+
+
+def is_custom(layer_class: type) -> bool:
+    return not layer_class.__module__.startswith("keras.")
+
+
+def signature(model: keras.Model) -> Any:
+    """A dict by name, or the one input."""
+    return keras.tree.map_structure(lambda x: tf.TensorSpec(x.shape, x.dtype, x.name), model.input)
 
 
 def save_keras(model: keras.Model, description: dict[str, Any], path: Path) -> None:
@@ -31,3 +45,15 @@ def save_keras(model: keras.Model, description: dict[str, Any], path: Path) -> N
     model.save(path)
     with zipfile.ZipFile(path, "a") as archive:
         archive.writestr(DESCRIPTION, json.dumps(description, indent=2))
+
+
+def save_savedmodel(model: keras.Model, description: dict[str, Any], path: Path) -> None:
+    """A zip archive of the SavedModel's folder."""
+    archive = keras.export.ExportArchive()
+    archive.track(model)
+    archive.add_endpoint("serve", lambda inputs: model(inputs, training=False), [signature(model)])
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        archive.write_out(folder, verbose=False)
+        (extra := Path(folder, "assets.extra")).mkdir()
+        (extra / DESCRIPTION).write_text(json.dumps(description, indent=2))
+        Path(shutil.make_archive(folder, "zip", folder)).replace(path)

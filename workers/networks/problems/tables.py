@@ -1,8 +1,10 @@
 """Named columns of numbers, booleans, dates and categories, possibly with gaps."""
 
+import keyword
 import re
 import unicodedata
 from functools import cached_property
+from itertools import chain, count
 from typing import Any
 
 import keras
@@ -19,6 +21,7 @@ from workers.networks.problems.vectors import NumberEncoding, columns, joined
 
 MOST_VALUES_OF_A_CATEGORY = 256
 MOST_ONE_HOT_FEATURES = 1024
+VALID_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_.-]*")
 DAY, WEEK, YEAR = 1.0, 7.0, 365.2425
 VALUES = {
     "number": "a number; NaN for a gap",
@@ -179,24 +182,22 @@ def _lookup(vocabulary: list[str]) -> keras.Layer:
 
 def input_names(column_names: list[str]) -> list[str]:
     """Names that Keras, SavedModel and ONNX all accept. A column keeps its own where it is one."""
-    taken = {name for name in column_names if _acceptable(name) == name}
-    names = []
-    for name in column_names:
-        names.append(name if _acceptable(name) == name else unused(_acceptable(name), taken))
-        taken.add(names[-1])
-    return names
+    # A SavedModel's inputs become Python parameters beside `self`, with underscores for dots and hyphens.
+    taken, names = {"self", *keyword.kwlist}, {}
+    for name in sorted(column_names, key=lambda name: (not VALID_NAME.fullmatch(name), _plain(name) != name)):
+        plain = unused(_plain(name), taken)
+        names[name] = name if VALID_NAME.fullmatch(name) and plain == _plain(name) else plain
+        taken.add(plain)
+    return [names[name] for name in column_names]
 
 
-def _acceptable(name: str) -> str:
-    if re.fullmatch(r"[A-Za-z][A-Za-z0-9_.-]*", name):
-        return name
-    plain = "".join(
-        letter for letter in unicodedata.normalize("NFKD", name) if not unicodedata.combining(letter)
-    )
-    joined_words = "_".join(re.findall(r"[A-Za-z0-9]+", plain))
-    return joined_words if joined_words[:1].isalpha() else f"column_{joined_words}".rstrip("_")
+def _plain(name: str) -> str:
+    if not VALID_NAME.fullmatch(name):
+        letters = (each for each in unicodedata.normalize("NFKD", name) if not unicodedata.combining(each))
+        name = "_".join(re.findall(r"[A-Za-z0-9]+", "".join(letters)))
+    return re.sub(r"[.-]", "_", name) if name[:1].isalpha() else f"column_{name}".rstrip("_")
 
 
 def unused(name: str, taken: set[str]) -> str:
-    candidates = (name, *(f"{name}_{number}" for number in range(2, len(taken) + 2)))
+    candidates = chain([name], (f"{name}_{number}" for number in count(2)))
     return next(candidate for candidate in candidates if candidate not in taken)

@@ -1,0 +1,131 @@
+import json
+import zipfile
+
+import keras
+import numpy as np
+import onnxruntime
+import pytest
+import tensorflow as tf
+
+from app.errors import Invalid
+from app.modules.layers import LAYERS, MERGE_LAYERS, make_layer, through
+from app.modules.values import ACTIVATION
+from tests.support.networks import chain, problem_of, table_problem, untrained
+from workers.networks import export
+from workers.networks.onnx_export import METADATA_KEY, save_onnx
+
+ROWS = 60
+rng = np.random.default_rng(0)
+CLASSES = np.arange(ROWS) % 3
+
+
+def gapped(values):
+    return np.where(rng.random(values.shape) < 0.1, np.nan, values)
+
+
+def table():
+    columns = {
+        "capital-gain": rng.normal(size=ROWS),
+        "capital_gain": rng.normal(size=ROWS),
+        "speed (km/h)": gapped(rng.normal(size=ROWS)),
+        "class": rng.choice(["Zürich", "東京", "[UNK]", "", "a\nb"], ROWS),
+        "average": 1.7e9 + rng.integers(0, 100, ROWS),
+        "output": gapped(19_000 + 900 * rng.random(ROWS)),
+        "self": rng.choice(["yes", "no"], ROWS),
+    }
+    problem = table_problem(columns, CLASSES, dates=["output"])
+    members = [
+        chain(("DenseBlock", {"units": 16, "normalization": normalization}), numeric_bins=bins)
+        for normalization, bins in (("batch", 0), ("layer", 8))
+    ]
+    return problem, untrained(problem, *members)
+
+
+def vector():
+    problem = problem_of("vector", gapped(rng.normal(size=(ROWS, 4))), rng.normal(size=ROWS))
+    return problem, untrained(problem, chain(("DenseDropout", {}), numeric_bins=4), dtype="bfloat16")
+
+
+def image():
+    problem = problem_of("image", rng.integers(0, 256, (ROWS, 9, 8, 3), dtype="uint8"), CLASSES)
+    block = ("ConvBlock", {"filters": 4, "depth": 2, "separable_flag": True})
+    return problem, untrained(problem, chain(block, pooling="max"), dtype="float16")
+
+
+def sequence():
+    problem = problem_of("sequence", gapped(rng.normal(size=(ROWS, 21))), CLASSES)
+    genome = chain(
+        ("Conv1DBlock", {"filters": 4, "kernel_size": 4, "pool_size": 2}),
+        ("Recurrent", {"cell": "LSTM", "units": 4, "pool_size": 4, "bidirectional_flag": False}),
+        ("Recurrent", {"cell": "GRU", "units": 4, "pool_size": 1, "bidirectional_flag": True}),
+        pooling="last",
+    )
+    return problem, untrained(problem, genome)
+
+
+def run_onnx(path, inputs):
+    session = onnxruntime.InferenceSession(path)
+    named = inputs if isinstance(inputs, dict) else {"x": inputs}
+    metadata = session.get_modelmeta().custom_metadata_map
+    return session.run(None, {name: np.asarray(x) for name, x in named.items()})[0], metadata[METADATA_KEY]
+
+
+def run_savedmodel(path, inputs):
+    folder = path.with_suffix("")
+    with zipfile.ZipFile(path) as archive:
+        archive.extractall(folder)
+    loaded = tf.saved_model.load(folder)
+    named = inputs if isinstance(inputs, dict) else {"x": inputs}
+    outputs = loaded.signatures["serving_default"](**named)["output_0"]
+    np.testing.assert_array_equal(outputs, loaded.serve(inputs))
+    return outputs, (folder / "assets.extra" / export.DESCRIPTION).read_text()
+
+
+@pytest.mark.parametrize("make", [table, vector, image, sequence])
+def test_every_format_gives_the_same_predictions_and_description(make, tmp_path):
+    problem, model = make()
+    inputs, description = problem.raw(np.arange(ROWS)), export.describe(problem, model)
+    expected = model(inputs).numpy()
+    assert expected.std(0).min() > 1e-4 and description["custom_layers"] == []
+
+    export.save_keras(model, description, tmp_path / "model.keras")
+    loaded = keras.saving.load_model(tmp_path / "model.keras", safe_mode=True)
+    np.testing.assert_array_equal(loaded(inputs), expected)
+
+    for save, run, name in (
+        (export.save_savedmodel, run_savedmodel, "a.zip"),
+        (save_onnx, run_onnx, "a.onnx"),
+    ):
+        save(loaded, description, tmp_path / name)
+        outputs, carried = run(tmp_path / name, inputs)
+        np.testing.assert_allclose(outputs, expected, atol=1e-5)
+        assert json.loads(carried) == description
+
+
+def assert_onnx_agrees(x, outputs, path):
+    model = keras.Model(x, keras.layers.Concatenate()([keras.layers.Flatten()(each) for each in outputs]))
+    values = rng.normal(0, 3, (5, *x.shape[1:])).astype("float32")
+    save_onnx(model, {}, path)
+    np.testing.assert_allclose(run_onnx(path, values)[0], model(values), rtol=1e-4, atol=1e-5)
+
+
+def test_every_activation_runs_in_onnx(tmp_path):
+    x = keras.Input((6,), name="x")
+    assert_onnx_agrees(x, [keras.layers.Activation(name)(x) for name in ACTIVATION["enum"]], tmp_path / "a")
+
+
+def test_every_layer_that_a_request_may_name_runs_in_onnx(tmp_path):
+    sizes = {"units": 3, "filters": 3, "kernel_size": 2, "pool_size": 2, "rate": 0.5, "stddev": 0.5}
+    sizes["activation"] = "tanh"
+    x, outputs = keras.Input((6, 4), name="x"), []
+    for name, schema in LAYERS.items():
+        layer = make_layer({"class_name": name, "config": {key: sizes[key] for key in schema["required"]}})
+        outputs.append(through(x, [keras.layers.Reshape((6, 2, 2)), layer] if "2D" in name else [layer]))
+    outputs += [make_layer({"class_name": name})([x, x * x]) for name in MERGE_LAYERS]
+    assert_onnx_agrees(x, outputs, tmp_path / "a")
+
+
+def test_an_operation_that_onnx_lacks_is_named(tmp_path):
+    x = keras.Input((2,), name="x")
+    with pytest.raises(Invalid, match=r"Digamma.*savedmodel"):
+        save_onnx(keras.Model(x, keras.layers.Lambda(tf.math.digamma)(x)), {}, tmp_path / "a")

@@ -1,0 +1,77 @@
+"""A delivered model as ONNX, with the same inputs as in Keras."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import onnx
+import tensorflow as tf
+import tf2onnx
+from onnx import helper
+from tf2onnx.handler import tf_op
+
+from app.errors import Invalid
+from workers.networks.problems.tables import unused
+
+OPSET = 18
+ML_DOMAIN, ML_OPSET = "ai.onnx.ml", 2
+METADATA_KEY = "neatwork"
+
+
+@tf_op("Erfc")
+class Erfc:
+    """Exact GELU needs it, and ONNX has only Erf."""
+
+    @classmethod
+    def version_9(cls, graph: Any, node: Any, **_: Any) -> None:
+        one = graph.make_const(tf2onnx.utils.make_name("one"), np.float32(1))
+        erf = graph.make_node("Erf", [node.input[0]])
+        node.type = "Sub"
+        graph.replace_inputs(node, [one.output[0], erf.output[0]])
+
+
+def save_onnx(model: keras.Model, description: dict[str, Any], path: Path) -> None:
+    lookups = {each.input.name: each for each in model.layers if isinstance(each, keras.layers.StringLookup)}
+    numeric = [lookups[x.name].output if x.name in lookups else x for x in model.inputs]
+    converted = _convert(
+        keras.Model(numeric, model.outputs[0]), unused("output", {x.name for x in model.inputs})
+    )
+    for x, entry in zip(model.inputs, converted.graph.input, strict=True):
+        converted.graph.node.insert(0, _entrance(x.name, entry.name, lookups.get(x.name)))
+        entry.name = x.name
+        if x.name in lookups:
+            entry.type.tensor_type.elem_type = onnx.TensorProto.STRING
+    if all(each.domain != ML_DOMAIN for each in converted.opset_import):
+        converted.opset_import.append(helper.make_opsetid(ML_DOMAIN, ML_OPSET))
+    helper.set_model_props(converted, {METADATA_KEY: json.dumps(description)})
+    _check(converted)
+    onnx.save(converted, path)
+
+
+def _convert(model: keras.Model, output_name: str) -> Any:
+    """The slash keeps these inputs' names apart from those of users' columns."""
+    specs = [tf.TensorSpec(x.shape, x.dtype, f"input/{number}") for number, x in enumerate(model.inputs)]
+    function = tf.function(lambda *xs: {output_name: model(list(xs), training=False)}, autograph=False)
+    return tf2onnx.convert.from_function(function, specs, opset=OPSET)[0]
+
+
+def _entrance(name: str, target: str, lookup: Any) -> Any:
+    """tf2onnx cannot read a lookup layer's table, so ONNX's own lookup takes its place."""
+    if lookup is None:
+        return helper.make_node("Identity", [name], [target])
+    vocabulary = lookup.get_config()["vocabulary"]
+    table = {"keys_strings": vocabulary, "values_int64s": range(1, len(vocabulary) + 1), "default_int64": 0}
+    return helper.make_node("LabelEncoder", [name], [target], domain=ML_DOMAIN, **table)
+
+
+def _check(converted: Any) -> None:
+    """tf2onnx leaves in what it cannot convert, and only logs that."""
+    try:
+        onnx.checker.check_model(converted)
+    except onnx.checker.ValidationError as error:
+        cause = str(error).partition("\n")[0]
+        raise Invalid(
+            f"ONNX cannot express this model ({cause}). Use keras or savedmodel.", "format"
+        ) from error
