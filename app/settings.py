@@ -41,6 +41,7 @@ class Settings(BaseSettings):
     max_unpacked_bytes: int = 4096 * MEGABYTE
     max_rows: int = 5_000_000
     max_columns: int = 5000
+    max_reading_seconds: float = 900
     max_image_pixels: int = 50_000_000
 
     @model_validator(mode="after")

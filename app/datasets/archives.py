@@ -56,7 +56,9 @@ def _array(archive: zipfile.ZipFile, name: str) -> Array:
     with archive.open(name) as file:
         try:
             first_version = npy.read_magic(file) == (1, 0)
-            shape, _, dtype = (npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0)(file)
+            shape, _, dtype = (npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0)(
+                file
+            )
             if dtype.hasobject:
                 raise Invalid(
                     f"{subject} holds Python objects, which are never loaded. Save it with a plain type, "

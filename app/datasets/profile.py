@@ -10,18 +10,21 @@ Array = NDArray[Any]
 Kind = Literal["table", "vector", "image", "sequence", "graph"]
 Task = Literal["classification", "regression"]
 Label = str | bool | int | float
+ColumnType = Literal["number", "category", "boolean", "date"]
 
 
 class Column(BaseModel):
     """A column that the model uses."""
 
     name: str
-    type: Literal["number", "category", "boolean", "date"]
+    type: ColumnType
     missing: int = 0
     distinct: int = 0
-    date_format: str | None = None
-    """How the file wrote its dates, so that later predictions read them the same way."""
+    day_first: bool | None = None
+    """This and the following say how the upload spelled values, so that predictions read them alike."""
     decimal_comma: bool = False
+    unit: str = ""
+    categories: list[str] = []
 
 
 class Graphs(BaseModel):
@@ -45,9 +48,13 @@ class Profile(BaseModel):
     class_counts: list[int] = []
     columns: list[Column] = []
     """For a table, the columns of `x` in order; for a graph from nodes.csv, its feature columns."""
+    file_columns: list[str] = []
+    """All of an uploaded table's columns in order, for later files that have no header."""
     graphs: Graphs | None = None
     test_rows: int = 0
     """How many rows the user set aside for testing."""
+    white: float | None = 255
+    """For images, the value of a white pixel. None if the arrays came on a scale of the user's own."""
 
     @property
     def outputs(self) -> int:

@@ -47,7 +47,9 @@ def encode(values: Array, task: Task | None = None, *, test_rows: int = 0) -> Ta
     _check_classes(len(labels), None)
     order = np.argsort(labels)
     y = order[np.searchsorted(labels[order], values)]
-    return Target(task, y, (labels.astype("int64") if _whole(labels) else labels).tolist(), np.bincount(y).tolist())
+    return Target(
+        task, y, (labels.astype("int64") if _whole(labels) else labels).tolist(), np.bincount(y).tolist()
+    )
 
 
 def infer_task(values: Array) -> Task:

@@ -1,13 +1,19 @@
-"""Finding a data set, built in or uploaded."""
+"""Finding, adding and removing data sets."""
+
+from contextlib import suppress
+from pathlib import Path
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.datasets import builtin
 from app.datasets.profile import Data, Profile
-from app.errors import Invalid, quoted
+from app.datasets.report import Report
+from app.errors import Conflict, Invalid, NotFound, quoted
 from app.store import files
-from app.store.tables import Dataset
+from app.store.database import writing
+from app.store.jobs import OPEN
+from app.store.tables import Dataset, Job, new_id
 
 
 def profile(session: Session, owner: str, dataset: str) -> Profile:
@@ -25,3 +31,44 @@ def load(dataset: str, profile: Profile) -> Data:
     if dataset in builtin.PROFILES:
         return builtin.load(dataset)
     return Data(profile, files.arrays(files.dataset_key(dataset)))
+
+
+def get(session: Session, owner: str, dataset_id: str, *, lock: bool = False) -> Dataset:
+    query = select(Dataset).where(Dataset.id == dataset_id, Dataset.owner == owner)
+    if (dataset := session.scalar(query.with_for_update() if lock else query)) is None:
+        raise NotFound(f"There is no uploaded data set {quoted(dataset_id)}.")
+    return dataset
+
+
+def add(owner: str, name: str, profile: Profile, report: Report, arrays: Path) -> Dataset:
+    """The file is stored first, so that no row ever lacks its file."""
+    dataset = Dataset(
+        id=new_id(),
+        owner=owner,
+        name=name,
+        profile=profile.model_dump(mode="json"),
+        report=report.model_dump(mode="json"),
+    )
+    try:
+        with arrays.open("rb") as source:
+            files.put(files.dataset_key(dataset.id), source)
+        with writing() as session:
+            session.add(dataset)
+            session.flush()
+            session.refresh(dataset)
+    except Exception:
+        with suppress(files.StorageError):
+            files.remove(files.dataset_folder(dataset.id))
+        raise
+    return dataset
+
+
+def remove(owner: str, dataset_id: str) -> None:
+    with writing() as session:
+        dataset = get(session, owner, dataset_id, lock=True)
+        # A cancelled job has a stage for as long as it is still delivering its model.
+        working = Job.status.in_(OPEN) | Job.stage.is_not(None)
+        if job_id := session.scalar(select(Job.id).where(Job.dataset == dataset_id, working).limit(1)):
+            raise Conflict(f"Job {job_id} is using the data set. Cancel it, or wait until it ends.")
+        session.delete(dataset)
+    files.remove(files.dataset_folder(dataset_id))

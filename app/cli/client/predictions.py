@@ -16,7 +16,7 @@ from app.cli.client.downloads import check_writable, replacing
 from app.cli.client.progress import bar
 from app.cli.client.terminal import plain, tell
 from app.cli.client.uploads import check_readable
-from app.datasets.inputs import inputs_from_file
+from app.datasets.input_files import inputs_from_file
 from app.datasets.profile import Profile
 from app.errors import Invalid, Problem, TooLarge
 

@@ -1,0 +1,121 @@
+"""Uploading, listing and deleting data sets."""
+
+import shutil
+import tempfile
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any
+
+from anyio import CapacityLimiter, to_thread
+from fastapi import Form, Response, UploadFile
+from pydantic import BaseModel, Field, model_validator
+from sqlalchemy import select
+
+from app.api.guard import Owner, v1_router
+from app.api.paging import DEFAULT_LIMIT, IdCursor, Limit, Page, page
+from app.datasets.options import Options
+from app.datasets.profile import Graphs, Kind, Label, Profile, Task
+from app.datasets.reader import Upload, read_apart
+from app.datasets.report import Report
+from app.errors import Unavailable
+from app.store import datasets, tables
+from app.store.database import reading
+
+router = v1_router("datasets")
+
+# Each reader may hold a whole data set in memory. Further uploads wait here, without taking a thread.
+_readers = CapacityLimiter(2)
+
+
+class UploadForm(Options):
+    file: UploadFile = Field(description="A table (CSV, TSV, Parquet, xlsx), an .npz file or a zip.")
+    test_file: UploadFile | None = Field(None, description="Rows that replace the test split.")
+    name: str | None = Field(None, max_length=200, description="Default: the file's name.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        """Browsers send the fields that were left blank, too."""
+        return {
+            name: value
+            for name, value in fields.items()
+            if value != "" and getattr(value, "filename", 1) != ""
+        }
+
+
+class Summary(BaseModel):
+    id: str
+    name: str
+    kind: Kind
+    task: Task
+    rows: int = Field(description="With a target, those of `test_file` included.")
+    test_rows: int
+    target: str | None
+    shape: list[int] = Field(description="Of one row's input. For a table, the number of columns used.")
+    labels: list[Label]
+    class_counts: dict[str, int]
+    graphs: Graphs | None
+    created_at: datetime
+
+
+class Dataset(Report, Summary):
+    """A data set, and how it was read."""
+
+
+def _view(row: tables.Dataset) -> Dataset:
+    profile = Profile.model_validate(row.profile)
+    labels = (str(label).lower() if isinstance(label, bool) else str(label) for label in profile.labels)
+    own = {"id": row.id, "name": row.name, "created_at": row.created_at}
+    counts = {"class_counts": dict(zip(labels, profile.class_counts, strict=False))}
+    return Dataset.model_validate(dict(profile) | row.report | own | counts)
+
+
+@router.post("/datasets", status_code=201)
+async def upload_dataset(
+    form: Annotated[UploadForm, Form(media_type="multipart/form-data")], owner: Owner, response: Response
+) -> Dataset:
+    """Only `file` is needed. The reply shows how it was read; the other fields correct that."""
+    dataset = await to_thread.run_sync(_store, form, owner, limiter=_readers)
+    response.headers["Location"] = f"/v1/datasets/{dataset.id}"
+    return dataset
+
+
+def _store(form: UploadForm, owner: str) -> Dataset:
+    with tempfile.TemporaryDirectory(prefix="neatwork-") as folder:
+        upload = Upload(Path(folder))
+        _save(form.file, upload.file)
+        if form.test_file:
+            _save(form.test_file, upload.test_file)
+        read = read_apart(upload, Options(**{name: getattr(form, name) for name in Options.model_fields}))
+        name = form.name or (form.file.filename or "upload").replace("\\", "/").rpartition("/")[2][:200]
+        return _view(datasets.add(owner, name, read.profile, read.report, upload.arrays))
+
+
+def _save(part: UploadFile, path: Path) -> None:
+    try:
+        with part.file, path.open("wb") as copy:
+            shutil.copyfileobj(part.file, copy, 2**20)
+    except OSError as error:
+        raise Unavailable(f"The service could not keep the upload: {error.strerror}.") from error
+
+
+@router.get("/datasets")
+def list_datasets(owner: Owner, cursor: IdCursor = None, limit: Limit = DEFAULT_LIMIT) -> Page[Dataset]:
+    """Uploads, newest first."""
+    query = select(tables.Dataset).where(tables.Dataset.owner == owner).order_by(tables.Dataset.id.desc())
+    if cursor:
+        query = query.where(tables.Dataset.id < cursor)
+    with reading() as session:
+        return page(session.scalars(query.limit(limit + 1)).all(), limit, _view, lambda row: row.id)
+
+
+@router.get("/datasets/{dataset_id}")
+def get_dataset(dataset_id: str, owner: Owner) -> Dataset:
+    with reading() as session:
+        return _view(datasets.get(session, owner, dataset_id))
+
+
+@router.delete("/datasets/{dataset_id}", status_code=204)
+def delete_dataset(dataset_id: str, owner: Owner) -> None:
+    """Refused while a job uses it. The models of finished jobs keep working."""
+    datasets.remove(owner, dataset_id)

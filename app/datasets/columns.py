@@ -1,0 +1,149 @@
+"""Inferring a column's type, and whether a model can learn from it."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.datasets import spelling
+from app.datasets.cells import Cells, category_finder, wanted
+from app.datasets.notation import Notation
+from app.datasets.profile import Array, Column, ColumnType
+from app.errors import quoted
+
+MOST_CATEGORIES = 1000
+LONGEST_CATEGORY = 200
+FEW_VALUES = 20
+_ZERO_PADDED = re.compile(r"0[0-9]+")
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|index|idx|unnamed: 0|__index_level_0__"
+    r"|(row|sample|serial|record|case|order|invoice|ticket|account|customer|phone)[\W_]?(id|no\.?|nr|number))"
+    r"|.*[a-z]I[dD]"
+)
+_ADVICE = (
+    " Correct the cell, or name the column in `column_types`: as a {}, such cells count as missing;"
+    " as a category, they are kept."
+)
+
+
+@dataclass(frozen=True)
+class Typed:
+    column: Column
+    values: Array
+    """As in a table's `x`."""
+
+
+def read(cells: Cells, notation: Notation, notes: list[str], forced: ColumnType | None = None) -> Typed:
+    if (kind := forced or _likely_type(cells)) == "category":
+        return _categories(cells, notes)
+    column = notation.settled(cells, Column(name=cells.name, type=kind))
+    if kind == "number":
+        units = Counter(
+            found[1] for text in cells.sample() if (found := spelling.quantity(text, column.decimal_comma))
+        )
+        column.unit = max(units, key=units.__getitem__, default="")
+    parsed = cells.parse(column)
+    if (failures := int(parsed.failed.sum())) and not forced:
+        understood = np.unique(parsed.values[~np.isnan(parsed.values)])
+        odd = len(np.unique(cells.coded[1][parsed.failed]))
+        # Codes such as 0, 1, 2, 3+ and ticket numbers are no numbers with mistakes in them.
+        if (failures > 1 and len(understood) <= FEW_VALUES) or odd > max(3, len(understood) / 10):
+            notes.append(
+                f"{cells.place(int(parsed.failed.argmax()))} is not {wanted(column)}, so the column is text."
+            )
+            return _categories(cells, notes)
+    elif failures and not np.isnan(parsed.values).all():
+        first = cells.place(int(parsed.failed.argmax()))
+        notes.append(f"{first} is not {wanted(column)}. Such cells count as missing ({failures:,}).")
+        parsed.failed[:] = False
+    values = cells.checked(parsed, column, "" if forced else _ADVICE.format(kind))
+    known = values[~np.isnan(values)]
+    column.missing, column.distinct = len(values) - len(known), len(np.unique(known))
+    return Typed(column, values)
+
+
+def _likely_type(cells: Cells) -> ColumnType:
+    sample = cells.sample() or list(cells.counts(spelling.GAPS_AMONG_VALUES))[:200]
+    if not sample or any(map(_ZERO_PADDED.fullmatch, sample)):
+        return "category"
+    if all(text.lower() in spelling.BOOLEANS for text in sample):
+        return "boolean"
+    if (
+        sum(any(spelling.days(text, first) is not None for first in (False, True)) for text in sample)
+        > len(sample) / 2
+    ):
+        return "date"
+    numbers = sum(any(spelling.quantity(text, comma) for comma in (False, True)) for text in sample)
+    return "number" if numbers > len(sample) / 2 else "category"
+
+
+def usual_spellings(counts: Counter[str]) -> dict[str, str]:
+    """Each text's commonest spelling. Codes such as "a" and "A" stay apart unless one is a rare slip."""
+    commonest: dict[str, str] = {}
+    usual = {}
+    for text, count in counts.most_common():
+        key = spelling.folded(text)
+        first = commonest.setdefault(key, text)
+        usual[text] = first if len(key) > 2 or key == "no" or count * 10 <= counts[first] else text
+    return usual
+
+
+def note_respellings(name: str, usual: dict[str, str], notes: list[str]) -> None:
+    if changed := {text: first for text, first in usual.items() if text != first}:
+        notes.append(f"Column {quoted(name)}: spellings were merged, {quoted(changed)}.")
+
+
+def _categories(cells: Cells, notes: list[str]) -> Typed:
+    spelled = cells.counts()
+    usual = usual_spellings(spelled)
+    counts: Counter[str] = Counter()
+    for text, count in spelled.items():
+        counts[usual[text]] += count
+    note_respellings(cells.name, usual, notes)
+    kept = [text for text, _ in counts.most_common(MOST_CATEGORIES) if len(text) <= LONGEST_CATEGORY]
+    missing = len(cells.texts) - counts.total()
+    column = Column(name=cells.name, type="category", categories=kept, missing=missing, distinct=len(counts))
+    positions = {text: at for at, text in enumerate(kept)}
+    distinct, codes = cells.coded
+    return Typed(column, np.array([positions.get(usual.get(text, ""), np.nan) for text in distinct])[codes])
+
+
+def further_values(cells: Cells, column: Column, notation: Notation) -> Array:
+    """A test file's cells, read as the upload's column was. An unseen category is a gap."""
+    if column.type != "category":
+        return cells.values(notation.settled(cells, column))
+    positions, find = {text: at for at, text in enumerate(column.categories)}, category_finder(column)
+    distinct, codes = cells.coded
+    values: Array = np.array([positions.get(find(text), np.nan) for text in distinct])[codes]
+    return values
+
+
+def uselessness(typed: Typed) -> str | None:
+    """Why the column is left out, if it is."""
+    column, rows = typed.column, len(typed.values)
+    known = rows - column.missing
+    if not known:
+        return "empty"
+    # One value and many gaps is a box that is ticked or not.
+    if column.distinct == 1 and column.missing <= rows / 50:
+        return "constant"
+    named = bool(_IDENTIFIER_NAME.fullmatch(column.name))
+    varied = column.distinct > FEW_VALUES or column.distinct == rows
+    if column.type == "category":
+        words = np.mean([len(text.split()) for text in column.categories]) if column.categories else np.inf
+        if varied and column.distinct > known / (3 if named else 2):
+            return "free text" if words > 2 else "identifier"
+        return "free text" if words > 8 and (varied or not column.categories) else None
+    if column.type != "number" or not varied or (typed.values % 1 > 0).any():
+        return None
+    return "identifier" if (named and column.distinct > known / 3) or _counts_rows(typed) else None
+
+
+def _counts_rows(typed: Typed) -> bool:
+    """Row numbers, perhaps shuffled or with some rows removed. Years run like that too, and are kept."""
+    values = typed.values
+    if typed.column.distinct < len(values) or (values.min() >= 1800 and values.max() <= 2100):
+        return False
+    ascending = bool((np.diff(values) > 0).all())
+    return bool(np.ptp(values) < len(values) * (2 if ascending else 1.25))

@@ -1,0 +1,105 @@
+"""Telling a file's format from its content, and handing it to the right reader."""
+
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from app.datasets import archives, arrays, grids, images, tables
+from app.datasets.options import Options
+from app.datasets.profile import TEST, Data, Kind
+from app.datasets.report import Report, blaming
+from app.errors import Invalid, quoted
+
+Format = Literal["text", "parquet", "workbook", "npz", "npy", "image", "image folders", "graph"]
+
+FEWEST_ROWS = 10
+_SIGNATURES: dict[bytes, Format] = {
+    b"PAR1": "parquet",
+    b"\xd0\xcf\x11\xe0": "workbook",
+    b"\x93NUMPY": "npy",
+    b"\x89PNG": "image",
+    b"\xff\xd8\xff": "image",
+}
+_UNREAD = {
+    b"\x1f\x8b": "It is compressed with gzip. Unpack it first.",
+    b"7z\xbc\xaf": "It is a 7-Zip archive. Pack it as a zip.",
+    b"Rar!": "It is a RAR archive. Pack it as a zip.",
+    b"%PDF": "It is a PDF document. Send the table as CSV, Parquet or xlsx.",
+    b"\x80\x04\x95": "It is a pickle, which is never loaded. Save it as CSV, Parquet or .npz.",
+    b"\x80\x05\x95": "It is a pickle, which is never loaded. Save it as CSV, Parquet or .npz.",
+}
+_KINDS: dict[Format, tuple[Kind, ...]] = {
+    **dict.fromkeys(grids.READERS, ("table", "vector", "sequence")),
+    "npz": ("vector", "table", "image", "sequence"),
+    "image folders": ("image",),
+    "graph": ("graph",),
+}
+
+
+def format_of(path: Path) -> Format:
+    with path.open("rb") as file:
+        start = file.read(8)
+    if not start:
+        raise Invalid("The file is empty.")
+    if cause := next((cause for signature, cause in _UNREAD.items() if start.startswith(signature)), None):
+        raise Invalid(cause)
+    if not start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        return next(
+            (found for signature, found in _SIGNATURES.items() if start.startswith(signature)), "text"
+        )
+    with archives.open_zip(path) as archive:
+        names = archive.namelist()
+    if {"xl/workbook.xml", "xl/workbook.bin", "content.xml"} & set(names):
+        return "workbook"
+    return "npz" if names and all(name.endswith(".npy") for name in names) else "image folders"
+
+
+def read(path: Path, options: Options, test_path: Path | None = None) -> tuple[Data, Report]:
+    found = format_of(path)
+    _check_fit(found, options, test_path)
+    if found == "npz":
+        return _checked(*arrays.read(path, options, test_path))
+    if found == "image folders":
+        return _checked(*images.read(path, options, test_path))
+    grid, test_grid = grids.READERS[found](path, options, ()), None
+    if test_path:
+        with blaming("test_file"):
+            test_grid = grids.READERS[format_of(test_path)](test_path, options, list(grid.columns))
+    return _checked(*tables.read(grid, options, test_grid))
+
+
+def _check_fit(found: Format, options: Options, test_path: Path | None) -> None:
+    if found == "npy":
+        raise Invalid("A .npy file has no targets. Use `numpy.savez(path, x=x, y=y)`.")
+    if found == "image":
+        raise Invalid("It is one image. Send a zip with a folder of images for each class.")
+    if options.kind and options.kind not in _KINDS[found]:
+        kinds = " or ".join(_KINDS[found])
+        raise Invalid(f"The file's format ({found}) gives {kinds}, not {quoted(options.kind)}.", "kind")
+    for field in ("column_types", "ignore"):
+        if getattr(options, field) and found not in grids.READERS:
+            raise Invalid(f"It applies to tables, and the file's format is {found}.", field)
+    if test_path:
+        with blaming("test_file"):
+            if found == "graph":
+                raise Invalid("A graph's test rows are marked in its own file.")
+            if _KINDS.get(other := format_of(test_path)) != _KINDS[found]:
+                raise Invalid(f"Its format is {other}, and that of `file` is {found}.")
+
+
+def _checked(data: Data, report: Report) -> tuple[Data, Report]:
+    """What holds for every kind: enough rows to split, and a word on classes that are hard to learn."""
+    profile, y = data.profile, data.arrays["y"]
+    if (rows := profile.rows - profile.test_rows) < FEWEST_ROWS:
+        raise Invalid(f"It has {rows} rows with a target. Splitting them takes at least {FEWEST_ROWS}.")
+    if profile.labels:
+        own = y[data.arrays["role"] != TEST] if profile.test_rows else y
+        counts = np.bincount(own, minlength=len(profile.labels))
+        for count, note in (
+            (0, "Only the test rows have these labels, so the model will get those rows wrong"),
+            (1, "These labels have one row each, which is too few to learn from"),
+        ):
+            if labels := [profile.labels[position] for position in np.flatnonzero(counts == count)]:
+                report.notes.append(f"{note}: {quoted(labels)}.")
+    return data, report

@@ -1,0 +1,114 @@
+"""A file of rows or images as the inputs of a prediction request."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from app.datasets import archives, arrays, formats, grids, images, tables
+from app.datasets.cells import Grid, category_finder
+from app.datasets.notation import Notation
+from app.datasets.options import Options
+from app.datasets.profile import Array, Column, Profile
+from app.datasets.report import blaming
+from app.errors import Invalid, quoted
+
+
+def inputs_from_file(path: Path, profile: Profile, options: Options | None = None) -> list[Any]:
+    """One JSON value for each row or image, in order. A zip's images are sorted by name."""
+    with blaming(path.name):
+        if path.suffix.lower() in (".json", ".jsonl"):
+            return _from_json(path)
+        found = formats.format_of(path)
+        if found in grids.READERS and profile.kind != "image":
+            return _from_table(found, path, profile, options or Options())
+        if found in ("npz", "npy"):
+            return _from_array(_load(found, path), profile)
+        if profile.kind != "image" or found not in ("image", "image folders"):
+            raise Invalid(f"Its format is {found}, and the model's kind of data is {profile.kind}.")
+        if found == "image":
+            with path.open("rb") as file:
+                return [images.scaled(profile, file, "It").tolist()]
+        return _from_zip(path, profile)
+
+
+def _from_json(path: Path) -> list[Any]:
+    try:
+        content = path.read_bytes()
+        lines = path.suffix.lower() == ".jsonl"
+        found = (
+            [json.loads(line) for line in content.splitlines() if line.strip()]
+            if lines
+            else json.loads(content)
+        )
+    except (ValueError, RecursionError) as error:
+        raise Invalid(f"It is not JSON: {error}.") from error
+    found = found.get("inputs", [found]) if isinstance(found, dict) else found
+    if not isinstance(found, list):
+        raise Invalid("It must hold a list of inputs.")
+    return found
+
+
+def _from_table(found: str, path: Path, profile: Profile, options: Options) -> list[Any]:
+    steps = [Column(name=f"column_{at}", type="number") for at in range(int(np.prod(profile.shape)))]
+    columns = profile.columns or steps
+    names = [column.name for column in columns]
+    grid = grids.READERS[found](path, options, names)
+    if profile.columns:
+        grid = tables.matched(grid, profile.file_columns or names, names, profile.target)
+    elif len(grid.columns) == len(names):
+        grid = Grid(dict(zip(names, grid.columns.values(), strict=True)), grid.lines, False, grid.delimiter)
+    else:
+        raise Invalid(f"It has {len(grid.columns)} columns, and the model takes {len(names)} numbers.")
+    notation = Notation(grid, options, columns)
+    rows = zip(*(_json_values(grid, column, notation) for column in columns), strict=True)
+    if profile.kind == "table":
+        return [dict(zip(names, row, strict=True)) for row in rows]
+    return [np.array(row, object).reshape(profile.shape).tolist() for row in rows]
+
+
+def _json_values(grid: Grid, column: Column, notation: Notation) -> list[Any]:
+    cells = grid.cells(column.name)
+    if column.type != "category":
+        return [
+            tables.shown_value(column, value)
+            for value in cells.values(notation.settled(cells, column)).tolist()
+        ]
+    distinct, codes = cells.coded
+    found = [text or None for text in map(category_finder(column), distinct)]
+    return [found[code] for code in codes]
+
+
+def _load(found: str, path: Path) -> Array:
+    if found == "npy":
+        try:
+            return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+        except ValueError as error:
+            raise Invalid(f"The array cannot be read: {error}.") from error
+    stored = {name.lower(): array for name, array in archives.load_npz(path).items()}
+    if (name := next((name for name in ("x", "x_test") if name in stored), None)) is None and len(
+        stored
+    ) != 1:
+        raise Invalid(f"It needs the array 'x', and has {quoted(list(stored))}.")
+    return stored[name or next(iter(stored))]
+
+
+def _from_array(x: Array, profile: Profile) -> list[Any]:
+    x = x[None] if list(x.shape) == profile.shape else x
+    if not x.ndim or not x.size:
+        raise Invalid("The array is empty.")
+    x = arrays.numeric(arrays.channels_last(x), "vector" if profile.kind == "table" else profile.kind, "x")
+    rows: list[Any] = (np.where(np.isnan(x), np.array(None), x) if np.isnan(x).any() else x).tolist()
+    return rows
+
+
+def _from_zip(path: Path, profile: Profile) -> list[Any]:
+    inputs = []
+    with archives.open_zip(path) as archive:
+        for name in images.names(archive):
+            with archive.open(name) as file:
+                inputs.append(images.scaled(profile, file, quoted(name)).tolist())
+    if not inputs:
+        raise Invalid("The zip holds no PNG or JPEG files.")
+    return inputs

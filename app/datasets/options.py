@@ -1,0 +1,58 @@
+"""What a user may say about how to read an upload."""
+
+import json
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from app.datasets.profile import ColumnType, Kind, Task
+from app.errors import quoted
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    target: str | None = Field(
+        None, description="A name, or a position from 0 (negative: from the end). Default: the last column."
+    )
+    task: Task | None = None
+    kind: Kind | None = None
+    header: bool | None = Field(None, description="Whether the table's first row holds its column names.")
+    encoding: str | None = Field(None, description="Needed for text not in UTF-8, UTF-16 or Windows-1252.")
+    delimiter: Literal[",", ";", "|", ":", "tab", "space"] | None = None
+    decimal: Literal[".", ","] | None = Field(None, description="Settles numbers such as 1,234.")
+    day_first: bool | None = Field(None, description="Settles dates such as 01/02/2024.")
+    sheet: str | None = Field(None, description="A workbook's sheet, by name. Default: the largest.")
+    column_types: dict[str, ColumnType] = Field({}, description='JSON, such as {"zip": "category"}.')
+    ignore: list[str] = Field([], description="Columns to leave out: a JSON list, or comma-separated.")
+    image_size: int | None = Field(None, ge=4, le=1024, description="The longer side of a zip's images.")
+    add_reverse_edges: bool = False
+
+    @field_validator("column_types", mode="before")
+    @classmethod
+    def _from_json(cls, value: Any) -> Any:
+        return _json(value) if isinstance(value, str) else value
+
+    @field_validator("ignore", mode="before")
+    @classmethod
+    def _from_list(cls, value: Any) -> Any:
+        items = [value] if isinstance(value, str) else value
+        if len(items) == 1 and isinstance(items[0], str):
+            items = _json(items[0]) if items[0].lstrip().startswith("[") else items[0].split(",")
+        return [name for item in items if (name := str(item).strip())]
+
+    @field_validator("encoding")
+    @classmethod
+    def _text_encoding(cls, name: str | None) -> str | None:
+        try:
+            "a".encode(name or "utf-8")
+        except (LookupError, ValueError):
+            raise ValueError(f"{quoted(name)} is not a known text encoding") from None
+        return name
+
+
+def _json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        raise ValueError(f"{quoted(text)} is not JSON") from None

@@ -1,0 +1,38 @@
+"""How an upload was read."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from app.errors import Problem
+
+PREVIEW_ROWS = 5
+
+
+class ColumnReport(BaseModel):
+    name: str
+    type: str = Field(description="number, category, boolean, date or text.")
+    used: bool = True
+    reason: str | None = Field(
+        None, description="Why it is no input: target, identifier, constant, empty, free text or ignored."
+    )
+    missing: int = 0
+    distinct: int = 0
+
+
+class Report(BaseModel):
+    dropped_rows: int = Field(0, description="Rows left out because they have no target.")
+    columns: list[ColumnReport] = []
+    preview: list[dict[str, Any]] = []
+    notes: list[str] = []
+
+
+@contextmanager
+def blaming(field: str) -> Iterator[None]:
+    """Readers do not know which of an upload's files they read. This names it in their errors."""
+    try:
+        yield
+    except Problem as error:
+        raise type(error)(error.cause, field) from error

@@ -1,0 +1,275 @@
+"""From a table's cells to a data set: its target, the columns worth using, and a report."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from app.datasets import columns, spelling, targets
+from app.datasets.cells import Cells, Grid
+from app.datasets.columns import Typed
+from app.datasets.notation import Notation
+from app.datasets.options import Options
+from app.datasets.profile import FREE, TEST, Array, Column, ColumnType, Data, Profile
+from app.datasets.report import PREVIEW_ROWS, ColumnReport, Report, blaming
+from app.errors import Invalid, quoted, unknown
+
+
+def read(grid: Grid, options: Options, test_grid: Grid | None = None) -> tuple[Data, Report]:
+    names, notes = list(grid.columns), list(grid.notes)
+    if len(names) < 2:
+        raise Invalid(
+            f"It has one column, {quoted(names)}. A table needs inputs and a target; set `delimiter`."
+        )
+    forced = {_named(name, names, "column_types"): kind for name, kind in options.column_types.items()}
+    ignored = {_named(name, names, "ignore") for name in options.ignore}
+    target_name = _target_name(grid, options, ignored, notes)
+    target = _Target(grid.cells(target_name), Notation(grid, options), notes, forced.get(target_name))
+    grid = grid if target.known.all() else grid.keep(target.known)
+    used, reports = _inputs(grid, options, target, forced, ignored, notes)
+    x, y = np.column_stack([each.values for each in used]), target.values
+    preview, dropped = _preview(used, target_name), int((~target.known).sum())
+    if test_grid:
+        with blaming("test_file"):
+            test_grid = matched(
+                test_grid, names, [*(each.column.name for each in used), target_name], target_name
+            )
+            test_x, test_y = _test_rows(test_grid, options, used, target)
+        x, y = np.vstack([x, test_x]), np.concatenate([y, test_y])
+        dropped += len(test_grid.lines) - len(test_y)
+    test_rows = len(y) - len(grid.lines)
+    encoded = targets.encode(y, options.task, test_rows=test_rows)
+    profile = Profile(
+        kind=options.kind or "table",
+        rows=len(y),
+        shape=[len(used)],
+        target=target_name,
+        columns=[each.column for each in used],
+        file_columns=names,
+        test_rows=test_rows,
+        white=None,
+        **encoded.fields,
+    )
+    arrays = {"x": x if profile.kind == "table" else x.astype("float32"), "y": encoded.y}
+    arrays["role"] = np.repeat([FREE, TEST], [len(grid.lines), test_rows])
+    for at, each in enumerate(used):
+        if each.column.type == "category":
+            arrays[f"categories_{at}"] = np.array(each.column.categories)
+    for row, value in zip(preview, encoded.y.tolist(), strict=False):
+        row[target_name] = profile.labels[value] if profile.labels else spelling.plain(value)
+    if dropped:
+        notes.append(f"Rows without a target were left out ({dropped:,}).")
+    return Data(profile, arrays), Report(dropped_rows=dropped, columns=reports, preview=preview, notes=notes)
+
+
+class _Target:
+    """The target column: numbers, booleans or the user's own words."""
+
+    def __init__(self, cells: Cells, notation: Notation, notes: list[str], forced: ColumnType | None) -> None:
+        if notation.options.task == "regression":
+            cells.values(notation.settled(cells, _as_number(cells)), " Regression needs numbers.")
+        typed = columns.read(cells, notation, [], forced)
+        self.column = typed.column
+        if self.column.type in ("number", "boolean"):
+            self.known, self.values = self._numbers(typed.values)
+        else:
+            # Among codes of two capitals, such as EU and SA, NA is one more.
+            codes = all(len(text) == 2 and text.isupper() for text in cells.counts())
+            self.gaps = spelling.GAPS - {"na"} if codes else spelling.GAPS
+            self.usual = columns.usual_spellings(cells.counts(self.gaps))
+            columns.note_respellings(cells.name, self.usual, notes)
+            self.known, self.values = self._labels(cells)
+        if not self.known.any():
+            raise Invalid(f"The column {quoted(cells.name)} is empty. Name another target.", "target")
+
+    def further(self, cells: Cells, notation: Notation) -> tuple[Array, Array]:
+        """Which of a test file's rows have a target, and those targets."""
+        if self.column.type in ("number", "boolean"):
+            return self._numbers(columns.further_values(cells, self.column, notation))
+        return self._labels(cells)
+
+    def _numbers(self, values: Array) -> tuple[Array, Array]:
+        known = ~np.isnan(values)
+        return known, values[known].astype(bool if self.column.type == "boolean" else "float64")
+
+    def _labels(self, cells: Cells) -> tuple[Array, Array]:
+        distinct, codes = cells.coded
+        by_meaning = {spelling.meaning(text): text for text in reversed(self.usual.values())}
+        labels = [self.usual.get(text) or by_meaning.get(spelling.meaning(text), text) for text in distinct]
+        known = np.array([text.lower() not in self.gaps for text in distinct])[codes]
+        return known, np.array(labels, object)[codes[known]]
+
+    def report(self) -> ColumnReport:
+        missing, distinct = int((~self.known).sum()), len(set(self.values.tolist()))
+        column = self.column
+        return ColumnReport(
+            name=column.name,
+            type=column.type,
+            used=False,
+            reason="target",
+            missing=missing,
+            distinct=distinct,
+        )
+
+
+def _as_number(cells: Cells) -> Column:
+    found = (spelling.quantity(text, comma) for text in cells.sample() for comma in (False, True))
+    return Column(name=cells.name, type="number", unit=next((each[1] for each in found if each), ""))
+
+
+def _named(wanted: str, names: list[str], field: str) -> str:
+    """A column by its name, in any letter case, or by its position."""
+    if wanted in names:
+        return wanted
+    alike = [name for name in names if spelling.folded(name) == spelling.folded(wanted)]
+    if len(alike) > 1:
+        raise Invalid(f"{quoted(wanted)} could be any of {quoted(alike)}. Spell it exactly.", field)
+    if alike:
+        return alike[0]
+    if not (wanted.removeprefix("-").isdecimal() and len(wanted) < 10):
+        raise unknown("column", wanted, names, field)
+    if not -len(names) <= int(wanted) < len(names):
+        raise Invalid(f"There is no column {wanted}: positions run from 0 to {len(names) - 1}.", field)
+    return names[int(wanted)]
+
+
+def _target_name(grid: Grid, options: Options, ignored: set[str], notes: list[str]) -> str:
+    if options.target is not None:
+        if (name := _named(options.target, list(grid.columns), "target")) in ignored:
+            raise Invalid(f"{quoted(name)} is the target.", "ignore")
+        return name
+    if not (names := [name for name in grid.columns if name not in ignored]):
+        raise Invalid("It names every column.", "ignore")
+    first, last = (len(grid.cells(names[at]).sample()) for at in (0, -1))
+    # The UCR archive and many others put a series' label before its steps.
+    if options.kind == "sequence" and 1 < first < last / 2:
+        notes.append(f"The target is the first column, {quoted(names[0])}; `target` changes that.")
+        return names[0]
+    notes.append(f"The target is the last column, {quoted(names[-1])}; `target` changes that.")
+    return names[-1]
+
+
+def _inputs(
+    grid: Grid,
+    options: Options,
+    target: _Target,
+    forced: dict[str, ColumnType],
+    ignored: set[str],
+    notes: list[str],
+) -> tuple[list[Typed], list[ColumnReport]]:
+    notation, is_table = Notation(grid, options), options.kind in (None, "table")
+    used, reports = [], []
+    for name in grid.columns:
+        if name == target.column.name:
+            reports.append(target.report())
+            continue
+        if name in ignored:
+            reports.append(ColumnReport(name=name, type="text", used=False, reason="ignored"))
+            continue
+        cells = grid.cells(name)
+        own_notes: list[str] = []
+        typed = columns.read(cells, notation, own_notes, forced.get(name))
+        reason = columns.uselessness(typed)
+        lone_number = len(grid.columns) - len(ignored) == 2 and typed.column.type == "number"
+        insisted = name in forced or lone_number or (reason == "constant" and not is_table)
+        if insisted and not np.isnan(typed.values).all():
+            reason = None
+        if reason is None:
+            used.append(typed if is_table else _as_step(cells, typed, options))
+        notes += own_notes
+        reports.append(_report(typed.column, reason))
+    _note_left_out(reports, notes, any_used=bool(used))
+    return used, reports
+
+
+def _as_step(cells: Cells, typed: Typed, options: Options) -> Typed:
+    """A column of a vector or a sequence."""
+    if typed.column.type != "number":
+        raise Invalid(
+            f"The kind {options.kind} takes numbers, and {quoted(cells.name)} is a {typed.column.type}."
+        )
+    if options.kind == "sequence" and typed.column.missing:
+        row = int(np.isnan(typed.values).argmax())
+        raise Invalid(f"{cells.place(row)} is a gap, and a sequence may have none.")
+    return typed
+
+
+def _report(column: Column, reason: str | None) -> ColumnReport:
+    is_text = column.type == "category" and reason in ("identifier", "free text", "empty")
+    return ColumnReport(
+        name=column.name,
+        type="text" if is_text else column.type,
+        used=reason is None,
+        reason=reason,
+        missing=column.missing,
+        distinct=column.distinct,
+    )
+
+
+def _note_left_out(reports: list[ColumnReport], notes: list[str], *, any_used: bool) -> None:
+    left = [f"{quoted(each.name)} ({each.reason})" for each in reports if each.reason not in (None, "target")]
+    listed = ", ".join(left[:20]) + (f" and {len(left) - 20:,} more" if len(left) > 20 else "")
+    if not any_used:
+        raise Invalid(f"No column is left to learn from: {listed}. Name one in `column_types` to keep it.")
+    if left:
+        notes.append(f"Columns left out: {listed}.")
+
+
+def _preview(used: list[Typed], target: str) -> list[dict[str, object]]:
+    shown = {
+        each.column.name: [shown_value(each.column, v) for v in each.values[:PREVIEW_ROWS]] for each in used
+    }
+    return [dict(zip(shown, row, strict=True)) | {target: None} for row in zip(*shown.values(), strict=True)]
+
+
+def shown_value(column: Column, value: float) -> object:
+    """A value of `x` as JSON."""
+    if np.isnan(value):
+        return None
+    if column.type == "category":
+        return column.categories[int(value)]
+    if column.type == "date":
+        return spelling.iso_date(value)
+    return bool(value) if column.type == "boolean" else spelling.plain(value)
+
+
+def _test_rows(grid: Grid, options: Options, used: list[Typed], target: _Target) -> tuple[Array, Array]:
+    notation = Notation(grid, options, [target.column, *(each.column for each in used)])
+    known, y = target.further(grid.cells(target.column.name), notation)
+    if not known.any():
+        raise Invalid(f"No row has a value for the target, {quoted(target.column.name)}.")
+    grid, values = grid.keep(known), []
+    for column in (each.column for each in used):
+        values.append(columns.further_values(cells := grid.cells(column.name), column, notation))
+        if options.kind == "sequence" and (gaps := np.isnan(values[-1])).any():
+            raise Invalid(f"{cells.place(int(gaps.argmax()))} is a gap, and a sequence may have none.")
+    return np.column_stack(values), y
+
+
+def matched(grid: Grid, uploaded: list[str], needed: list[str], target: str | None) -> Grid:
+    """A further file's needed columns, under the upload's names: by position if it has no header."""
+    own = list(grid.columns)
+    if grid.has_header:
+        found = find_columns(own, needed)
+    else:
+        orders = (uploaded, [name for name in uploaded if name != target], needed)
+        fitting = (order for order in orders if len(order) == len(own) and set(needed) <= set(order))
+        if (order := next(fitting, None)) is None:
+            raise Invalid(f"It has no header and {len(own)} columns, and the upload had {len(uploaded)}.")
+        found = dict(zip(order, own, strict=True))
+    return replace(grid, columns={name: grid.columns[found[name]] for name in needed})
+
+
+def find_columns(given: Iterable[str], needed: list[str]) -> dict[str, str]:
+    """For each needed name the given one, which may differ in letter case and spacing."""
+    exact, reserved = dict.fromkeys(given), set(needed)
+    if reserved <= exact.keys():
+        return dict(zip(needed, needed, strict=True))
+    alike = {spelling.folded(name): name for name in reversed(exact) if name not in reserved}
+    found = {name: name if name in exact else alike.get(spelling.folded(name), "") for name in needed}
+    if missing := [quoted(name) for name, own in found.items() if not own]:
+        listed = ", ".join(missing[:20]) + (f" and {len(missing) - 20:,} more" if len(missing) > 20 else "")
+        raise Invalid(
+            f"The column {listed} is missing." if len(missing) == 1 else f"The columns {listed} are missing."
+        )
+    return found
