@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from functools import partial
 from typing import Annotated
 
 from fastapi import BackgroundTasks, Body, Header, Response
@@ -19,11 +20,12 @@ from app.search.config import Budget, Settings, Start
 from app.search.resolve import resolve
 from app.store import datasets, jobs, slots, tables
 from app.store.database import reading, writing
+from app.tfne import submission as tfne
 
 router = v1_router("jobs")
 
 
-class JobRequest(Settings):
+class JobRequest(tfne.Files, Settings):
     dataset: str = Field(
         max_length=200, description="The id of an upload, or the name of a built-in data set."
     )
@@ -75,8 +77,13 @@ def _earlier(session: Session, owner: str, key: str | None) -> tables.Job | None
 
 
 def _new_job(session: Session, owner: str, request: JobRequest) -> tables.Job:
-    profile, budget = datasets.profile(session, owner, request.dataset), request.budget.bounded()
-    config = resolve(request, budget, profile, slots.catalog(session), slots.counts(session)["train"])
+    profile, catalog = datasets.profile(session, owner, request.dataset), slots.catalog(session)
+    budget, trainers = request.budget_for(request.budget).bounded(), slots.counts(session)["train"]
+    resolved = partial(resolve, budget=budget, profile=profile, catalog=catalog, slots=trainers)
+    if request.has_tfne_files():
+        config, start, notes = tfne.prepare(request, request, profile, catalog, resolved)
+    else:
+        config, start, notes = resolved(request), Start(), []
     upload = session.get(tables.Dataset, request.dataset)
     return tables.Job(
         owner=owner,
@@ -85,8 +92,8 @@ def _new_job(session: Session, owner: str, request: JobRequest) -> tables.Job:
         profile=profile.model_dump(mode="json"),
         config=config.model_dump(mode="json"),
         budget=budget.model_dump(),
-        start=Start().model_dump(mode="json"),
-        notes=[],
+        start=start.model_dump(mode="json"),
+        notes=notes,
     )
 
 

@@ -134,6 +134,12 @@ def cross(first: Graph, second: Graph, rng: Random) -> tuple[Graph, dict[Gene, i
     return Graph.of(nodes, links | repairs), inherited
 
 
+def repaired(graph: Graph) -> Graph:
+    """A graph from outside, with what the operators rely on: no cycle, and every node on a path."""
+    links = _without_cycles(graph.links())
+    return Graph.of(graph.nodes, links | _repairs(graph.nodes, links))
+
+
 def _without_cycles(links: dict[Pair, bool]) -> dict[Pair, bool]:
     """Of each cycle, a disabled connection goes first, then the one with the highest-numbered end."""
     kept: dict[Pair, bool] = {}

@@ -9,6 +9,7 @@ from app.datasets.profile import Profile
 from app.errors import Invalid, unknown
 from app.evolution.genes import Params
 from app.evolution.rules import Rules
+from app.modules import stacks
 from app.modules.base import Description, ModuleType
 from app.modules.declaration import complete, gene_set
 from app.modules.layers import LAYER, LayerSpec
@@ -34,10 +35,16 @@ def resolve(settings: Settings, budget: Budget, profile: Profile, catalog: Catal
         "population": _defaults(settings.population, {} if classic else schedule.population(budget, slots)),
         "training": training.replace(genes=complete(preset.training_genes, domains, "training.genes")),
         "breeding": settings.breeding if classic else _defaults(settings.breeding, dict(schedule.BREEDING)),
-        "modules": _modules(settings, preset, profile, catalog),
+        "modules": _modules(settings, preset, profile, with_definitions(catalog, settings.module_types)),
         "optimizers": _optimizers(settings.optimizers or ({"Adam": {}} if classic else preset.optimizers)),
     }
     return JobConfig(**{name: getattr(settings, name) for name in Settings.model_fields} | resolved)
+
+
+def with_definitions(catalog: Catalog, definitions: Mapping[str, Params]) -> Catalog:
+    """The installed module types, and those that a job defines in JSON."""
+    defined = stacks.define_all(definitions, catalog, "module_types")
+    return {**catalog, **{name: module_type.describe() for name, module_type in defined.items()}}
 
 
 def rules_for(config: JobConfig, profile: Profile, types: Mapping[str, ModuleType]) -> Rules:
