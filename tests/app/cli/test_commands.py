@@ -1,0 +1,130 @@
+"""The commands against a running service."""
+
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import pytest
+from PIL import Image
+
+from tests.support.commands import TINY_SEARCH, write_customers, write_json
+
+
+@pytest.fixture(autouse=True)
+def _connected(neatwork, embedded, monkeypatch):
+    monkeypatch.setenv("NEATWORK_URL", embedded.url)
+
+
+@pytest.fixture(scope="module")
+def churn_job(embedded, tmp_path_factory):
+    write_customers(path := tmp_path_factory.mktemp("churn") / "churn.csv")
+    dataset = embedded.upload(path, target="Churn")["id"]
+    return embedded.run(TINY_SEARCH | {"dataset": dataset, "budget": {"generations": 1}})["id"]
+
+
+@pytest.fixture
+def tiny(neatwork):
+    return ["--config", write_json(Path("tiny.json"), TINY_SEARCH)]
+
+
+def test_run_goes_from_a_table_to_a_model(neatwork, tiny):
+    write_customers(Path("churn.csv"))
+    outcome = neatwork("run", "churn.csv", "--target", "churn", "--generations", 1, *tiny, "--json")
+    job = outcome.json()
+    assert job["result"]["test"] > 0.9 > job["result"]["baseline"]
+    assert Path(job["model_file"]) == Path("model.keras").absolute()
+    assert json.loads(zipfile.ZipFile("model.keras").read("neatwork.json"))["labels"] == ["left", "stayed"]
+    assert "Classification of Churn" in outcome.err
+
+
+def test_predict_answers_each_row_with_the_users_label(neatwork, churn_job):
+    Path("new.csv").write_text("plan;note;monthly spend\nplus;x;55,5\nunheard of;y;1,25\n")
+    rows = neatwork("predict", churn_job, "new.csv").rows()
+    assert [row["prediction"] for row in rows] == ["stayed", "left"]
+    assert float(rows[0]["probability_stayed"]) > 0.5 > float(rows[1]["probability_stayed"])
+    assert neatwork("predict", churn_job, "new.csv", "--out", "answers.json").code == 0
+    assert json.loads(Path("answers.json").read_text())["predictions"] == ["stayed", "left"]
+
+
+def test_predict_names_a_missing_column(neatwork, churn_job):
+    Path("new.csv").write_text("plan,note\nplus,x\nbasic,y\n")
+    outcome = neatwork("predict", churn_job, "new.csv", "--out", "answers.csv")
+    assert outcome.code == 2
+    assert "monthly spend" in outcome.err
+    assert not Path("answers.csv").exists()
+
+
+def test_a_folder_of_images_trains_and_predicts(neatwork):
+    rng = np.random.default_rng(0)
+    for label, level in (("dark", 0), ("light", 200)):
+        Path("photos", label).mkdir(parents=True)
+        for number in range(15):
+            pixels = (level + rng.integers(0, 50, (8, 8))).astype("uint8")
+            Image.fromarray(pixels).save(f"photos/{label}/{number}.png")
+    Path("photos/dark/Thumbs.db").write_bytes(b"stray")
+    config = write_json(Path("tiny.json"), TINY_SEARCH)
+    job = neatwork("run", "photos", "--generations", 1, "--config", config, "--json").json()
+    rows = neatwork("predict", job["id"], "photos").rows()
+    assert len(rows) == 30
+    assert all(Path(row["file"]).parent.name == row["prediction"] for row in rows)
+
+
+def test_download_picks_the_format_by_the_ending(neatwork, churn_job):
+    outcome = neatwork("download", churn_job, "--out", "churn.onnx")
+    assert "Saved churn.onnx" in outcome.out
+    assert len(onnxruntime.InferenceSession("churn.onnx").get_inputs()) == 2
+
+
+def test_a_detached_job_is_listed_cancelled_resumed_and_deleted(neatwork, embedded, tiny):
+    job_id = neatwork("run", "iris", "--generations", 9999, *tiny, "--detach", "--json").json()["id"]
+    try:
+        embedded.wait(job_id, lambda job: job["best"])
+        assert job_id in neatwork("jobs", "--status", "running").out
+        assert neatwork("download", job_id).code == 4
+        assert neatwork("resume", job_id, "--seconds", 5).code == 4
+        assert neatwork("cancel", "last", "--json").json()["id"] == job_id
+        assert neatwork("watch", job_id).code == 7
+        assert neatwork("download", job_id).code == 0
+
+        resumed = neatwork("resume", job_id, "--generations", 1, "--json").json()
+        assert resumed["status"] == "succeeded"
+        assert Path(resumed["model_file"]).name == "model-2.keras"
+    finally:
+        assert neatwork("jobs", "delete", job_id).code == 0
+    assert neatwork("jobs", "show", job_id).code == 3
+
+
+def test_a_failed_job_exits_with_its_cause(neatwork):
+    config = write_json(Path("job.json"), TINY_SEARCH | {"limits": {"flops": 1}})
+    outcome = neatwork("run", "iris", "--generations", 1, "--config", config)
+    assert outcome.code == 1
+    assert "Error:" in outcome.out + outcome.err
+    assert not list(Path().glob("*.keras"))
+
+
+def test_data_sets_are_uploaded_shown_and_deleted(neatwork):
+    write_customers(Path("churn.csv"))
+    options = ["--target", "0", "--ignore", "plan", "--name", "[red]mine"]
+    dataset_id = neatwork("datasets", "upload", "churn.csv", *options, "--json").json()["id"]
+    assert "[red]mine" in neatwork("datasets").out
+    assert "left out (ignored)" in neatwork("datasets", "show", dataset_id).out
+    assert neatwork("datasets", "delete", dataset_id).code == 0
+    assert neatwork("run", dataset_id).code == 3
+
+
+def test_a_refused_job_names_the_option_and_keeps_no_upload(neatwork):
+    write_customers(Path("churn.csv"))
+    before = neatwork("datasets", "--json").json()
+    outcome = neatwork("run", "churn.csv", "--target", "Churn", "--metric", "rmse")
+    assert outcome.code == 2
+    assert "rmse" in outcome.err
+    assert neatwork("datasets", "--json").json() == before
+
+
+def test_a_wrong_key_has_its_own_exit_code(neatwork, monkeypatch):
+    monkeypatch.setenv("NEATWORK_API_KEY", "wrong")
+    outcome = neatwork("jobs")
+    assert outcome.code == 5
+    assert "NEATWORK_API_KEY" in outcome.err
