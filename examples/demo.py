@@ -33,7 +33,7 @@ def isolate(folder):
     )
 
 
-def evolve(table, seconds, model_path):
+def evolve(table, budget, model_path):
     where = downloads.destination(Saving(out=model_path))
     with connect(ALL_QUEUES) as api:
         print(f"Starting the service\n\nPOST /v1/datasets with {table.name}", flush=True)
@@ -41,7 +41,7 @@ def evolve(table, seconds, model_path):
         views.show_dataset(dataset, brief=True)
         progress.await_workers(api)
 
-        request = {"dataset": dataset["id"], "budget": {"seconds": seconds}}
+        request = {"dataset": dataset["id"], "budget": budget}
         print(f"\nPOST /v1/jobs {json.dumps(request)}", flush=True)
         job = progress.follow(api, api.once("POST", "/v1/jobs", request))
         views.show_job(job)
@@ -63,8 +63,10 @@ def predict(model_path, rows):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=30)
+    parser.add_argument("--candidates", type=int, help="in place of --seconds: the same result on each run")
     parser.add_argument("--out", type=Path, default=Path("digits.keras"))
     arguments = parser.parse_args()
+    budget = {"candidates": arguments.candidates} if arguments.candidates else {"seconds": arguments.seconds}
 
     digits = load_digits(as_frame=True).frame.rename(columns={"target": "digit"})
     unseen = digits.sample(KEPT_BACK, random_state=0)
@@ -72,7 +74,7 @@ def main():
         folder = Path(name)
         isolate(folder)
         digits.drop(unseen.index).to_csv(folder / "digits.csv", index=False)
-        accuracy = evolve(folder / "digits.csv", arguments.seconds, arguments.out)
+        accuracy = evolve(folder / "digits.csv", budget, arguments.out)
 
         print(f"\nLoading it in plain Keras, for {KEPT_BACK} digits that were not uploaded", flush=True)
         print("Predicted:", *predict(arguments.out, unseen))

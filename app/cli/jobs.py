@@ -106,7 +106,7 @@ def resume(
     """Go on with a job and save its model. A budget counts from now; the default is the rest of the last."""
     from app.cli.client import attending, downloads, progress
 
-    where = None if detach else downloads.destination(saving)
+    where = downloads.destination_unless(detach, saving)
     limits = given(**vars(budget))
     with connect(ALL_QUEUES, workers) as api:
         if detach:

@@ -1,6 +1,7 @@
 """`neatwork run`: from data to a saved model."""
 
 import uuid
+from contextlib import ExitStack
 from functools import partial
 from typing import Annotated
 
@@ -47,14 +48,16 @@ def run(
 
     request = configs.job_request(search, budget)
     path = uploads.local_path(data, reading)
-    where = None if detach else downloads.destination(saving)
-    with connect(ALL_QUEUES, workers) as api:
+    where = downloads.destination_unless(detach, saving)
+    with connect(ALL_QUEUES, workers) as api, ExitStack() as stack:
         if detach:
             attending.check_detachable(api)
         if path or uploads.UPLOAD_ID.fullmatch(data):
             dataset = uploads.upload(api, path, reading) if path else api.dataset(data)
             views.show_dataset(dataset, err, brief=True)
             data = dataset["id"]
+            if path:
+                stack.enter_context(uploads.withdrawn_if_refused(api, dataset))
         progress.await_workers(api)
         headers = {"Idempotency-Key": uuid.uuid4().hex}
         submit = partial(api.call, "POST", "/v1/jobs", request | {"dataset": data}, headers=headers)

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import signal
 import subprocess
 from dataclasses import dataclass
 from random import Random
@@ -54,6 +55,8 @@ def start(folder, *arguments, command=NEATWORK, environment=None):
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
+        # A shell's background jobs ignore Ctrl-C, and pass that on.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
 
 

@@ -64,16 +64,18 @@ class Api:
         return self.send(method, path, _document, **options)
 
     def persist(self, attempt: Callable[[], T]) -> T:
-        """Repeat through an outage. A service that has never answered is more likely a wrong address."""
+        """Repeat through an outage."""
         return tenacity.Retrying(
-            retry=tenacity.retry_if_exception(lambda error: isinstance(error, Outage) and self._expected()),
+            retry=tenacity.retry_if_exception(lambda error: isinstance(error, Outage) and self.expected),
             stop=tenacity.stop_after_delay(OUTAGE_SECONDS),
             wait=tenacity.wait_exponential(0.25, max=2),
             before_sleep=_report_outage,
             reraise=True,
         )(attempt)
 
-    def _expected(self) -> bool:
+    @property
+    def expected(self) -> bool:
+        """Whether to wait for the service. One that has never answered is more likely a wrong address."""
         return self._answered or isinstance(self.service, Embedded)
 
     def call(self, method: str, path: str, body: Json | None = None, **options: Any) -> Json:

@@ -20,7 +20,7 @@ def job_request(search: Search, budget: Budget) -> Json:
         if path:
             # TFNE writes a diverged network's fitness as NaN, which JSON does not have.
             request[field] = _object(path, _text(path), nan_as_null=True)
-    return request | given(name=search.name, metric=search.metric, seed=search.seed, strategy=search.strategy)
+    return request | given(**vars(search) | {"config": None, "state": None, "genotype": None})
 
 
 def _config(path: Path) -> Json:

@@ -50,6 +50,12 @@ def destination(saving: Saving) -> Destination:
     return Destination(out, allowed[out.suffix], named=True)
 
 
+def destination_unless(detach: bool, saving: Saving) -> Destination | None:
+    if detach and (saving.out or saving.format):
+        raise Invalid("It saves no model. Do that later with `neatwork watch JOB --out FILE`.", "--detach")
+    return None if detach else destination(saving)
+
+
 def _draft(path: Path) -> Path:
     return path.with_name(f".neatwork-{secrets.token_hex(4)}.part")
 

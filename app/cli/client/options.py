@@ -94,6 +94,9 @@ class Search:
         str | None,
         _search("accuracy, balanced_accuracy, macro_f1, roc_auc, log_loss; r2, rmse, mae.", metavar="NAME"),
     ] = None
+    minimize: Annotated[
+        Literal["parameters", "flops"] | None, _search("A second objective, for smaller networks.")
+    ] = None
     seed: Annotated[int | None, _search("Decides the splits and the search.", min=0)] = None
     strategy: Annotated[Literal["adaptive", "classic", "random"] | None, _search("How to search.")] = None
     state: Annotated[Path | None, _search("A TFNE state backup to continue.")] = None

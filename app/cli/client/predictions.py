@@ -41,6 +41,8 @@ def check(files: Sequence[Path], out: Path | None) -> None:
     if out:
         if out.exists() and (not out.is_file() or any(map(out.samefile, files))):
             raise Invalid(f"{out} is an input or not a plain file. Name another file.", "--out")
+        if out.suffix.lower() not in (".csv", ".json"):
+            raise Invalid(f"{out} must end in .csv or .json.", "--out")
         check_writable(out)
 
 

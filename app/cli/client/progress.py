@@ -49,6 +49,8 @@ def _unready(api: Api) -> str | None:
     try:
         ready, wanted = api.once("GET", "/readyz")["slots"]["train"], api.service.training_slots
     except Outage as outage:
+        if not api.expected:
+            raise
         return str(outage)
     return f"{ready} of {wanted} training slots are ready." if ready < wanted else None
 

@@ -4,8 +4,9 @@ import os
 import re
 import tempfile
 import zipfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO, cast
@@ -14,7 +15,7 @@ from app.cli.client import Json
 from app.cli.client.api import PATIENT, Api
 from app.cli.client.options import Reading, given
 from app.cli.client.progress import bar
-from app.errors import Invalid, quoted
+from app.errors import Invalid, Problem, TooLarge, TooMany, quoted
 
 UPLOAD_ID = re.compile("[0-9a-f]{21}")
 
@@ -30,12 +31,18 @@ def local_path(data: str, reading: Reading) -> Path | None:
     if data not in PROFILES and not UPLOAD_ID.fullmatch(data):
         raise Invalid(
             f"{quoted(data)} is not a file, a folder, the id of an upload, "
-            f"or a built-in data set ({', '.join(PROFILES)})."
+            f"or a built-in data set ({', '.join(PROFILES)}).{_nearest(data, PROFILES)}"
         )
     if fields := given(**vars(reading)):
         option = "--" + next(iter(fields)).removeprefix("add_").replace("_", "-")
         raise Invalid(f"It says how to read a file, and {quoted(data)} is not one.", option)
     return None
+
+
+def _nearest(data: str, names: Iterable[str]) -> str:
+    beside = Path(data).parent
+    paths = {path.name: str(path) for path in beside.glob("*")} | {name: name for name in names}
+    return "".join(f" Did you mean {paths[near]!r}?" for near in get_close_matches(Path(data).name, paths, 1))
 
 
 def check(path: Path, reading: Reading) -> None:
@@ -55,7 +62,7 @@ def upload(api: Api, path: Path, reading: Reading, name: str | None = None) -> J
         progress = stack.enter_context(bar())
         files = {}
         for field, source in given(file=path, test_file=reading.test_file).items():
-            filename, file = stack.enter_context(_opened(source))
+            filename, file = stack.enter_context(opened(source))
             size = os.fstat(file.fileno()).st_size
             files[field] = (filename, progress.wrap_file(file, size, description="Uploading and reading"))
         form = reading.form() | given(name=name)
@@ -64,7 +71,19 @@ def upload(api: Api, path: Path, reading: Reading, name: str | None = None) -> J
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple[str, BinaryIO]]:
+def withdrawn_if_refused(api: Api, dataset: Json) -> Iterator[None]:
+    """The corrected command uploads the file again, so this copy would only take up room."""
+    try:
+        yield
+    except Problem as problem:
+        if problem.status in (Invalid.status, TooLarge.status, TooMany.status):
+            with suppress(Problem):
+                api.once("DELETE", f"/v1/datasets/{dataset['id']}")
+        raise
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[tuple[str, BinaryIO]]:
     name = os.fsencode(path.resolve().name if path.is_dir() else path.name).decode(errors="replace")
     if not path.is_dir():
         with path.open("rb") as file:
@@ -72,7 +91,7 @@ def _opened(path: Path) -> Iterator[tuple[str, BinaryIO]]:
         return
     with tempfile.TemporaryFile() as packed:
         with zipfile.ZipFile(packed, "w", strict_timestamps=False) as archive:
-            for member in _visible_files(path):
+            for member in visible_files(path):
                 archive.write(member, member.relative_to(path))
             if not archive.namelist():
                 raise Invalid("The folder holds no files.", str(path))
@@ -80,7 +99,7 @@ def _opened(path: Path) -> Iterator[tuple[str, BinaryIO]]:
         yield f"{name}.zip", cast(BinaryIO, packed)
 
 
-def _visible_files(folder: Path) -> Iterator[Path]:
+def visible_files(folder: Path) -> Iterator[Path]:
     """Sorted, so that the same folder gives the same splits. Links are followed, but not in circles."""
     for entry in sorted(folder.iterdir()):
         if entry.name.startswith("."):
@@ -88,4 +107,4 @@ def _visible_files(folder: Path) -> Iterator[Path]:
         if entry.is_file():
             yield entry
         elif entry.is_dir() and not any(entry.samefile(above) for above in entry.absolute().parents):
-            yield from _visible_files(entry)
+            yield from visible_files(entry)

@@ -33,7 +33,9 @@ def test_a_config_reads_the_same_however_it_was_saved(tmp_path, encoding):
 def test_tfne_files_go_in_their_own_fields(tmp_path):
     (tmp_path / "a.cfg").write_text("[POPULATION]\nbp_pop_size = 3\n")
     (tmp_path / "state.json").write_text('{"best_fitness": NaN}')
-    search = Search(config=tmp_path / "a.cfg", state=tmp_path / "state.json", genotype=tmp_path / "state.json")
+    search = Search(
+        config=tmp_path / "a.cfg", state=tmp_path / "state.json", genotype=tmp_path / "state.json"
+    )
     request = job_request(search, Budget())
     assert request["tfne_config"] == "[POPULATION]\nbp_pop_size = 3\n"
     assert request["tfne_state"] == request["tfne_genotype"] == {"best_fitness": None}
