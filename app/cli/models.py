@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from app.cli.client import connect
-from app.cli.client.options import AsJson, JobId, Saving, with_option_groups
+from app.cli.client.options import AsJson, JobId, Notation, Saving, with_option_groups
 
 commands = typer.Typer()
 
@@ -23,12 +23,14 @@ def download(job_id: JobId, saving: Saving, as_json: AsJson = False) -> None:
 
 
 @commands.command()
+@with_option_groups
 def predict(
     job_id: JobId,
     files: Annotated[
         list[Path],
         typer.Argument(metavar="FILE...", help="Rows in a table, .npz or .json file; images; or folders."),
     ],
+    notation: Notation,
     out: Annotated[
         Path | None, typer.Option("--out", "-o", help="A .csv or .json file. Default: standard output.")
     ] = None,
@@ -38,7 +40,8 @@ def predict(
     from app.cli.client import predictions, progress
 
     predictions.check(files, out)
+    options = predictions.read_options(notation)
     with connect(["serve"], workers=1) as api:
         job = progress.await_delivery(api, api.job(job_id))
-        found = predictions.predict(api, job["id"], files)
+        found = predictions.predict(api, job["id"], files, options)
     predictions.write(found, out, as_json or bool(out and out.suffix.lower() == ".json"))

@@ -28,7 +28,8 @@ def _in(panel: str, help: str, *names: str, **details: Any) -> Any:
     return typer.Option(*names, help=help, rich_help_panel=panel, show_default=False, **details)
 
 
-_data = functools.partial(_in, "Reading the data")
+_data = functools.partial(_in, "Data")
+_table = functools.partial(_in, "How a table is written: needed only where that is ambiguous")
 _budget = functools.partial(_in, "Budget: the first limit reached ends the search")
 _search = functools.partial(_in, "Search")
 _model = functools.partial(_in, "Model")
@@ -38,8 +39,22 @@ def given(**values: Any) -> Json:
     return {name: value for name, value in values.items() if value is not None}
 
 
+@dataclass(kw_only=True)
+class Notation:
+    """How a table is written, where the file does not show it."""
+
+    header: Annotated[bool | None, _table("Whether a row names the columns.", "--header/--no-header")] = None
+    encoding: Annotated[str | None, _table("Such as shift_jis or cp1251.", metavar="NAME")] = None
+    delimiter: Annotated[
+        Literal[",", ";", "|", ":", "tab", "space"] | None, _table("One of , ; | : tab space", metavar="NAME")
+    ] = None
+    decimal: Annotated[Literal[".", ","] | None, _table("The decimal mark: . or ,", metavar="MARK")] = None
+    day_first: Annotated[bool | None, _table("How to read 01/02/2024.", "--day-first/--month-first")] = None
+    sheet: Annotated[str | None, _table("The sheet of a workbook.", metavar="NAME")] = None
+
+
 @dataclass
-class Reading:
+class Reading(Notation):
     """The fields of an upload."""
 
     target: Annotated[
@@ -49,12 +64,6 @@ class Reading:
     test_file: Annotated[Path | None, _data("Rows to test on, in place of a random split.")] = None
     task: Annotated[str | None, _data("classification or regression.", metavar="NAME")] = None
     kind: Annotated[str | None, _data("table, vector, image, sequence or graph.", metavar="NAME")] = None
-    header: Annotated[bool | None, _data("Whether a row names the columns.", "--header/--no-header")] = None
-    encoding: Annotated[str | None, _data("Such as utf-8 or cp1252.", metavar="NAME")] = None
-    delimiter: Annotated[str | None, _data("The character between cells.", metavar="CHAR")] = None
-    decimal: Annotated[str | None, _data("The decimal mark: '.' or ','.", metavar="CHAR")] = None
-    day_first: Annotated[bool | None, _data("How to read 01/02/2024.", "--day-first/--month-first")] = None
-    sheet: Annotated[str | None, _data("The sheet of a workbook.", metavar="NAME")] = None
     column_type: Annotated[
         list[str] | None, _data("number, category, boolean or date. Repeatable.", metavar="COL=TYPE")
     ] = None
@@ -133,6 +142,8 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
         command(**values)
 
     functools.update_wrapper(gathered, command)
-    gathered.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    gathered.__signature__ = inspect.Signature(
+        [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
+    )  # type: ignore[attr-defined]
     gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return gathered

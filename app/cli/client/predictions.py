@@ -5,18 +5,24 @@ import io
 import json
 import re
 import sys
-from collections.abc import Iterator, Sequence
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from app.cli.client import Json, views
 from app.cli.client.api import PATIENT, Api
 from app.cli.client.downloads import check_writable, replacing
+from app.cli.client.options import Notation, given
 from app.cli.client.progress import bar
 from app.cli.client.terminal import plain, tell
-from app.cli.client.uploads import check_readable
+from app.cli.client.uploads import check_readable, visible_files
+from app.datasets import images
 from app.datasets.input_files import inputs_from_file
+from app.datasets.options import Options
 from app.datasets.profile import Profile
 from app.errors import Invalid, Problem, TooLarge
 
@@ -46,31 +52,59 @@ def check(files: Sequence[Path], out: Path | None) -> None:
         check_writable(out)
 
 
-def predict(api: Api, job_id: str, files: Sequence[Path]) -> Predictions:
+def predict(api: Api, job_id: str, files: Sequence[Path], options: Options) -> Predictions:
     description = api.call("GET", f"/v1/jobs/{job_id}/model/description", timeout=PATIENT)
     profile = Profile.model_validate(description["profile"])
     found = Predictions(profile.labels)
     sources = [each for path in files for each in _expanded(path, profile)]
-    inputs: list[Any] = []
-    for source in sources:
-        read = inputs_from_file(source, profile)
-        inputs += read
-        found.files += [str(source)] * len(read) if sources != list(files[:1]) else []
+    origins: list[str] = []
+
+    def inputs() -> Iterator[Any]:
+        """One file at a time, since a folder's images may not fit in memory together."""
+        for number, source in enumerate(sources, 1):
+            read = inputs_from_file(source, profile, options)
+            origins.extend(_members(source, profile) or [str(source)] * len(read))
+            progress.update(task, total=len(origins) + len(sources) - number)
+            yield from read
+
     with bar() as progress:
-        task = progress.add_task("Predicting", total=len(inputs))
-        for batch in batches(inputs):
+        task = progress.add_task("Predicting", total=None)
+        for batch in batches(inputs()):
             for reply in _ask(api, job_id, batch, len(found.predictions)):
                 found.predictions += reply["predictions"]
                 found.probabilities += reply.get("probabilities") or []
             progress.advance(task, len(batch))
+    if not origins:
+        raise Invalid("It holds nothing to predict.", str(files[0]))
+    found.files = origins if set(origins) != {str(files[0])} else []
     return found
 
 
+def read_options(notation: Notation) -> Options:
+    try:
+        return Options(**given(**vars(notation)))
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise Invalid(first["msg"].removeprefix("Value error, "), f"--{first['loc'][0]}") from error
+
+
 def _expanded(path: Path, profile: Profile) -> list[Path]:
-    return [path]
+    if not path.is_dir():
+        return [path]
+    if profile.kind != "image":
+        raise Invalid(f"It is a folder, and the model takes {profile.kind} data in a file.", str(path))
+    return [file for file in visible_files(path) if file.name.lower().endswith(images.SUFFIXES)]
 
 
-def batches(inputs: Sequence[Any]) -> Iterator[list[Any]]:
+def _members(path: Path, profile: Profile) -> list[str]:
+    """The names of a zip's images, in the order in which they are read."""
+    if profile.kind != "image" or not zipfile.is_zipfile(path):
+        return []
+    with zipfile.ZipFile(path) as archive:
+        return [f"{path}/{name}" for name in images.names(archive)]
+
+
+def batches(inputs: Iterable[Any]) -> Iterator[list[Any]]:
     batch: list[Any] = []
     size = 0
     for item in inputs:
