@@ -8,6 +8,7 @@ from app.modules.conv2d_maxpool2d_dropout import Conv2DMaxPool2DDropout
 from app.modules.conv_block import ConvBlock
 from app.modules.dense_block import DenseBlock
 from app.modules.dense_dropout import DenseDropout
+from app.modules.layer_graph import LayerGraph
 
 BUILT_IN: dict[str, type[ModuleType]] = {
     module_type.name: module_type
@@ -16,6 +17,7 @@ BUILT_IN: dict[str, type[ModuleType]] = {
         Conv2DMaxPool2DDropout,
         DenseBlock,
         ConvBlock,
+        LayerGraph,
     )
 }
 
