@@ -18,7 +18,7 @@ class Noise:
     """Random numbers that depend only on the training's seed, the step and the order of the calls."""
 
     def __init__(self, key: tf.Tensor, step: tf.Tensor) -> None:
-        self.key, self.calls = key, 0
+        self.key, self.step, self.calls = key, step, 0
         self.position = tf.cast(step, tf.int64) * tf.constant([0, 2**16], tf.int64)
 
     def uniform(self, shape: Any) -> tf.Tensor:

@@ -19,24 +19,26 @@ def preset(profile: Profile) -> Preset:
         modules={"DenseBlock": {}},
         training_domains=SCHEDULED | {"numeric_bins": bins},
         designs=[
-            _design(256, 3, 0.1, min(fine, 16)),
-            _design(256, 3, 0.1, 0, "batch"),
-            _design(128, 2, 0.15, fine),
-            _design(64, 1, 0.1, 0),
+            _design(256, 3, 0.05, 0, 0.01, 0.05, smoothing=0.1),
+            _design(128, 3, 0.2, fine, 0.005, 0.2),
+            _design(128, 3, 0.1, min(fine, 8), 0.01, 0.05),
+            _design(64, 2, 0.15, fine, 0.005, 0.05),
         ],
     )
 
 
-def _design(units: int, depth: int, dropout: float, bins: int, normalization: str = "none") -> Design:
+def _design(
+    units: int, depth: int, dropout: float, bins: int, rate: float, decay: float, smoothing: float = 0
+) -> Design:
     params = {
         "units": units,
         "activation": "silu",
-        "normalization": normalization,
+        "normalization": "none",
         "residual_flag": False,
         "dropout_rate": dropout,
     }
     return Design(
         parts=[Part("DenseBlock", params)] * depth,
-        optimizer={"learning_rate": 0.005, "weight_decay": 0.05},
-        hyperparameters={"numeric_bins": bins, "label_smoothing": 0},
+        optimizer={"learning_rate": rate, "weight_decay": decay},
+        hyperparameters={"numeric_bins": bins, "label_smoothing": smoothing},
     )

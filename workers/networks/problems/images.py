@@ -12,6 +12,7 @@ from workers.networks.feed import Augmentation, Noise
 from workers.networks.problems.problem import Problem, standardised
 
 MOST_VALUES_FITTED = 2**23
+EPOCHS_TO_FULL_SHIFT = 25
 
 
 class ImageProblem(Problem):
@@ -30,16 +31,21 @@ class ImageProblem(Problem):
 
     def augmentation(self, genes: Params) -> Augmentation | None:
         flip, shift = genes.get("flip_flag", False), genes.get("shift", 0)
-        return partial(_augmented, flip, shift) if flip or shift else None
+        return partial(_augmented, flip, shift, len(self.splits.train)) if flip or shift else None
 
 
-def _augmented(flip: bool, shift: float, images: tf.Tensor, noise: Noise) -> tf.Tensor:
-    """Each image is moved by up to `shift` of its size, repeating its edge, and mirrored half the time."""
+def _augmented(flip: bool, shift: float, rows: int, images: tf.Tensor, noise: Noise) -> tf.Tensor:
+    """Each image is moved by up to `shift` of its size, repeating its edge, and mirrored half the time.
+
+    Shifts pay only once the images have been seen often, so they grow over the first epochs. At full
+    strength from the start, a short screening would select against them.
+    """
+    epoch = tf.cast(noise.step, tf.float32) * (images.shape[0] / rows)
+    strength = shift * tf.minimum(epoch / EPOCHS_TO_FULL_SHIFT, 1)
     draws = noise.uniform([3, images.shape[0], 1])
     for axis in (1, 2):
         side = images.shape[axis]
-        reach = round(side * shift)
-        offsets = tf.cast(draws[axis] * (2 * reach + 1), tf.int32) - reach
+        offsets = tf.cast(tf.round((2 * draws[axis] - 1) * side * strength), tf.int32)
         positions = tf.clip_by_value(tf.range(side) + offsets, 0, side - 1)
         if flip and axis == 2:
             positions = tf.where(draws[0] < 0.5, side - 1 - positions, positions)
