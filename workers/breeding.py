@@ -27,6 +27,9 @@ def run(lease: Lease) -> None:
         search = Search.model_validate(job.search) if job.search else None
         start = None if search else Start.model_validate(job.start)
         situation = history.situation(session, job, search)
+        replays = _replayed_job(job, search)
+        if search and replays:
+            situation = history.as_recorded(session, situation, replays, search)
     rules = rules_for(job_setup.config, job_setup.profile, job_setup.types)
     planner = Planner(job_setup.config, rules, situation, preset_for(job_setup.profile).designs)
     step = planner.proceed(search) if search else planner.begin(start or Start())
@@ -35,7 +38,7 @@ def run(lease: Lease) -> None:
     with writing() as session:
         job = jobs.finish_task(session, lease.task)
         history.write(session, job, step)
-        task_ids = _queue(session, job, step, finals)[: slots.counts(session)["train"]]
+        task_ids = _queue(session, job, step, finals, replays)[: slots.counts(session)["train"]]
         surplus = evaluations.drop_weights(session, job.id)
     broker.announce("train", task_ids)
     log.info("job advanced", generation=job.generation, stage=job.stage, status=job.status)
@@ -43,10 +46,16 @@ def run(lease: Lease) -> None:
         files.remove(key)
 
 
-def _queue(session: Session, job: Job, step: Step, finals: list[int]) -> list[int]:
+def _replayed_job(job: Job, search: Search | None) -> str | None:
+    """A replay that is resumed goes on by its own clock."""
+    return job.start.get("replays") if search is None or search.readings is not None else None
+
+
+def _queue(session: Session, job: Job, step: Step, finals: list[int], replays: str | None) -> list[int]:
     if step.orders:
         job.stage = "final" if step.search.phase == "final" else "search"
-        requests = [{"order": order.model_dump(), "deadline": step.deadline} for order in step.orders]
+        shared = {"deadline": step.deadline, "replays": replays}
+        requests = [{"order": order.model_dump(), **shared} for order in step.orders]
         return tasks.add(session, "train", "train", job.id, requests)
     if job.best:
         return jobs.deliver(session, job, finals)

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlalchemy import delete
 from sqlalchemy.orm import Session
@@ -17,7 +17,7 @@ from app.search.schedule import SHORTEST_TRAINING
 from app.store import evaluations, files, jobs, tasks
 from app.store.database import now, writing
 from app.store.evaluations import Outcome
-from app.store.tables import Candidate, Job, Task
+from app.store.tables import Candidate, Evaluation, Job, Task
 from workers.jobs import Setup, fail_job, setup
 from workers.lease import Lease
 from workers.networks import problems
@@ -32,8 +32,10 @@ class Briefing:
     genome: Genome
     identity: str
     """What the training's seed derives from."""
-    ends_at: float | None
     score_to_keep: float
+    ends_at: float | None = None
+    pace: list[list[float]] | None = None
+    """In a replay, how the clock compressed the original training."""
 
 
 def run(lease: Lease) -> None:
@@ -50,12 +52,14 @@ def run(lease: Lease) -> None:
         return
     seconds = _seconds(order, briefing)
     lease.allow(min(job.config.limits.seconds, 3 * (seconds or float("inf"))) + SECONDS_PAST_A_LIMIT)
-    assignment = Assignment(briefing.genome, briefing.identity, order, seconds)
+    assignment = Assignment(briefing.genome, briefing.identity, order, seconds, briefing.pace or ())
     outcome, weights = evaluate(problem, job.config, job.types, assignment, lease.check)
     score = outcome.fitness and outcome.fitness * metrics.direction(job.config.metric)
     if score is not None and (order.stage == "final" or score >= briefing.score_to_keep):
         outcome.weights = f"{files.job_folder(job.id)}/weights/{task.id}-{task.attempt}.npz"
         files.put_arrays(outcome.weights, {str(place): array for place, array in enumerate(weights)})
+    else:
+        outcome.errors = None
     try:
         _record(task, order, outcome)
     except tasks.LeaseLost:
@@ -69,6 +73,8 @@ def fail(task: Task, failure: str, message: str) -> None:
 
 
 def _seconds(order: Order, briefing: Briefing) -> float | None:
+    if briefing.pace is not None:
+        return None
     if briefing.ends_at is None:
         return order.seconds
     return min(order.seconds or float("inf"), max(briefing.ends_at - time.monotonic(), SHORTEST_TRAINING))
@@ -81,14 +87,21 @@ def _begin(task: Task, job_setup: Setup, order: Order) -> Briefing | None:
             raise tasks.LeaseLost
         moment = now(session)
         jobs.start(job, moment)
+        candidate = session.get_one(Candidate, (job.id, order.candidate))
+        classic = job_setup.config.strategy == "classic"
+        briefing = Briefing(
+            genome=Genome.model_validate(candidate.genome),
+            identity=str(candidate.number) if classic else candidate.digest,
+            score_to_keep=evaluations.score_to_keep(session, job.id),
+        )
+        if source := task.request.get("replays"):
+            return _replayed(session, job, task, briefing, session.get(Evaluation, (source, order.number)))
         deadline = task.request["deadline"]
         left = None if deadline is None else deadline - jobs.spent(job, moment).seconds
         if left is not None and left < SHORTEST_TRAINING and (job.best or job.failed):
             tasks.finish(session, task)
             session.execute(delete(Task).where(Task.job_id == job.id, Task.slot.is_(None)))
             return None
-        candidate = session.get_one(Candidate, (job.id, order.candidate))
-        classic = job_setup.config.strategy == "classic"
         reusable = not classic and order.stage != "final"
         if reusable and (outcome := evaluations.earlier(session, job.id, candidate.digest, order)):
             tasks.finish(session, task)
@@ -96,14 +109,24 @@ def _begin(task: Task, job_setup: Setup, order: Order) -> Briefing | None:
             return None
         if order.stage == "screening":
             candidate.status = "running"
-        return Briefing(
-            genome=Genome.model_validate(candidate.genome),
-            identity=str(candidate.number) if classic else candidate.digest,
-            ends_at=None
-            if left is None
-            else time.monotonic() + max(left, 0 if job.best else SHORTEST_FIRST_TRAINING),
-            score_to_keep=evaluations.score_to_keep(session, job.id),
+        if left is None:
+            return briefing
+        return replace(
+            briefing, ends_at=time.monotonic() + max(left, 0 if job.best else SHORTEST_FIRST_TRAINING)
         )
+
+
+def _replayed(
+    session: Session, job: Job, task: Task, briefing: Briefing, original: Evaluation | None
+) -> Briefing | None:
+    """A training that the original had no time for is skipped, and one that failed is not tried again."""
+    if original and not original.failure:
+        return replace(briefing, pace=original.pace)
+    tasks.finish(session, task)
+    if original:
+        outcome = Outcome(failure=original.failure, error=original.error)
+        evaluations.record(session, job, Order.model_validate(original.order), outcome)
+    return None
 
 
 def _record(task: Task, order: Order, outcome: Outcome) -> None:

@@ -83,3 +83,5 @@ class Start(Record):
 
     state: State | None = None
     genome: Genome | None = None
+    replays: str | None = None
+    """The job whose readings of the clock stand in for this one's."""

@@ -9,7 +9,7 @@ from app.evolution.rules import Rules
 from app.evolution.state import Genome
 from app.search import metrics, pareto, schedule
 from app.search.config import JobConfig, Start
-from app.search.records import Entrant, Order, Search, Situation, Stage, Step
+from app.search.records import Entrant, Order, Reading, Search, Situation, Stage, Step
 from app.search.schedule import Member
 
 HOPELESS_GENERATIONS = 3
@@ -30,6 +30,9 @@ class Planner:
         return self._open(Search(evolution=start.state or founders.init(self.rules, designs)))
 
     def proceed(self, search: Search) -> Step:
+        if search.readings is not None and self.situation.budget.seconds:
+            reading = Reading(seconds=self.situation.spent.seconds, slots=self.situation.slots)
+            search = search.replace(readings=search.readings | {search.last_order: reading})
         if search.phase == "closed":
             return self._next_generation(search)
         if search.phase == "final":

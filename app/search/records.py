@@ -5,6 +5,7 @@ import json
 from dataclasses import dataclass, field
 from typing import Literal
 
+from app.datasets.profile import Array
 from app.evolution.graph import Record
 from app.evolution.state import Genome, State
 from app.search.config import Budget
@@ -25,6 +26,13 @@ class Order(Record):
     """Repeats of one genome start from different weights."""
 
 
+class Reading(Record):
+    """What a decision knew of the machine."""
+
+    seconds: float
+    slots: int
+
+
 class Search(Record):
     """A job's whole stored state."""
 
@@ -36,6 +44,8 @@ class Search(Record):
     orders: list[Order] = []
     last_candidate: int = 0
     last_order: int = 0
+    readings: dict[int, Reading] | None = {}
+    """Of each decision, by the last order before it. None once a resumption has changed the job's course."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +99,8 @@ class Situation:
     leaders: list[Entrant]
     """The job's best distinct candidates, best first."""
     unfinished: list[Order]
+    errors: dict[int, Array] = field(default_factory=dict)
+    """Of the best few candidates, on each validation row."""
 
 
 @dataclass

@@ -2,14 +2,17 @@
 
 import math
 from dataclasses import dataclass
+from itertools import cycle, islice
 
 from app.evolution.genes import Params
 from app.evolution.rules import BlueprintRates, Breeding, ModuleRates
+from app.search import ensembles
 from app.search.config import DEFAULT_SECONDS, Budget, JobConfig
 from app.search.records import Entrant, Situation
 
 PROMOTION_FACTOR = 4
-FINAL_FACTOR = 6
+LONGEST_FINAL_FACTOR = 8
+FINAL_FACTOR_PER_GAIN = 30
 MOST_MEMBERS = 8
 SHORTEST_TRAINING = 0.3
 BREEDING = Breeding(
@@ -36,7 +39,7 @@ def population(budget: Budget, slots: int) -> Params:
 
 
 def screening_epochs(usual: int, budget: Budget) -> int:
-    return math.ceil(usual * math.sqrt(max(1.0, _scale(budget))))
+    return round(usual * max(1.0, _scale(budget)) ** 0.25)
 
 
 def screening_seconds(budget: Budget) -> float | None:
@@ -52,20 +55,28 @@ def delivery_seconds(total: float) -> float:
     return min(0.1 * total, 2 + 0.01 * total)
 
 
-def _improves_with_length(entrant: Entrant) -> bool:
+def _final_factor(situation: Situation) -> float:
+    """How much longer a final training is than a promotion: more, the more a promotion lowered the loss."""
+    for leader in situation.leaders:
+        short, long = leader.trials[0], leader.trials[-1]
+        if long.epochs > short.epochs:
+            gain = 1 - long.loss / short.loss if short.loss else 0
+            return min(max(1, 1 + FINAL_FACTOR_PER_GAIN * gain), LONGEST_FINAL_FACTOR)
+    return LONGEST_FINAL_FACTOR
+
+
+def _final_epochs(entrant: Entrant, situation: Situation) -> float:
     short, long = entrant.trials[0], entrant.trials[-1]
-    return long.score >= short.score and long.loss <= short.loss
+    if long is short:
+        return short.epochs * min(_final_factor(situation) ** 2, PROMOTION_FACTOR * _final_factor(situation))
+    return long.epochs * _final_factor(situation) if long.loss <= short.loss else entrant.best.epochs
 
 
-def _final_epochs(entrant: Entrant, factor: float) -> float:
-    return entrant.best.epochs * (factor if _improves_with_length(entrant) else 1)
-
-
-def _final_seconds(entrant: Entrant) -> float:
+def _final_seconds(entrant: Entrant, situation: Situation) -> float:
     """A final training has a quarter more rows: those of the validation split."""
-    trial = entrant.best
+    trial = entrant.trials[-1]
     per_epoch = 1.25 * (trial.seconds - trial.setup_seconds) / trial.epochs
-    return trial.setup_seconds + per_epoch * _final_epochs(entrant, FINAL_FACTOR)
+    return trial.setup_seconds + per_epoch * _final_epochs(entrant, situation)
 
 
 def search_deadline(config: JobConfig, situation: Situation) -> float | None:
@@ -78,9 +89,15 @@ def search_deadline(config: JobConfig, situation: Situation) -> float | None:
     if not situation.leaders:
         return end / 2
     champion = situation.leaders[0]
-    starved = champion.best.epochs < 10
-    wanted = _final_seconds(champion) * math.ceil(MOST_MEMBERS / situation.slots)
-    return end - min(wanted, total * (0.7 if starved else 0.55))
+    wanted = _final_seconds(champion, situation) * math.ceil(_seats(config, champion) / situation.slots)
+    if champion.best.epochs < 10 and _final_factor(situation) > PROMOTION_FACTOR:
+        return end - total * 0.7
+    return end - min(wanted, total * 0.55)
+
+
+def _seats(config: JobConfig, largest: Entrant) -> int:
+    room = max(1, config.limits.parameters // max(1, largest.parameters))
+    return 1 if config.minimize else min(room, MOST_MEMBERS)
 
 
 @dataclass(frozen=True)
@@ -92,14 +109,28 @@ class Member:
 
 def final_members(config: JobConfig, situation: Situation) -> list[Member]:
     """The trainings whose networks are averaged in the delivered model."""
-    champion = situation.leaders[0]
-    room = max(1, config.limits.parameters // max(1, champion.parameters))
+    leaders = {leader.number: leader for leader in situation.leaders}
+    designs = [leaders[number] for number in ensembles.choose(list(leaders), situation.errors)]
+    seats = _seats(config, max(designs, key=lambda design: design.parameters))
     if (total := situation.budget.seconds) is None:
-        return [Member(champion.number, math.ceil(_final_epochs(champion, 2)), None)] * min(2, room)
+        return [
+            Member(
+                design.number, math.ceil(min(_final_epochs(design, situation), 2 * design.best.epochs)), None
+            )
+            for design in islice(cycle(designs), min(2, seats))
+        ]
     left = total - delivery_seconds(total) - situation.spent.seconds
-    if left < champion.best.seconds:
+    if left < designs[0].best.seconds:
         return []
-    rounds = max(1, round(left / _final_seconds(champion)))
-    count = min(rounds * situation.slots, MOST_MEMBERS, room)
-    seconds = left / math.ceil(count / situation.slots)
-    return [Member(champion.number, math.ceil(_final_epochs(champion, FINAL_FACTOR * 2)), seconds)] * count
+    rounds = max(1, round(left / _final_seconds(designs[0], situation)))
+    count = min(rounds * situation.slots, seats)
+    return [
+        Member(design.number, _epochs_to_fill(design, situation), left / math.ceil(count / situation.slots))
+        for design in islice(cycle(designs), count)
+    ]
+
+
+def _epochs_to_fill(design: Entrant, situation: Situation) -> int:
+    """More than planned, so that the clock ends the training. Where length still pays most, far more."""
+    slack = 4 if _final_factor(situation) > PROMOTION_FACTOR else 1.5
+    return math.ceil(slack * _final_epochs(design, situation))

@@ -12,7 +12,7 @@ from app.store import jobs
 from app.store.database import now
 from app.store.tables import Candidate, Evaluation, Job, Json
 
-KEPT_WEIGHTS = 3
+KEPT_WEIGHTS = 5
 
 
 @dataclass
@@ -32,6 +32,7 @@ class Outcome:
     curve: list[Any] = field(default_factory=list)
     pace: list[Any] = field(default_factory=list)
     weights: str | None = None
+    errors: bytes | None = None
 
 
 _TRAINING = (
@@ -45,6 +46,7 @@ _TRAINING = (
     "curve",
     "pace",
     "weights",
+    "errors",
 )
 
 
@@ -110,7 +112,7 @@ def earlier(session: Session, job_id: str, digest: str, order: Order) -> Outcome
         .join(Candidate, (Candidate.job_id == Evaluation.job_id) & (Candidate.number == Evaluation.candidate))
         .where(Evaluation.job_id == job_id, Evaluation.digest == digest, Evaluation.stage == order.stage)
         .where(Evaluation.failure.is_(None))
-        .options(undefer(Evaluation.curve), undefer(Evaluation.pace), undefer(Candidate.network))
+        .options(undefer("*"))
     )
     if (row := session.execute(query.limit(1)).first()) is None:
         return None
@@ -144,5 +146,5 @@ def drop_weights(session: Session, job_id: str, *, finals: bool = False) -> set[
         surplus += session.scalars(select(Evaluation).where(*delivered))
     keys = {evaluation.weights for evaluation in surplus if evaluation.weights}
     for evaluation in surplus:
-        evaluation.weights = None
+        evaluation.weights = evaluation.errors = None
     return keys

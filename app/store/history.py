@@ -1,17 +1,21 @@
 """Between the planner and SQL: reading a job's situation, and writing a step."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from sqlalchemy import func, insert, select, update
 from sqlalchemy.orm import Session, undefer
 
+from app.datasets.profile import Array
+from app.errors import Conflict
 from app.evolution.selection import mean_fitness
 from app.evolution.state import Genome, Population, State
 from app.search import metrics
 from app.search.config import Budget
 from app.search.records import Entrant, Search, Situation, Step, Trial, digest
-from app.store import jobs, slots
+from app.store import evaluations, jobs, slots
 from app.store.database import now
 from app.store.tables import Candidate, Evaluation, Generation, Job, Json, Member
 
@@ -42,6 +46,32 @@ def situation(session: Session, job: Job, search: Search | None) -> Situation:
         entrants=_entrants(session, job.id, session.scalars(current).all()),
         leaders=list(leaders.values()),
         unfinished=[order for order in orders if order.number not in done],
+        errors=_errors(session, job.id),
+    )
+
+
+def _errors(session: Session, job_id: str) -> dict[int, Array]:
+    best = evaluations.with_weights(job_id).limit(evaluations.KEPT_WEIGHTS)
+    rows = session.scalars(best.options(undefer(Evaluation.errors))).all()
+    return {row.candidate: np.frombuffer(row.errors, "<f4") for row in reversed(rows) if row.errors}
+
+
+def as_recorded(session: Session, present: Situation, source_id: str, search: Search) -> Situation:
+    """A replay's own results, with the times and the slots that the original job had at this point."""
+    source = session.get(Job, source_id)
+    readings = Search.model_validate(source.search).readings if source else None
+    if not readings or (reading := readings.get(search.last_order)) is None:
+        raise Conflict("The original job was deleted or resumed, or this machine computes other scores.")
+
+    def timed(trial: Trial) -> Trial:
+        original = session.get_one(Evaluation, (source_id, trial.order))
+        return replace(trial, seconds=original.seconds, setup_seconds=original.setup_seconds)
+
+    return replace(
+        present,
+        spent=replace(present.spent, seconds=reading.seconds),
+        slots=reading.slots,
+        leaders=[replace(leader, trials=list(map(timed, leader.trials))) for leader in present.leaders],
     )
 
 

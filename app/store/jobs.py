@@ -125,8 +125,9 @@ def resume(session: Session, job: Job, budget: Budget | None) -> list[int]:
         job.spent_before = asdict(Spent(job.generation, job.evaluated, job.elapsed))
     if budget:
         job.budget = budget.bounded().model_dump()
-    if job.search and job.search["phase"] == "final":
-        job.search = job.search | {"phase": "closed", "orders": []}
+    if job.search:
+        reopened = {"phase": "closed", "orders": []} if job.search["phase"] == "final" else {}
+        job.search = job.search | reopened | {"readings": None}
     session.execute(delete(Task).where(Task.job_id == job.id))
     job.status, job.stage, job.stop_reason, job.error, job.finished_at = "queued", None, None, None, None
     return advance(session, job)

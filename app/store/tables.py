@@ -157,7 +157,7 @@ class Candidate(Base):
 
 
 class Evaluation(Base):
-    """One finished training. Only `weights` ever changes, when the file is dropped."""
+    """One finished training. It never changes, except that `weights` and `errors` are dropped."""
 
     __tablename__ = "evaluations"
     __table_args__ = (
@@ -184,6 +184,8 @@ class Evaluation(Base):
     curve: Mapped[list[Any]] = mapped_column(deferred=True)
     pace: Mapped[list[Any]] = mapped_column(deferred=True)
     weights: Mapped[str | None]
+    errors: Mapped[bytes | None] = mapped_column(deferred=True)
+    """One little-endian float32 for each validation row, kept as long as the weights."""
 
 
 class Model(Base):

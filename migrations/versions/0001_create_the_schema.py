@@ -163,6 +163,7 @@ def upgrade() -> None:
         sa.Column("curve", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("pace", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("weights", sa.Text(), nullable=True),
+        sa.Column("errors", sa.LargeBinary(), nullable=True),
         sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("job_id", "number"),
     )

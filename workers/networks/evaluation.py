@@ -3,7 +3,7 @@
 import hashlib
 import random
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import keras
@@ -41,6 +41,7 @@ class Assignment:
     identity: str
     order: Order
     seconds: float | None
+    pace: Sequence[Sequence[float]] = ()
 
 
 def evaluate(
@@ -116,6 +117,7 @@ def _prepare(
         schedule=blueprint.hyperparameters.get("schedule", "constant"),
         seed=seed,
         ends_at=assignment.seconds and started + assignment.seconds,
+        pace=assignment.pace,
     )
     return Run(program_for(network.model, problem.feed(blueprint.hyperparameters), recipe), course)
 
@@ -135,13 +137,24 @@ def _train(
             raise Diverged("Its outputs on the validation split are not finite.")
         outcome.epochs = validated = run.epochs
         outcome.fitness = scoring.measure(config.metric, problem.y[rows], predictions)
-        outcome.loss = scoring.loss(problem, rows, predictions)
+        errors = _errors(problem, rows, predictions)
+        # Log loss would not do here: it rises with overconfidence long before accuracy stops improving.
+        outcome.loss, outcome.errors = float(np.mean(errors**2)), errors.astype("<f4").tobytes()
         outcome.curve.append(
             {
                 "epoch": run.epochs,
                 "loss": training_loss,
-                "validation_loss": outcome.loss,
+                "validation_loss": scoring.loss(problem, rows, predictions),
                 "fitness": outcome.fitness,
             }
         )
     outcome.pace = run.pace
+
+
+def _errors(problem: Problem, rows: Array, predictions: Array) -> Array:
+    """How far each row is from its true class's probability of 1, or from its standardised target."""
+    y = problem.y[rows]
+    if problem.profile.labels:
+        return 1 - predictions[np.arange(len(y)), y]
+    errors: Array = (y - predictions) / problem.target_scale
+    return errors

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -30,6 +30,8 @@ class Course:
     seed: int
     ends_at: float | None = None
     """On `time.monotonic`. If the epochs would take longer, the schedule is compressed into fewer."""
+    pace: Sequence[Sequence[float]] = ()
+    """An earlier run's, to be followed instead of the clock."""
 
     @property
     def steps_per_epoch(self) -> int:
@@ -82,27 +84,38 @@ class Run:
         return float(np.concatenate(losses).mean(dtype="float64")) if losses else None
 
     def _chunk(self, goal: float) -> Array:
-        remaining = self._remaining()
-        stride = (1 - self.progress) / remaining
-        affordable = CHUNK_SECONDS / self.step_seconds if self.step_seconds else 1 + 2 * self.steps
-        count = max(
-            1, min(int(affordable), 8 * self.steps + 1, math.ceil((goal - self.progress) / stride - 1e-6))
-        )
-        if self.pace or remaining < self._planned - self.steps:
-            self.pace = self.pace or [(self.steps, self.progress)]
-            positions = self.progress + stride * (np.arange(count) + 0.5)
-            self.progress = 1.0 if count == remaining else self.progress + stride * count
-            self.pace.append((self.steps + count, self.progress))
-        else:
+        count, progress = self._recorded_chunk(goal) if self.course.pace else self._next_chunk(goal)
+        if progress is None:
             # Exact in the step's number, so that how the clock cut the chunks changes nothing.
             positions = (self.steps + np.arange(count) + 0.5) / self._planned
             self.progress = (self.steps + count) / self._planned
+        else:
+            positions = self.progress + (progress - self.progress) * (np.arange(count) + 0.5) / count
+            self.pace = [*(self.pace or [(self.steps, self.progress)]), (self.steps + count, progress)]
+            self.progress = progress
         started = time.monotonic()
         batches = np.stack(list(islice(self._batches, count)))
         losses = self.program.train(batches, self.course.rates(positions), self.steps)
         self._time(count, time.monotonic() - started)
         self.steps += count
         return losses
+
+    def _next_chunk(self, goal: float) -> tuple[int, float | None]:
+        """How many steps to take; and, once the clock has compressed the schedule, where they lead."""
+        remaining = self._remaining()
+        stride = (1 - self.progress) / remaining
+        affordable = CHUNK_SECONDS / self.step_seconds if self.step_seconds else 1 + 2 * self.steps
+        needed = math.ceil((goal - self.progress) / stride - 1e-6)
+        count = max(1, min(int(affordable), 8 * self.steps + 1, needed))
+        if not self.pace and remaining == self._planned - self.steps:
+            return count, None
+        return count, 1.0 if count == remaining else self.progress + stride * count
+
+    def _recorded_chunk(self, goal: float) -> tuple[int, float | None]:
+        if (uncompressed := int(self.course.pace[0][0]) - self.steps) > 0:
+            return min(self._next_chunk(goal)[0], uncompressed), None
+        steps, progress = self.course.pace[len(self.pace) or 1]
+        return int(steps) - self.steps, progress
 
     def _remaining(self) -> int:
         remaining = self._planned - self.steps
