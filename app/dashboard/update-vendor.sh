@@ -19,8 +19,9 @@ copy preact/hooks/dist/hooks.mjs preact-hooks.js
 copy htm/dist/htm.mjs htm.js
 copy chart.js/dist/chart.umd.min.js chart.js
 copy @dagrejs/dagre/dist/dagre.esm.js dagre.js
+cp @fontsource-variable/inter/files/inter-latin-wght-normal.woff2 "$vendor/inter.woff2"
 
 # Chart.js bundles @kurkle/color, and dagre bundles graphlib.
-for package in preact htm chart.js @kurkle/color @dagrejs/dagre @dagrejs/graphlib; do
+for package in preact htm chart.js @kurkle/color @dagrejs/dagre @dagrejs/graphlib @fontsource-variable/inter; do
     cp "$package"/LICENSE* "$vendor/licences/$(echo "$package" | tr -d @ | tr / -).txt"
 done

@@ -1,0 +1,121 @@
+// Chart.js, in the page's theme. It is a classic script, so `Chart` is a global.
+import { brief, compact } from "../lib/format.js";
+import { colour, theme } from "../lib/theme.js";
+import { html, useEffect, useRef } from "../lib/ui.js";
+
+Chart.defaults.font.family = "Inter, system-ui, sans-serif";
+
+const tick = (value) => (Math.abs(value) >= 10_000 ? compact(value) : brief(value));
+const roundOnLogScale = (value, _, all) => all.length < 12 || /^[125]0*$/.test(value);
+
+function axis({ title, integers, ...rest }) {
+  const label = (...at) => (rest.type !== "logarithmic" || roundOnLogScale(...at) ? tick(at[0]) : null);
+  return {
+    type: "linear",
+    title: { display: true, text: title, color: colour("muted") },
+    ticks: { color: colour("muted"), callback: label, maxRotation: 0, maxTicksLimit: 9, includeBounds: false, ...(integers && { precision: 0 }) },
+    grid: { color: colour("line", 0.6), tickLength: 6 },
+    border: { color: colour("line") },
+    ...rest,
+  };
+}
+
+function options({ x, y, legend = true, describe, open }) {
+  const pointAt = (chart, [hit]) => hit && chart.data.datasets[hit.datasetIndex].data[hit.index];
+  const plainly = (point, label) => `${label}: ${brief(point.y)} at ${brief(point.x)}`;
+  return {
+    animation: false,
+    parsing: false,
+    maintainAspectRatio: false,
+    interaction: { mode: "nearest", intersect: false },
+    scales: { x: axis(x), y: axis(y) },
+    onClick: (_, hits, chart) => pointAt(chart, hits)?.number && open?.(pointAt(chart, hits).number),
+    plugins: {
+      legend: {
+        display: legend,
+        align: "end",
+        labels: {
+          color: colour("text"),
+          usePointStyle: true,
+          boxHeight: 8,
+          pointStyleWidth: 0,
+          sort: (a, b) => a.datasetIndex - b.datasetIndex,
+        },
+      },
+      tooltip: {
+        displayColors: false,
+        filter: (_, at) => at < 4,
+        callbacks: {
+          title: () => "",
+          label: ({ raw, dataset }) => describe?.(raw, dataset.label) ?? plainly(raw, dataset.label),
+        },
+      },
+    },
+  };
+}
+
+export const dots = (label, data, tone, style) => ({
+  label,
+  data,
+  order: 1,
+  pointRadius: data.length > 2000 ? 1.5 : 2.5,
+  pointBorderWidth: 0,
+  backgroundColor: colour(tone, data.length > 2000 ? 0.25 : 0.5),
+  ...style,
+});
+
+export const line = (label, data, tone, style) => ({
+  type: "line",
+  label,
+  data,
+  borderWidth: 2,
+  borderColor: colour(tone),
+  backgroundColor: colour(tone),
+  pointRadius: data.length === 1 ? 4 : 0,
+  ...style,
+});
+
+/** Lines differ in more than colour. */
+export const DASHED = { borderDash: [6, 4], pointStyle: "rectRot" };
+
+const marker = {
+  id: "marker",
+  afterDatasetsDraw({ ctx, chartArea, scales, markedX }) {
+    if (markedX == null) return;
+    ctx.fillStyle = colour("text");
+    ctx.fillRect(scales.x.getPixelForValue(markedX) - 1, chartArea.top, 2, chartArea.height);
+  },
+};
+
+/**
+ * `build` returns {datasets, x, y, legend, describe(point, label), open(number)}, and is called when `inputs` change.
+ * `label` tells a screen reader what the chart shows. `mark` is where to draw a vertical line.
+ */
+export function Plot({ label, build, inputs, mark, tall }) {
+  const canvas = useRef(null);
+  const chart = useRef(null);
+  const shade = theme.use();
+
+  useEffect(() => {
+    const { datasets, ...rest } = build();
+    if (!chart.current) {
+      const config = { type: "scatter", data: { datasets }, options: options(rest), plugins: [marker] };
+      chart.current = new Chart(canvas.current, config);
+      return;
+    }
+    datasets.forEach((dataset, at) => {
+      dataset.hidden = at < chart.current.data.datasets.length && !chart.current.isDatasetVisible(at);
+    });
+    chart.current.data.datasets = datasets;
+    chart.current.options = options(rest);
+    chart.current.update();
+  }, [shade, ...inputs]);
+  useEffect(() => {
+    if (mark == null) return;
+    chart.current.markedX = mark;
+    chart.current.draw();
+  }, [mark]);
+  useEffect(() => () => chart.current?.destroy(), []);
+
+  return html`<div class="plot ${tall ? "tall" : ""}"><canvas ref=${canvas} role="img" aria-label=${label} /></div>`;
+}

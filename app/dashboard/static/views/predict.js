@@ -1,0 +1,75 @@
+import { get, invalid, post } from "../lib/api.js";
+import { brief, percent, shape, text } from "../lib/format.js";
+import { useAction, useLoad } from "../lib/loading.js";
+import { html } from "../lib/ui.js";
+import { Card, Failure, loaded } from "../parts/basics.js";
+import { Field } from "../parts/forms.js";
+
+const MOST_LABELS = 5;
+const MOST_SUGGESTIONS = 200;
+const MOST_PREFILLED_NUMBERS = 1000;
+
+const zeros = ([side, ...rest]) => Array.from({ length: side }, () => (rest.length ? zeros(rest) : 0));
+
+/** A row of the upload, unless that has been deleted. */
+function firstRow(job, signal) {
+  return get(`v1/datasets/${job.dataset}`, {}, signal).then(
+    ({ preview }) => new Map(Object.entries(preview[0] ?? {})),
+    (error) => (error.status === 404 ? new Map() : Promise.reject(error)),
+  );
+}
+
+const table = {
+  Fields({ job, description }) {
+    const field = (row) => ({ column, type, vocabulary }, at) => html`<${Field}
+      label=${column} name="column-${at}" autocomplete="off" placeholder="Missing" defaultValue=${row.get(column) ?? ""}
+      suggestions=${type === "boolean" ? ["true", "false"] : vocabulary?.slice(0, MOST_SUGGESTIONS)}
+    />`;
+    const example = useLoad((signal) => firstRow(job, signal), [job.id]);
+    return loaded(example, (row) => html`<div class="filters">${description.inputs.map(field(row))}</div>`);
+  },
+  read: (form, { inputs }) => Object.fromEntries(inputs.map(({ column }, at) => [column, form.get(`column-${at}`) || null])),
+};
+
+const json = {
+  Fields({ description: { kind, profile } }) {
+    const small = kind !== "graph" && profile.shape.reduce((a, b) => a * b) <= MOST_PREFILLED_NUMBERS;
+    const hint = kind === "graph" ? "One item of a prediction's inputs." : `A list of numbers, of shape ${shape(profile.shape)}.`;
+    return html`<${Field}
+      tag="textarea" label="Input as JSON" name="json" rows="5" spellcheck=${false} hint=${hint}
+      defaultValue=${small ? JSON.stringify(zeros(profile.shape)).replaceAll(",", ", ") : ""}
+    />`;
+  },
+  read(form) {
+    try {
+      return JSON.parse(form.get("json"));
+    } catch (error) {
+      throw invalid("json", `The input is not JSON: ${error.message}`);
+    }
+  },
+};
+
+function Answer({ predictions: [prediction], probabilities, labels }) {
+  const likeliest = (labels ?? []).map((label, at) => [text(label), probabilities[0][at]]).sort((a, b) => b[1] - a[1]);
+  return html`<div class="answer" role="status">
+    <p><span class="muted">Prediction</span> <strong>${labels ? text(prediction) : brief(prediction)}</strong></p>
+    ${likeliest.slice(0, MOST_LABELS).map(
+      ([label, share]) => html`<div class="share"><span>${label}</span><progress value=${share} aria-hidden="true" /><span>${percent(share)}</span></div>`,
+    )}
+  </div>`;
+}
+
+export function Predict({ job, description }) {
+  const { Fields, read } = description.kind === "table" ? table : json;
+  const { submit, busy, error, data } = useAction(async (form) =>
+    post(`v1/jobs/${job.id}/predict`, { inputs: [await read(form, description)] }),
+  );
+  return html`<${Card} title="Try a prediction" note=${description.target && `Of ${description.target}`}>
+    <form class="stack" onSubmit=${submit}>
+      <${Fields} job=${job} description=${description} />
+      <div><button class="primary" aria-busy=${busy}>Predict</button></div>
+      <${Failure} error=${error} />
+      ${data && html`<${Answer} ...${data} />`}
+    </form>
+  <//>`;
+}

@@ -1,0 +1,170 @@
+// The first step of a new job: choosing its data, and correcting how that is read.
+import { get, remove, send } from "../lib/api.js";
+import { count, shape, text, whole, words } from "../lib/format.js";
+import { useLoad } from "../lib/loading.js";
+import { html, useRef, useState } from "../lib/ui.js";
+import { Card, Failure, Loading, Notice, Table } from "../parts/basics.js";
+import { Field, fieldErrors } from "../parts/forms.js";
+
+const EXAMPLES = { digits: "Digits (example)", iris: "Iris (example)", diabetes: "Diabetes (example)" };
+const MOST_CLASSES = 12;
+const MOST_COLUMNS = 300;
+
+const detected = (...options) => [["", "Detect"], ...options.map((o) => (Array.isArray(o) ? o : [o, words(o)]))];
+const YES_OR_NO = detected(["true", "Yes"], ["false", "No"]);
+const READING_OPTIONS = {
+  header: { label: "First row holds names", options: YES_OR_NO },
+  delimiter: { label: "Delimiter", options: detected([",", "Comma"], [";", "Semicolon"], "tab", "space", ["|", "Bar"]) },
+  decimal: { label: "Decimal mark", options: detected([".", "Point"], [",", "Comma"]) },
+  day_first: { label: "Day before month", options: YES_OR_NO },
+  kind: { label: "Kind of data", options: detected("table", "vector", "image", "sequence", "graph") },
+  encoding: { label: "Text encoding", placeholder: "Detect" },
+  sheet: { label: "Workbook's sheet", placeholder: "The largest" },
+};
+
+async function upload(file, options) {
+  const body = new FormData();
+  body.set("file", file);
+  for (const [name, value] of Object.entries(options)) {
+    if (value) body.set(name, Array.isArray(value) ? JSON.stringify(value) : value);
+  }
+  return (await send("v1/datasets", { method: "POST", body })).json();
+}
+
+/** Each correction uploads the file again. The draft that it replaces is deleted. */
+export function useData() {
+  const [state, setState] = useState({ options: {} });
+  const turn = useRef(0);
+  const draft = useRef(null);
+  const discard = (dataset) => dataset && remove(`v1/datasets/${dataset.id}`).catch(() => {});
+  function replaceDraft(dataset) {
+    discard(draft.current);
+    draft.current = dataset;
+  }
+
+  async function read(file, options, shown) {
+    const mine = ++turn.current;
+    setState({ file, options, dataset: shown, busy: true });
+    const { dataset, error } = await upload(file, options).then((dataset) => ({ dataset }), (error) => ({ error }));
+    if (mine !== turn.current) return discard(dataset);
+    if (dataset) replaceDraft(dataset);
+    setState({ file, options, dataset: dataset ?? shown, error });
+  }
+
+  return {
+    ...state,
+    ready: Boolean(state.dataset && !state.busy && !state.error),
+    open: (file) => file && read(file, {}),
+    correct: (changes) => read(state.file, { ...state.options, ...changes }, state.dataset),
+    use(dataset) {
+      turn.current++;
+      replaceDraft(null);
+      setState({ options: {}, dataset });
+    },
+  };
+}
+
+function Drop({ data }) {
+  const [over, setOver] = useState(false);
+  const dragging = (isOver) => (event) => {
+    event.preventDefault();
+    setOver(isOver);
+  };
+  const dropped = (event) => {
+    dragging(false)(event);
+    data.open(event.dataTransfer.files[0]);
+  };
+  const picked = ({ target }) => {
+    data.open(target.files[0]);
+    target.value = "";
+  };
+  return html`<label class="drop ${over ? "over" : ""}" onDragOver=${dragging(true)} onDragLeave=${dragging(false)} onDrop=${dropped}>
+    <input type="file" class="unseen" aria-label="Data file" onChange=${picked} />
+    <strong>${data.file?.name ?? "Drop a file here, or choose one"}</strong>
+    <span class="muted">${data.file ? "Drop or choose another to replace it" : "A table (CSV, TSV, Parquet, xlsx), an .npz file or a zip"}</span>
+  </label>`;
+}
+
+function Earlier({ data }) {
+  const uploads = useLoad((signal) => get("v1/datasets", {}, signal), []).data?.items ?? [];
+  const all = [...uploads, ...Object.entries(EXAMPLES).map(([id, name]) => ({ id, name }))];
+  const label = ({ name, target }) => (target ? `${name}, predicting ${target}` : name);
+  return html`<${Field}
+    label="Or use an earlier upload or an example" value=${data.file ? "" : (data.dataset?.id ?? "")}
+    options=${[["", "None"], ...all.map((each) => [each.id, label(each)])]}
+    onChange=${({ target }) => data.use(all.find(({ id }) => id === target.value))}
+  />`;
+}
+
+function Columns({ data: { dataset, file, options, correct } }) {
+  const ignored = options.ignore ?? [];
+  const toggle = (name) => correct({ ignore: ignored.includes(name) ? ignored.filter((each) => each !== name) : [...ignored, name] });
+  const role = ({ name, used, reason }) => {
+    if (reason === "target") return html`<span class="status running">Target</span>`;
+    if (!file || !(used || ignored.includes(name))) return used ? "Input" : html`<span class="muted">Left out: ${reason}</span>`;
+    return html`<label class="row">
+      <input type="checkbox" aria-label="Use ${name}" checked=${!ignored.includes(name)} onChange=${() => toggle(name)} />Input
+    </label>`;
+  };
+  const columns = [
+    { title: "Column", class: "name", cell: ({ name }) => name },
+    { title: "Role", cell: role },
+    { title: "Read as", cell: ({ type }) => words(type) },
+    { title: "Missing", class: "number", cell: ({ missing }) => whole(missing) },
+    { title: "Distinct", class: "number", cell: ({ distinct }) => whole(distinct) },
+    { title: "First values", class: "sample muted", cell: ({ name }) => dataset.preview.map((row) => text(row[name])).join(", ") },
+  ];
+  const hidden = dataset.columns.length - MOST_COLUMNS;
+  return html`<${Table} label="How the columns were read" columns=${columns} rows=${dataset.columns.slice(0, MOST_COLUMNS)} />
+    ${hidden > 0 && html`<p class="muted">And ${count(hidden, "more column")}.</p>`}`;
+}
+
+function Report({ data }) {
+  const { kind, task, rows, dropped_rows: dropped, columns, notes, class_counts: counts } = data.dataset;
+  const classes = Object.entries(counts);
+  const facts = [
+    `${words(kind)} of ${count(rows, "row")}`,
+    kind === "table" ? count(data.dataset.shape[0], "input") : `shape ${shape(data.dataset.shape)}`,
+    task,
+    dropped && `${whole(dropped)} without a target left out`,
+  ];
+  return html`<p><strong>${facts.filter(Boolean).join(" · ")}</strong></p>
+    ${classes.length > 0 &&
+    html`<ul class="row chips" aria-label="Classes">
+      ${classes.slice(0, MOST_CLASSES).map(([label, rows]) => html`<li>${label} <span class="muted">${whole(rows)}</span></li>`)}
+      ${classes.length > MOST_CLASSES && html`<li>and ${whole(classes.length - MOST_CLASSES)} more</li>`}
+    </ul>`}
+    ${notes.map((note) => html`<${Notice}>${note}<//>`)}
+    ${columns.length > 0 && html`<${Columns} data=${data} />`}`;
+}
+
+function Corrections({ data: { dataset, options, error, correct } }) {
+  const known = ["target", "task", ...Object.keys(READING_OPTIONS)];
+  const errors = fieldErrors(error, (field) => (known.includes(field) ? field : field === "file" ? "form" : null));
+  const bound = (name, fallback = "") => ({
+    value: options[name] ?? fallback,
+    error: errors.get(name),
+    onChange: ({ target }) => correct({ [name]: target.value, ...(name === "header" && { target: "", ignore: null }) }),
+  });
+  const names = dataset?.columns.map(({ name }) => [name, name]);
+  const unreadable = Boolean(error) && !errors.has("target") && !errors.has("task");
+  return html`<${Failure} error=${errors.has("form") && new Error(errors.get("form"))} />
+    <div class="filters halves">
+      ${names?.length > 0 && html`<${Field} label="Column to predict" options=${names} ...${bound("target")} value=${options.target || dataset.target} />`}
+      ${!dataset && html`<${Field} label="Column to predict" placeholder="The last one" ...${bound("target")} />`}
+      <${Field} label="Task" options=${detected("classification", "regression")} ...${bound("task")} />
+    </div>
+    <details open=${unreadable || undefined}>
+      <summary>Correct how the file is read</summary>
+      <div class="filters">${Object.entries(READING_OPTIONS).map(([name, field]) => html`<${Field} ...${field} ...${bound(name)} />`)}</div>
+    </details>`;
+}
+
+export const Data = ({ data, error }) => html`<${Card} title="1. Data" tools=${data.busy && data.dataset && html`<span role="status">Reading again…</span>`}>
+  <${Drop} data=${data} />
+  ${!data.file && html`<${Earlier} data=${data} />`}
+  ${data.busy && !data.dataset && html`<${Loading} what="Uploading and reading" />`}
+  ${data.file && (data.dataset || data.error) && html`<${Corrections} data=${data} />`}
+  ${data.dataset?.kind && html`<div class="stack" aria-busy=${!data.ready}><${Report} data=${data} /></div>`}
+  <${Failure} error=${error && new Error(error)} />
+<//>`;
