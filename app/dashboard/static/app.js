@@ -27,7 +27,7 @@ function redeemLink() {
 function View({ path, query }) {
   const [error] = useErrorBoundary(console.error);
   const [, jobId, tab, number] = path.match(/^\/jobs\/(\w+)(?:\/(\w+)(?:\/(\d+))?)?$/) ?? [];
-  if (error) return html`<${Failure} error=${new Error(`This view failed: ${error.message}. Reload the page.`)} />`;
+  if (error) return html`<${Failure} error="This view failed: ${error.message}. Reload the page." />`;
   if (jobId) return html`<${Job} id=${jobId} tab=${tab} number=${number} query=${query} />`;
   if (path === "/") return html`<${Jobs} query=${query} />`;
   if (path === "/new") return html`<${NewJob} />`;

@@ -32,7 +32,8 @@ export const Loading = ({ what = "Loading" }) =>
 export const Notice = ({ kind = "info", children }) =>
   html`<div class="notice ${kind}" role=${kind === "error" ? "alert" : "status"}>${children}</div>`;
 
-export const Failure = ({ error }) => error && html`<${Notice} kind="error">${error.message}<//>`;
+/** `error` is an Error or its message. */
+export const Failure = ({ error }) => error && html`<${Notice} kind="error">${error.message ?? error}<//>`;
 
 /** Shows `view(data)` once `useLoad` has it. */
 export function loaded({ data, error }, view) {

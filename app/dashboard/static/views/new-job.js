@@ -65,7 +65,7 @@ export function NewJob() {
               <${Field} label="Or load it from a file" type="file" accept=".json,.cfg" onChange=${loadConfig} />
             </div>
           </details>
-          <${Failure} error=${errors.has("form") && new Error(errors.get("form"))} />
+          <${Failure} error=${errors.get("form")} />
           <button class="primary" disabled=${!data.ready} aria-busy=${busy}>Start the job</button>
         </form>
       <//>

@@ -3,7 +3,7 @@ import { brief, percent, shape, text } from "../lib/format.js";
 import { useAction, useLoad } from "../lib/loading.js";
 import { html } from "../lib/ui.js";
 import { Card, Failure, loaded } from "../parts/basics.js";
-import { Field } from "../parts/forms.js";
+import { Field, fieldErrors } from "../parts/forms.js";
 
 const MOST_LABELS = 5;
 const MOST_SUGGESTIONS = 200;
@@ -20,15 +20,27 @@ function firstRow(job, signal) {
 }
 
 const table = {
-  Fields({ job, description }) {
+  Fields({ job, description, errors }) {
     const field = (row) => ({ column, type, vocabulary }, at) => html`<${Field}
       label=${column} name="column-${at}" autocomplete="off" placeholder="Missing" defaultValue=${row.get(column) ?? ""}
+      error=${errors.get(`inputs[0].${column}`)}
       suggestions=${type === "boolean" ? ["true", "false"] : vocabulary?.slice(0, MOST_SUGGESTIONS)}
     />`;
     const example = useLoad((signal) => firstRow(job, signal), [job.id]);
     return loaded(example, (row) => html`<div class="filters">${description.inputs.map(field(row))}</div>`);
   },
   read: (form, { inputs }) => Object.fromEntries(inputs.map(({ column }, at) => [column, form.get(`column-${at}`) || null])),
+};
+
+const image = {
+  Fields: () => html`<${Field} label="Image" name="image" type="file" accept="image/png,image/jpeg" required />`,
+  read: (form) =>
+    new Promise((resolve, reject) => {
+      const reader = new FileReader();
+      reader.onload = () => resolve(reader.result);
+      reader.onerror = () => reject(reader.error);
+      reader.readAsDataURL(form.get("image"));
+    }),
 };
 
 const json = {
@@ -60,15 +72,18 @@ function Answer({ predictions: [prediction], probabilities, labels }) {
 }
 
 export function Predict({ job, description }) {
-  const { Fields, read } = description.kind === "table" ? table : json;
+  const { kind, profile, inputs } = description;
+  const { Fields, read } = kind === "table" ? table : kind === "image" && profile.white != null ? image : json;
   const { submit, busy, error, data } = useAction(async (form) =>
     post(`v1/jobs/${job.id}/predict`, { inputs: [await read(form, description)] }),
   );
+  const isColumn = (field) => inputs.some(({ column }) => field === `inputs[0].${column}`);
+  const errors = fieldErrors(error, (field) => (isColumn(field) ? field : "form"));
   return html`<${Card} title="Try a prediction" note=${description.target && `Of ${description.target}`}>
     <form class="stack" onSubmit=${submit}>
-      <${Fields} job=${job} description=${description} />
+      <${Fields} job=${job} description=${description} errors=${errors} />
       <div><button class="primary" aria-busy=${busy}>Predict</button></div>
-      <${Failure} error=${error} />
+      <${Failure} error=${errors.get("form")} />
       ${data && html`<${Answer} ...${data} />`}
     </form>
   <//>`;

@@ -148,7 +148,7 @@ function Corrections({ data: { dataset, options, error, correct } }) {
   });
   const names = dataset?.columns.map(({ name }) => [name, name]);
   const unreadable = Boolean(error) && !errors.has("target") && !errors.has("task");
-  return html`<${Failure} error=${errors.has("form") && new Error(errors.get("form"))} />
+  return html`<${Failure} error=${errors.get("form")} />
     <div class="filters halves">
       ${names?.length > 0 && html`<${Field} label="Column to predict" options=${names} ...${bound("target")} value=${options.target || dataset.target} />`}
       ${!dataset && html`<${Field} label="Column to predict" placeholder="The last one" ...${bound("target")} />`}
@@ -166,5 +166,5 @@ export const Data = ({ data, error }) => html`<${Card} title="1. Data" tools=${d
   ${data.busy && !data.dataset && html`<${Loading} what="Uploading and reading" />`}
   ${data.file && (data.dataset || data.error) && html`<${Corrections} data=${data} />`}
   ${data.dataset?.kind && html`<div class="stack" aria-busy=${!data.ready}><${Report} data=${data} /></div>`}
-  <${Failure} error=${error && new Error(error)} />
+  <${Failure} error=${error} />
 <//>`;
