@@ -166,7 +166,7 @@ def _with_its_modules(request: OperationRequest, owner: str) -> tables.Json:
         if FAULT in module.params:
             raise Invalid(f"Module {module.id} was never made: {module.params[FAULT]}", "modules")
     if request.op == "rules":
-        _check_rules(request, operands[0])
+        _check_rules(operands[0])
     seed = secrets.randbits(32) if request.seed is None else request.seed
     return request.model_dump() | {"modules": [dict(module) for module in operands], "seed": seed}
 
@@ -180,12 +180,8 @@ def _fitter_first(session: Session, parents: list[Module]) -> list[Module]:
     return sorted(parents, key=partial(modules.standing, session), reverse=True)
 
 
-def _check_rules(request: OperationRequest, module: Module) -> None:
+def _check_rules(module: Module) -> None:
     """Only a worker knows whether a plug-in has rules."""
-    from app.modules.logic_form import check_predicate
-
     plug_in = module.type not in BUILT_IN and module.definition is None
     if not plug_in and not hasattr(BUILT_IN.get(module.type), "rules"):
         raise Invalid(f"{module.type} has no logic form; rules is for graph modules.", "modules")
-    for field in ("output_name", "feature_name", "edge_name"):
-        check_predicate(getattr(request, field), field)

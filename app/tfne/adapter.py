@@ -46,6 +46,7 @@ class Adapted(ModuleType):
     """It is its own search space, because the class does its own arithmetic."""
 
     source: ClassVar[type[CoDeepNEATModuleBase]]
+    genes = {}
 
     def __init__(self, config: Params) -> None:
         super().__init__(config)
@@ -58,6 +59,10 @@ class Adapted(ModuleType):
 
     def space(self) -> "Adapted":
         return self
+
+    def complete_params(self, given: Params, rng: random.Random, field: str) -> Params:
+        """As the class itself gives them back."""
+        return _genes(self._instance(super().complete_params(given, rng, field)))
 
     def sample(self, rng: random.Random, preferred: Params | None = None) -> Params:
         with _seeded(rng):

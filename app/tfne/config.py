@@ -3,13 +3,14 @@
 import ast
 import configparser
 import math
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from app.errors import Invalid, quoted, unknown
 from app.evolution.genes import Params
 from app.evolution.rules import BlueprintRates, ModuleRates
+from app.modules.base import Description
 from app.modules.values import FLAG, as_json
 from app.search.optimizers import OPTIMIZERS
 from app.tfne.values import Clamp, plain_gene
@@ -89,7 +90,7 @@ def refusal(place: str, cause: str) -> Invalid:
     return Invalid(f"{place}: {cause}", FIELD)
 
 
-def translate(text: str, module_types: Iterable[str]) -> Translation:
+def translate(text: str, module_types: Mapping[str, Description]) -> Translation:
     """Values are checked later, with those of any other job."""
     sections, translation = _read(text), Translation()
     modules = {_section("MODULE", name): name for name in module_types}
@@ -104,7 +105,10 @@ def translate(text: str, module_types: Iterable[str]) -> Translation:
     _complete_probabilities(translation, "MODULE_EVOLUTION", "modules", ModuleRates().weights())
     _complete_probabilities(translation, "BP_EVOLUTION", "blueprints", BlueprintRates().weights())
     for section, name in chosen_modules.items():
-        _put_genes(translation, f"modules.{name}", section, sections.get(section, {}))
+        genes = sections.get(section, {})
+        if module_types[name].genes is not None:  # A class that reads its own config gets it as written.
+            genes = {key: plain_gene(key, written) for key, written in genes.items()}
+        _put_genes(translation, f"modules.{name}", section, genes)
     for section, name in chosen_optimizers.items():
         genes = _optimizer_genes(translation, section, name, sections.get(section, {}))
         _put_genes(translation, f"optimizers.{name}", section, genes)

@@ -13,6 +13,7 @@ from app.evolution.graph import INPUT, OUTPUT, Graph
 from app.evolution.rules import Speciation
 from app.evolution.state import Blueprint, Genome, M, Markings, Module, Optimizer, Population, Species, State
 from app.modules.base import Description
+from app.modules.builtin import BUILT_IN
 from app.modules.declaration import Genes, gene_set, legal_values
 from app.search.config import JobConfig
 from app.search.optimizers import OPTIMIZERS
@@ -41,9 +42,7 @@ class Reader:
             raise unknown("module type", file.module_type, self.catalog, f"{place}.module_type")
         params = dict(file.model_extra or {})
         if (genes := self.catalog[file.module_type].genes) is not None:
-            params = _checked(genes, params, place)
-            if missing := [name for name in genes if name not in params]:
-                raise Invalid(f"It lacks {', '.join(missing)}.", place)
+            params = _module_params(file.module_type, genes, params, place)
         elif "merge_method" in params:
             params["merge_method"] = plain_layer(params["merge_method"])
         lineage = file.parent_mutation.model_dump()
@@ -73,13 +72,23 @@ class Reader:
         return Optimizer(class_name=name, config=_checked(OPTIMIZERS[name], config, f"{place}.config"))
 
 
+def _module_params(type_name: str, genes: Genes, written: Params, place: str) -> Params:
+    """A built-in type checks its own, which need not be flat. Of any other the API knows only the genes."""
+    params = {name: without_noise(plain_gene(name, value)) for name, value in written.items()}
+    if built_in := BUILT_IN.get(type_name):
+        params = built_in({}).complete_params(params, Random(0), place)
+    else:
+        params = _checked(genes, params, place)
+    if missing := [name for name in (params if built_in else genes) if name not in written]:
+        raise Invalid(f"It lacks {', '.join(missing)}.", place)
+    return params
+
+
 def _checked(genes: Genes, params: Params, place: str) -> Params:
     for name in params:
         if name not in genes:
             raise unknown("gene", name, genes, f"{place}.{name}")
-    return legal_values(
-        genes, {name: without_noise(plain_gene(name, v)) for name, v in params.items()}, place
-    )
+    return legal_values(genes, params, place)
 
 
 def _graph(file: BlueprintFile, place: str) -> Graph:

@@ -19,7 +19,7 @@ from app.search.resolve import Catalog, with_definitions
 from app.tfne import importing
 from app.tfne.config import Translation, refusal, translate
 from app.tfne.formats import GenotypeFile, OwnSettings, StateFile
-from app.tfne.values import plain_gene, plain_layer
+from app.tfne.values import plain_layer
 
 Parsed = TypeVar("Parsed", bound=BaseModel)
 MERGED_LEVELS = 3
@@ -67,7 +67,7 @@ def prepare(
     written = given.model_dump(exclude_unset=True, include=set(Settings.model_fields))
     saved = _read_saved(files, given, catalog)
     catalog = with_definitions(catalog, saved.settings.get("module_types", {}) | given.module_types)
-    cfg = Translation() if files.tfne_config is None else _read_cfg(files.tfne_config, catalog)
+    cfg = Translation() if files.tfne_config is None else translate(files.tfne_config, catalog)
     chosen = _merged(cfg.settings, written, MERGED_LEVELS)
     implied = {
         k: v for k, v in saved.settings.items() if k not in ("modules", "optimizers") or not chosen.get(k)
@@ -78,15 +78,6 @@ def prepare(
         raise _blamed(error, cfg, saved, written) from error
     _check_members(saved, config)
     return config, _fitted(saved.start, config, profile), cfg.notes + saved.notes
-
-
-def _read_cfg(text: str, catalog: Catalog) -> Translation:
-    """A class that reads its own config gets it as it is written."""
-    cfg = translate(text, catalog)
-    for name, genes in cfg.settings.get("modules", {}).items():
-        if catalog[name].genes is not None:
-            genes |= {gene: plain_gene(gene, domain) for gene, domain in genes.items()}
-    return cfg
 
 
 def _merged(under: Any, over: Any, levels: int) -> Any:

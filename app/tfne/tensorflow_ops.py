@@ -8,6 +8,7 @@ from typing import Any
 import keras
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.util.tf_export import get_canonical_name_for_symbol
 
 SAME_IN_KERAS = {
     *("relu", "relu6", "leaky_relu", "elu", "selu", "silu", "sigmoid", "tanh", "softplus", "softsign"),
@@ -38,14 +39,15 @@ class _Dispatcher(tf.__internal__.dispatch.GlobalOpDispatcher):
     """TensorFlow asks it only after a function has refused its arguments."""
 
     def handle(self, op: Any, args: Any, kwargs: dict[str, Any]) -> Any:
-        name = tf.__internal__.tf_export.get_canonical_name_for_symbol(op)
+        name = get_canonical_name_for_symbol(op)
         if not name or not any(map(keras.backend.is_keras_tensor, tf.nest.flatten([args, kwargs]))):
             return self.NOT_SUPPORTED
-        if len(args) == 1 and not kwargs:
+        given = [*args, *(value for key, value in kwargs.items() if key != "name")]
+        if len(given) == 1:
             if name == "identity":
-                return keras.layers.Identity()(*args)
+                return keras.layers.Identity()(*given)
             if (short := name.rpartition(".")[2]) in SAME_IN_KERAS:
-                return getattr(keras.ops, short)(*args)
+                return getattr(keras.ops, short)(*given)
         return _as_layer(name, args, kwargs)
 
 

@@ -12,7 +12,7 @@ from app.errors import Invalid
 
 def job_request(search: Search, budget: Budget) -> Json:
     """Options win over the file's settings."""
-    request = _config(search.config) if search.config else {}
+    request = read_config(search.config) if search.config else {}
     if not isinstance(request.setdefault("budget", {}), dict):
         raise Invalid('Its budget must be an object, such as {"seconds": 60}.', str(search.config))
     request["budget"] |= given(**vars(budget))
@@ -23,7 +23,7 @@ def job_request(search: Search, budget: Budget) -> Json:
     return request | given(**vars(search) | {"config": None, "state": None, "genotype": None})
 
 
-def _config(path: Path) -> Json:
+def read_config(path: Path) -> Json:
     text = _text(path)
     if path.suffix.lower() == ".json" or text.lstrip().startswith("{"):
         return _object(path, text)

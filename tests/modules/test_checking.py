@@ -1,0 +1,69 @@
+import os
+
+import keras
+import pytest
+
+from app.modules.builtin import BUILT_IN
+from app.modules.checking import Trial
+from tests.support.plugins import Barren, LeakyDense, Picky
+
+CONFIG = {
+    "merge_method": [{"class_name": "Add", "config": {}}],
+    "units": {"min": 8, "max": 64, "step": 8, "stddev": 16},
+    "slope": {"min": 0.0, "max": 0.5, "step": 0.05, "stddev": 0.1},
+}
+
+
+def flaws(module_type):
+    return {each.check: each for each in Trial(module_type).findings() if each.verdict != "ok"}
+
+
+def unimplemented(*_):
+    raise NotImplementedError
+
+
+class Unregistered(keras.layers.Layer):
+    def call(self, x):
+        return x
+
+
+@pytest.mark.parametrize("name", ["Conv2DMaxPool2DDropout", "ResGatedGraphConv"])
+def test_built_in_types_for_images_and_graphs_pass(name):
+    assert flaws(BUILT_IN[name]({})) == {}
+
+
+@pytest.mark.parametrize(
+    ("methods", "check", "expected"),
+    [
+        ({"serialize": lambda self: {"units": {self.units}}}, "sampling", "JSON cannot hold"),
+        ({"_snapped": lambda *_: int.from_bytes(os.urandom(4))}, "sampling", "would not repeat"),
+        ({"serialize": lambda self: self._genes() | {"units": self.units + 8}}, "round trip", "units was"),
+        ({"create_mutation": Barren.create_mutation}, "breeding", "no children today"),
+        ({"_child": lambda self, *_: setattr(self, "slope", 0.9) or self}, "domains", "gave slope 0.9"),
+        ({"get_distance": lambda *_: 1 / 7}, "distance", "0.1429 away from itself"),
+        ({"get_distance": lambda a, b: float(a.units > b.units)}, "distance", "not symmetric"),
+        ({"get_distance": lambda a, b: abs(a.units - b.units)}, "distance", "not from 0 to 1"),
+        ({"create_downsampling_layer": lambda *_: keras.layers.Dense(3)}, "downsampling", "not to (8,)"),
+        ({"create_module_layers": lambda _: [Unregistered()]}, "saving", "Unregistered"),
+    ],
+)
+def test_a_flaw_fails_its_check_and_is_named(methods, check, expected):
+    finding = getattr(
+        Trial(type("Flawed", (LeakyDense,), methods).as_module_type()(CONFIG)), check.replace(" ", "_")
+    )
+    with pytest.raises(Exception) as raised:
+        finding()
+    assert expected in str(raised.value)
+
+
+def test_a_build_that_fails_for_some_values_is_reported_with_them():
+    assert "{'units': 13}: RuntimeError: 13 is unlucky" in flaws(Picky({}))["build"].detail
+
+
+def test_a_convolutional_class_is_tried_on_images_and_may_leave_downsampling_out():
+    methods = {
+        "create_module_layers": lambda self: [keras.layers.Conv2D(self.units, 3)],
+        "create_downsampling_layer": unimplemented,
+    }
+    found = flaws(type("Convolving", (LeakyDense,), methods).as_module_type()(CONFIG))
+    assert {check: finding.verdict for check, finding in found.items()} == {"downsampling": "note"}
