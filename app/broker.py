@@ -1,7 +1,9 @@
 """Messages to workers. A message only says that there is work; SQL says what it is."""
 
-from collections.abc import Iterable
+import threading
+from contextlib import suppress
 from functools import cache
+from queue import Full, Queue
 
 import structlog
 from celery import Celery
@@ -10,6 +12,7 @@ from kombu.transport import TRANSPORT_ALIASES
 from app.settings import settings
 
 WORK = "neatwork.work"
+MOST_WAITING = 100
 log = structlog.get_logger(__name__)
 
 TRANSPORT_ALIASES["sqlite"] = "app.sqlite_broker:Transport"
@@ -38,13 +41,33 @@ def _celery() -> Celery:
     return make_celery()
 
 
-def announce(queue: str, task_ids: Iterable[int]) -> None:
-    """Call after the commit. A failure loses nothing: the reconciler announces the tasks again."""
-    try:
-        for task_id in task_ids:
-            _celery().send_task(WORK, args=[task_id], queue=queue)
-    except Exception as error:
-        log.warning("broker unreachable", error=type(error).__name__)
+class Outbox:
+    """Sends from a thread of its own, so that a frozen broker holds up no request and no task."""
+
+    def __init__(self) -> None:
+        self.waiting: Queue[tuple[Celery, str, list[int]]] = Queue(MOST_WAITING)
+        threading.Thread(target=self._send, daemon=True).start()
+
+    def _send(self) -> None:
+        while True:
+            celery, queue, task_ids = self.waiting.get()
+            try:
+                for task_id in task_ids:
+                    celery.send_task(WORK, args=[task_id], queue=queue)
+            except Exception as error:
+                log.warning("broker unreachable", error=type(error).__name__)
+
+
+@cache
+def _outbox() -> Outbox:
+    return Outbox()
+
+
+def announce(queue: str, task_ids: list[int]) -> None:
+    """Call after the commit. A message that is dropped loses nothing: the reconciler sends another."""
+    if task_ids:
+        with suppress(Full):
+            _outbox().waiting.put_nowait((_celery(), queue, task_ids))
 
 
 def reachable() -> bool:

@@ -57,6 +57,25 @@ def postgres():
 
 
 @pytest.fixture(scope="session")
+def s3():
+    if not servers.program("weed"):
+        pytest.skip("needs SeaweedFS's weed, which .ci/run installs from conda-forge")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        with servers.S3() as server:
+            yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def either_database(request, home, monkeypatch):
+    """This process's settings, pointed at an empty database of each kind."""
+    if request.param == "postgresql":
+        monkeypatch.setenv("NEATWORK_DATABASE_URL", request.getfixturevalue("postgres").new_database())
+    yield
+    database.engine().dispose()
+
+
+@pytest.fixture(scope="session")
 def embedded(tmp_path_factory):
     """One service on SQLite for all tests that leave it running."""
     with Service(tmp_path_factory.mktemp("embedded")) as service:

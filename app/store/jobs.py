@@ -45,6 +45,8 @@ def count_open(session: Session, owner: str | None = None) -> int:
 
 
 def check_room(session: Session, owner: str) -> None:
+    if session.connection().dialect.name == "postgresql":  # Else requests that arrive together all fit.
+        session.execute(select(func.pg_advisory_xact_lock(func.hashtext(owner))))
     if count_open(session, owner) >= (limit := settings().max_open_jobs):
         raise TooMany(f"You have {limit} open jobs, which is the limit. Wait for one to end, or cancel one.")
 

@@ -1,0 +1,167 @@
+"""Many slots, many candidates, many clients: `python -m benchmarks.scale [slots] [pages] [clients]`."""
+
+import argparse
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import httpx
+import numpy as np
+from sqlalchemy import create_engine, func, insert, select, update
+
+from app.store.tables import Candidate, Evaluation, Generation, Job, Member
+from benchmarks.harness import print_table, running
+from tests.support.service import kill_tree, until
+
+DATABASES = {"SQLite": False, "PostgreSQL": True}
+PER_GENERATION = 10
+
+
+def classic(generations, candidates):
+    return {
+        "dataset": "iris",
+        "strategy": "classic",
+        "budget": {"generations": generations},
+        "population": {"blueprints": candidates // 2, "genomes_per_blueprint": 2},
+        "training": {"epochs": 1},
+    }
+
+
+def busy_slots(options):
+    """The share of slot time spent evaluating, from the first evaluation's start to the last one's end."""
+    with running(0, clustered=True) as service, ExitStack() as stack:
+        log = service.home / "sleeps"
+        command = [sys.executable, "-m", "benchmarks.sleeping_slots", str(options.slots), log]
+        stack.callback(kill_tree, subprocess.Popen(command, env=service.environment).pid)
+        stack.callback(kill_tree, service.spawn("worker", "--queue", "control").pid)
+        until(lambda: len(service.items("/v1/workers")) > options.slots, pause=1)
+        job_id = service.submit(classic(options.generations + 1, options.population))
+        until(lambda: service.job(job_id)["progress"]["generation"] >= options.generations, 900, pause=1)
+        total = options.generations * options.population
+        starts, ends = np.loadtxt(log)[:total].T
+    seconds = ends.max() - starts.min()
+    busy = (ends - starts).sum() / options.slots / seconds
+    header = ["Slots", "Candidates", "Generations", "Seconds", "Busy"]
+    print_table(header, [[options.slots, total, options.generations, f"{seconds:.1f}", f"{busy:.1%}"]])
+
+
+def grow(service, candidates):
+    """Copy the only job's generations, with new scores and sizes, until it has this many candidates."""
+    url = service.environment.get("NEATWORK_DATABASE_URL", f"sqlite:///{service.home / 'neatwork.db'}")
+    engine = create_engine(url.replace("postgresql:", "postgresql+psycopg:"))
+    with engine.begin() as connection:
+        while (stored := connection.scalar(select(func.count()).select_from(Candidate))) < candidates:
+            have, count = stored // PER_GENERATION, min(stored, candidates - stored) // PER_GENERATION
+            members = connection.scalar(select(func.max(Member.number)))
+            number = Candidate.number + stored
+            score = number * 7919 % 10_007 / 10_007.0
+            varied = {"score": score, "fitness": score, "parameters": number * 104_729 % 100_003}
+            shifts = {
+                Candidate: (Candidate.generation < count, {"number": stored, "generation": have}),
+                Evaluation: (
+                    Evaluation.candidate <= count * PER_GENERATION,
+                    {"number": stored, "candidate": stored},
+                ),
+                Member: (Member.generation < count, {"number": members, "generation": have}),
+                Generation: (Generation.number < count, {"number": have}),
+            }
+            for table, (which, shift) in shifts.items():
+                columns = {column.name: column for column in table.__table__.columns}
+                columns |= {name: columns[name] + by for name, by in shift.items()}
+                columns |= varied if table is Candidate else {}
+                connection.execute(insert(table).from_select(columns, select(*columns.values()).where(which)))
+        connection.execute(update(Job).values(evaluated=stored, generation=stored // PER_GENERATION))
+        if engine.dialect.name == "postgresql":
+            connection.exec_driver_sql("ANALYZE")  # As autovacuum would have while the job ran.
+    engine.dispose()
+
+
+def page_times(service, job, candidates, repeats):
+    last_generation = candidates // PER_GENERATION - 1
+    paths = {
+        "The job": "",
+        "Candidates, first page": "/candidates",
+        "Candidates, last page": f"/candidates?cursor={candidates - 100}",
+        "Candidates, best first": "/candidates?sort=fitness&order=desc",
+        "Candidates, by fitness, in the middle": "/candidates?sort=fitness&cursor=1_0.5",
+        "Candidates, smallest first": "/candidates?sort=parameters",
+        "Candidates, small ones by fitness": "/candidates?sort=fitness&max_parameters=20000",
+        "Candidates that failed": "/candidates?status=failed",
+        "Candidates of a generation": f"/candidates?generation={last_generation}",
+        "One candidate": f"/candidates/{job['best']['id']}",
+        "Generations": "/generations",
+        "Species": "/species",
+        "Modules": "/modules",
+        "Blueprints": "/blueprints",
+    }
+
+    def milliseconds(path):
+        reply = service.http.get(f"/v1/jobs/{job['id']}{path}").raise_for_status()
+        return reply.elapsed.total_seconds() * 1000
+
+    times = [[milliseconds(path) for path in paths.values()] for _ in range(repeats + 1)]
+    return dict(zip(paths, np.percentile(times[1:], 95, axis=0), strict=True))
+
+
+def pages(options):
+    header, columns = ["95th percentile, ms"], []
+    for name, clustered in DATABASES.items():
+        with running(1, clustered=clustered) as service:
+            job, times = service.run(classic(1, PER_GENERATION)), []
+            for candidates in (1000, options.stored):
+                grow(service, candidates)
+                times.append(page_times(service, job, candidates, options.repeats))
+        few, many = times
+        header += [f"{name}, 1,000", f"{options.stored:,}", "Ratio"]
+        columns += [few, many, {path: many[path] / few[path] for path in few}]
+    print_table(header, [[path, *(f"{column[path]:.1f}" for column in columns)] for path in few])
+
+
+def poll(service, job_id, seconds):
+    """Each request's seconds, or None for an error."""
+    results, deadline = [], time.monotonic() + seconds
+    with httpx.Client(base_url=service.url, headers=service.http.headers, timeout=30) as client:
+        while time.monotonic() < deadline:
+            path = ("", "/candidates?limit=20", "/generations")[len(results) % 3]
+            try:
+                reply = client.get(f"/v1/jobs/{job_id}{path}").raise_for_status()
+                results.append(reply.elapsed.total_seconds())
+            except httpx.HTTPError:
+                results.append(None)
+            time.sleep(0.25)
+    return results
+
+
+def clients(options):
+    rows = []
+    for name, clustered in DATABASES.items():
+        with running(2, clustered=clustered) as service, ThreadPoolExecutor(options.clients) as pool:
+            job_id = service.submit(classic(100_000, 40))
+            before = service.wait(job_id, lambda job: job["progress"]["evaluated"])["progress"]["evaluated"]
+            polls = [pool.submit(poll, service, job_id, options.seconds) for _ in range(options.clients)]
+            results = [result for each in polls for result in each.result()]
+            trained = service.job(job_id)["progress"]["evaluated"] - before
+        slow = np.percentile([result for result in results if result], 95) * 1000
+        rows.append([name, options.clients, len(results), results.count(None), f"{slow:.0f}", trained])
+    print_table(
+        ["Database", "Clients", "Requests", "Errors", "95th percentile, ms", "Trained meanwhile"], rows
+    )
+
+
+def main():
+    parts = {"slots": busy_slots, "pages": pages, "clients": clients}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(parts), metavar="PART")
+    sizes = {"slots": 64, "population": 400, "generations": 4, "stored": 100_000, "repeats": 60}
+    for name, default in (sizes | {"clients": 50, "seconds": 15}).items():
+        parser.add_argument(f"--{name}", type=int, default=default)
+    options = parser.parse_args()
+    for part in options.parts:
+        parts[part](options)
+        print()
+
+
+if __name__ == "__main__":
+    main()

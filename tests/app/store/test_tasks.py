@@ -1,0 +1,77 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from sqlalchemy import select, update
+
+from app.settings import settings
+from app.store import schema, slots, tasks
+from app.store.database import reading, writing
+from app.store.reconciler import Reconciler
+from app.store.tables import Job, Task
+
+
+@pytest.fixture(autouse=True)
+def tables(either_database):
+    schema.migrate()
+
+
+def job_with_tasks(count):
+    texts = dict.fromkeys(("owner", "name", "request_digest", "dataset"), "")
+    job = Job(**texts, profile={}, config={}, start={}, budget={}, notes=[])
+    with writing() as session:
+        session.add(job)
+        session.flush()
+        tasks.add(session, "train", "train", job.id, [{}] * count)
+    return job.id
+
+
+def claim(slot="slot"):
+    with writing() as session:
+        return tasks.claim(session, "train", slot)
+
+
+def stored_task():
+    with reading() as session:
+        return session.scalars(select(Task)).one()
+
+
+def test_slots_that_claim_together_get_each_task_once():
+    job_with_tasks(30)
+    with ThreadPoolExecutor(6) as pool:
+        claimed = list(pool.map(lambda slot: [task.id for task in iter(lambda: claim(slot), None)], "abcdef"))
+    assert sorted(task_id for ids in claimed for task_id in ids) == list(range(1, 31))
+
+
+def test_the_job_that_holds_the_fewest_slots_goes_next():
+    huge = job_with_tasks(100)
+    assert [claim().job_id for _ in range(3)] == [huge] * 3
+    small = job_with_tasks(2)
+    assert [claim().job_id for _ in range(3)] == [small, small, huge]
+
+
+def test_an_earlier_attempt_can_neither_renew_nor_finish():
+    job_with_tasks(1)
+    first = claim()
+    with writing() as session:
+        slots.retire(session, ["slot"], "crash")
+    second = claim()
+    assert (second.id, second.crashes) == (first.id, 1)
+    with writing() as session:
+        assert not tasks.renew(session, first)
+        with pytest.raises(tasks.LeaseLost):
+            tasks.finish(session, first)
+        tasks.finish(session, second)
+    assert claim() is None
+
+
+def test_after_an_outage_a_holder_gets_a_whole_lease_to_renew():
+    job_with_tasks(1)
+    claim()
+    with writing() as session:
+        session.execute(update(Task).values(lease_ends=0))
+    reconciler = Reconciler()
+    reconciler.run(supervised=[])
+    assert stored_task().slot == "slot"
+    reconciler.steady_since -= 2 * settings().lease_seconds
+    reconciler.run(supervised=[])
+    assert (stored_task().slot, stored_task().losses, stored_task().crashes) == (None, 1, 0)
