@@ -10,6 +10,7 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import Form, Response, UploadFile
 from pydantic import BaseModel, Field, model_validator
 from sqlalchemy import select
+from sqlalchemy.orm import defer
 
 from app.api.guard import Owner, v1_router
 from app.api.paging import DEFAULT_LIMIT, IdCursor, Limit, Page, page
@@ -62,12 +63,16 @@ class Dataset(Report, Summary):
     """A data set, and how it was read."""
 
 
-def _view(row: tables.Dataset) -> Dataset:
+def _summary(row: tables.Dataset) -> Summary:
     profile = Profile.model_validate(row.profile)
     labels = (str(label).lower() if isinstance(label, bool) else str(label) for label in profile.labels)
     own = {"id": row.id, "name": row.name, "created_at": row.created_at}
     counts = {"class_counts": dict(zip(labels, profile.class_counts, strict=False))}
-    return Dataset.model_validate(dict(profile) | row.report | own | counts)
+    return Summary.model_validate(dict(profile) | own | counts)
+
+
+def _view(row: tables.Dataset) -> Dataset:
+    return Dataset.model_validate(dict(_summary(row)) | row.report)
 
 
 @router.post("/datasets", status_code=201)
@@ -100,17 +105,19 @@ def _save(part: UploadFile, path: Path) -> None:
 
 
 @router.get("/datasets")
-def list_datasets(owner: Owner, cursor: IdCursor = None, limit: Limit = DEFAULT_LIMIT) -> Page[Dataset]:
-    """Uploads, newest first."""
+def list_datasets(owner: Owner, cursor: IdCursor = None, limit: Limit = DEFAULT_LIMIT) -> Page[Summary]:
+    """Uploads, newest first, without their columns and previews."""
     query = select(tables.Dataset).where(tables.Dataset.owner == owner).order_by(tables.Dataset.id.desc())
     if cursor:
         query = query.where(tables.Dataset.id < cursor)
     with reading() as session:
-        return page(session.scalars(query.limit(limit + 1)).all(), limit, _view, lambda row: row.id)
+        rows = session.scalars(query.options(defer(tables.Dataset.report)).limit(limit + 1)).all()
+        return page(rows, limit, _summary, lambda row: row.id)
 
 
 @router.get("/datasets/{dataset_id}")
 def get_dataset(dataset_id: str, owner: Owner) -> Dataset:
+    """The same reply as the upload's."""
     with reading() as session:
         return _view(datasets.get(session, owner, dataset_id))
 

@@ -117,7 +117,8 @@ def reader(column: Column) -> Callable[[str], float | None]:
     if column.type == "number":
         return partial(spelling.number, decimal_comma=column.decimal_comma, unit=column.unit)
     if column.type == "date":
-        return partial(spelling.days, day_first=bool(column.day_first))
+        days = spelling.numbered_days if column.numbered else spelling.days
+        return partial(days, day_first=bool(column.day_first))
     return spelling.boolean
 
 
@@ -129,16 +130,5 @@ def wanted(column: Column) -> str:
 
 def category_finder(column: Column) -> Callable[[str], str]:
     """From any spelling of a category to the upload's own. A gap becomes empty; unseen text stays."""
-    exact = set(column.categories)
-    by_meaning: dict[str, str] = {}
-
-    def find(text: str) -> str:
-        if (text := spelling.tidy(text)) in exact:
-            return text
-        if text.lower() in spelling.GAPS:
-            return ""
-        if not by_meaning:
-            by_meaning.update({spelling.meaning(each): each for each in reversed(column.categories)})
-        return by_meaning.get(spelling.meaning(text), text)
-
-    return find
+    match = spelling.matcher(column.categories)
+    return lambda text: "" if (tidied := spelling.tidy(text)).lower() in spelling.GAPS else match(tidied)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.datasets import spelling
-from app.datasets.cells import Cells, category_finder, wanted
+from app.datasets.cells import Cells, Parsed, category_finder, wanted
 from app.datasets.notation import Notation
 from app.datasets.profile import Array, Column, ColumnType
 from app.errors import quoted
@@ -21,6 +21,7 @@ _IDENTIFIER_NAME = re.compile(
     r"|(row|sample|serial|record|case|order|invoice|ticket|account|customer|phone)[\W_]?(id|no\.?|nr|number))"
     r"|.*[a-z]I[dD]"
 )
+_DATE_NAME = re.compile(r"(?i:(?<![a-z])(date|datum)(?![a-z]))|[a-z]Date$")
 _ADVICE = (
     " Correct the cell, or name the column in `column_types`: as a {}, such cells count as missing;"
     " as a category, they are kept."
@@ -37,30 +38,40 @@ class Typed:
 def read(cells: Cells, notation: Notation, notes: list[str], forced: ColumnType | None = None) -> Typed:
     if (kind := forced or _likely_type(cells)) == "category":
         return _categories(cells, notes)
-    column = notation.settled(cells, Column(name=cells.name, type=kind))
-    if kind == "number":
-        units = Counter(
-            found[1] for text in cells.sample() if (found := spelling.quantity(text, column.decimal_comma))
-        )
-        column.unit = max(units, key=units.__getitem__, default="")
+    column = spelled(cells, kind, notation)
     parsed = cells.parse(column)
-    if (failures := int(parsed.failed.sum())) and not forced:
-        understood = np.unique(parsed.values[~np.isnan(parsed.values)])
-        odd = len(np.unique(cells.coded[1][parsed.failed]))
-        # Codes such as 0, 1, 2, 3+ and ticket numbers are no numbers with mistakes in them.
-        if (failures > 1 and len(understood) <= FEW_VALUES) or odd > max(3, len(understood) / 10):
-            notes.append(
-                f"{cells.place(int(parsed.failed.argmax()))} is not {wanted(column)}, so the column is text."
-            )
+    if parsed.failed.any():
+        fault = f"{cells.place(int(parsed.failed.argmax()))} is not {wanted(column)}"
+        if not forced and _are_codes(cells, parsed):
+            notes.append(f"{fault}, so the column is text.")
             return _categories(cells, notes)
-    elif failures and not np.isnan(parsed.values).all():
-        first = cells.place(int(parsed.failed.argmax()))
-        notes.append(f"{first} is not {wanted(column)}. Such cells count as missing ({failures:,}).")
-        parsed.failed[:] = False
+        if forced and not np.isnan(parsed.values).all():
+            notes.append(f"{fault}. Such cells count as missing ({parsed.failed.sum():,}).")
+            parsed.failed[:] = False
     values = cells.checked(parsed, column, "" if forced else _ADVICE.format(kind))
     known = values[~np.isnan(values)]
     column.missing, column.distinct = len(values) - len(known), len(np.unique(known))
     return Typed(column, values)
+
+
+def spelled(cells: Cells, kind: ColumnType, notation: Notation) -> Column:
+    """A column of numbers, dates or booleans, with the way in which its cells write them."""
+    column = notation.settled(cells, Column(name=cells.name, type=kind))
+    if kind == "number":
+        quantities = (spelling.quantity(text, column.decimal_comma) for text in cells.sample())
+        units = Counter(each[1] for each in quantities if each and each[1])
+        column.unit = max(units, key=units.__getitem__, default="")
+    elif kind == "date":
+        column.numbered = _are_numbered_dates(cells.sample())
+    return column
+
+
+def _are_codes(cells: Cells, parsed: Parsed) -> bool:
+    """0, 1, 2 and 3+, or ticket numbers, as opposed to numbers with a few mistakes among them."""
+    understood = len(np.unique(parsed.values[~np.isnan(parsed.values)]))
+    odd = len(np.unique(cells.coded[1][parsed.failed]))
+    few = parsed.failed.sum() > 1 and understood <= FEW_VALUES
+    return bool(few or odd > max(3, understood / 10) or _IDENTIFIER_NAME.fullmatch(cells.name))
 
 
 def _likely_type(cells: Cells) -> ColumnType:
@@ -69,13 +80,17 @@ def _likely_type(cells: Cells) -> ColumnType:
         return "category"
     if all(text.lower() in spelling.BOOLEANS for text in sample):
         return "boolean"
-    if (
-        sum(any(spelling.days(text, first) is not None for first in (False, True)) for text in sample)
-        > len(sample) / 2
-    ):
+    named = _DATE_NAME.search(cells.name) and _are_numbered_dates(sample)
+    if named or sum(map(spelling.is_date, sample)) > len(sample) / 2:
         return "date"
-    numbers = sum(any(spelling.quantity(text, comma) for comma in (False, True)) for text in sample)
-    return "number" if numbers > len(sample) / 2 else "category"
+    return "number" if sum(map(spelling.is_number, sample)) > len(sample) / 2 else "category"
+
+
+def _are_numbered_dates(sample: list[str]) -> bool:
+    dates = (
+        not spelling.is_date(text) and spelling.numbered_days(text, False) is not None for text in sample
+    )
+    return all(dates)
 
 
 def usual_spellings(counts: Counter[str]) -> dict[str, str]:
@@ -83,7 +98,7 @@ def usual_spellings(counts: Counter[str]) -> dict[str, str]:
     commonest: dict[str, str] = {}
     usual = {}
     for text, count in counts.most_common():
-        key = spelling.folded(text)
+        key = spelling.word(text)
         first = commonest.setdefault(key, text)
         usual[text] = first if len(key) > 2 or key == "no" or count * 10 <= counts[first] else text
     return usual
@@ -95,10 +110,10 @@ def note_respellings(name: str, usual: dict[str, str], notes: list[str]) -> None
 
 
 def _categories(cells: Cells, notes: list[str]) -> Typed:
-    spelled = cells.counts()
-    usual = usual_spellings(spelled)
+    written = cells.counts()
+    usual = usual_spellings(written)
     counts: Counter[str] = Counter()
-    for text, count in spelled.items():
+    for text, count in written.items():
         counts[usual[text]] += count
     note_respellings(cells.name, usual, notes)
     kept = [text for text, _ in counts.most_common(MOST_CATEGORIES) if len(text) <= LONGEST_CATEGORY]

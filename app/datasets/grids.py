@@ -5,6 +5,8 @@ import re
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -18,6 +20,7 @@ from app.datasets.cells import TEXT, Grid
 from app.datasets.layout import Row
 from app.datasets.options import Options
 from app.errors import Invalid, quoted, unknown
+from app.settings import settings
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 # Commas come last: "1,5;2,5" splits evenly at them too.
@@ -37,6 +40,7 @@ def read_text(path: Path, options: Options, expected: Collection[str] = ()) -> G
             if re.match(r'\s*(\[\s*[\[{]|\{\s*"|<[?!]|<html)', "".join(start[:3])):
                 raise Invalid("It is JSON, XML or HTML. Send the table as CSV, Parquet or xlsx.")
             delimiter = _NAMED_DELIMITERS.get(options.delimiter or "", options.delimiter) or _delimiter(start)
+            _check_length(path, encoding, delimiter)
             grid = layout.arrange(
                 _records(chain(start, file), delimiter), options.header, expected, delimiter
             )
@@ -55,6 +59,17 @@ def _encoding(path: Path) -> str:
             "If it is text, set `encoding`."
         )
     return match.encoding
+
+
+def _check_length(path: Path, encoding: str, delimiter: str) -> None:
+    """Counting the rows of a long file takes a fraction of the time that keeping them does."""
+    most = settings().max_rows + 2 * layout.MOST_TITLE_ROWS
+    with path.open(encoding=encoding) as file:
+        if sum(block.count("\n") for block in iter(partial(file.read, 2**20), "")) > most:
+            file.seek(0)
+            with suppress(csv.Error):  # Reading the file names the row.
+                rows = sum(1 for _ in islice(filter(any, _split(file, delimiter)), most))
+                limits.check("max_rows", rows - 2 * layout.MOST_TITLE_ROWS + 1)
 
 
 def _delimiter(lines: list[str]) -> str:

@@ -81,7 +81,7 @@ def _other_reading(column: Column, text: str, as_uploaded: float | None) -> floa
         either = {spelling.days(text, first) for first in (False, True)} - {None}
         if len(either) == 1:
             return either.pop()
-        return None if column.day_first is None else as_uploaded
+        return None if either and column.day_first is None else as_uploaded
     if column.type == "number" and as_uploaded is None:
         return spelling.number(text, not column.decimal_comma, column.unit)
     return as_uploaded

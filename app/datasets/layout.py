@@ -59,7 +59,8 @@ class _Head:
         steps = {after - before for before, after in pairwise(numbers)}
         words = ["" if at in self.valued else cell for at, cell in enumerate(row)]
         if any(words):
-            return bool(steps) and min(steps) > 0 and not self.recurs(words)
+            even = steps == {1} or (len(steps) == 1 and len(numbers) > 2) or len(numbers) > 7
+            return even and min(steps) > 0 and not self.recurs(words)
         return steps == {1} and row[0] in ("", "0") and len(numbers) > 2
 
     def is_title(self, row: list[str]) -> bool:
@@ -70,8 +71,10 @@ class _Head:
         at, first = next(((at, cell) for at, cell in enumerate(row) if cell), (0, ""))
         if self.seen[at, first] > 1:
             return False
-        alone = _filled(row) == 1 and self.filled > 1 and not spelling.is_value(first)
-        return alone or bool(_TOTAL.fullmatch(first))
+        remark = len(row) < self.width or (self.filled > 2 and " " in first)
+        return (remark and _filled(row) == 1 and not spelling.is_value(first)) or bool(
+            _TOTAL.fullmatch(first)
+        )
 
     def first_full_row(self) -> int:
         return next((at for at, row in enumerate(self.rows) if not self.is_title(row)), 0)
@@ -173,6 +176,8 @@ def _without_footer(rows: Iterator[Row], head: _Head, skipped: list[Row]) -> Ite
         yield last.pop(0)
     end = len(last)
     while end > 1 and head.is_footer([spelling.tidy(cell) for cell in last[end - 1][1]]):
+        if last[end - 1][1][0] == last[end - 2][1][0] != "":  # In a sorted table, a group named "Total".
+            break
         end -= 1
     skipped += last[end:]
     yield from last[:end]

@@ -52,7 +52,8 @@ class Notation:
         )
 
     def _day_first(self, cells: Cells, name: str) -> bool | None:
-        own, doubt = _vote(cells, map(int, np.unique(cells.coded[1], return_index=True)[1]), spelling.days)
+        year_last = np.flatnonzero(np.strings.find(cells.texts, "-") != len("2024"))
+        own, doubt = _vote(cells, map(int, year_last), spelling.days)
         if own is not None or doubt is None:
             return self.options.day_first if own is None else own
         known = self.known[name].day_first if name in self.known else None

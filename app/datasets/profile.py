@@ -22,6 +22,8 @@ class Column(BaseModel):
     distinct: int = 0
     day_first: bool | None = None
     """This and the following say how the upload spelled values, so that predictions read them alike."""
+    numbered: bool = False
+    """Dates such as 20240131, or a spreadsheet's serial numbers."""
     decimal_comma: bool = False
     unit: str = ""
     categories: list[str] = []

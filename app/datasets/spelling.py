@@ -3,11 +3,13 @@
 import math
 import re
 import unicodedata
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 
 from dateutil import parser
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+EPOCH_IN_SPREADSHEETS = 25_569
 GAPS = frozenset(
     {"", "?", "na", "n/a", "n.a.", "nan", "nat", "null", "(null)", "<na>", "\\n"}
     | {"#n/a", "#na", "#nv", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
@@ -17,6 +19,7 @@ GAPS_AMONG_VALUES = GAPS | {"none", "nil", "missing", "unknown", "n.d.", "k.a.",
 GAPS_AMONG_VALUES |= {"\N{EN DASH}", "\N{EM DASH}", "inf", "+inf", "-inf", "infinity", "-infinity"}
 BOOLEANS = {"true": True, "false": False, "wahr": True, "falsch": False, "vrai": True, "faux": False}
 _ANSWERS = BOOLEANS | {"yes": True, "no": False, "y": True, "n": False, "t": True, "f": False}
+_ANSWERS |= {"1": True, "0": False}
 
 _CURRENCY = "[$€£¥₹]"
 _QUANTITY = re.compile(
@@ -63,18 +66,36 @@ def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", tidy(text)).casefold().split())
 
 
+def word(text: str) -> str:
+    """Also the same with a full stop after it."""
+    return folded(text).removesuffix(".")
+
+
 def meaning(text: str) -> str:
-    """Also the same for "007" and 7, and for "Yes" and true."""
-    text = folded(text)
-    if text in _ANSWERS:
-        return str(_ANSWERS[text])
-    if whole := re.fullmatch(r"0*([0-9]+)(?:\.0*)?", text):
-        return whole[1]
-    return text
+    """Also the same for "007", "7" and "7.0"."""
+    text = word(text)
+    whole = re.fullmatch(r"([0-9]+)(?:\.0*)?", text)
+    return whole[1].lstrip("0") or "0" if whole else text
 
 
 def boolean(text: str) -> float | None:
-    return {"True": 1.0, "1": 1.0, "False": 0.0, "0": 0.0}.get(meaning(text))
+    return None if (answer := _ANSWERS.get(meaning(text))) is None else float(answer)
+
+
+def matcher(known: Sequence[str]) -> Callable[[str], str]:
+    """From tidied text to the known text that means the same, such as "Yes" for "true". Other text stays."""
+    exact = set(known)
+    key = boolean if all(boolean(text) is not None for text in known) else meaning
+    by_key: dict[object, str] = {}
+
+    def match(text: str) -> str:
+        if text in exact:
+            return text
+        if not by_key:
+            by_key.update({key(each): each for each in reversed(known)})
+        return by_key.get(key(text), text)
+
+    return match
 
 
 def quantity(text: str, decimal_comma: bool) -> tuple[float, str] | None:
@@ -110,6 +131,15 @@ def days(text: str, day_first: bool) -> float | None:
         return None
 
 
+def numbered_days(text: str, day_first: bool) -> float | None:
+    """Also 20240131, and a spreadsheet's serial number such as 45322."""
+    if re.fullmatch(r"[0-9]{8}", text):
+        return days(f"{text[:4]}-{text[4:6]}-{text[6:]}", day_first)
+    if re.fullmatch(r"[0-9]{5}(\.[0-9]+)?", text):
+        return float(text) - EPOCH_IN_SPREADSHEETS
+    return days(text, day_first)
+
+
 def _moment(text: str, day_first: bool) -> datetime | None:
     if _ISO_DATE.fullmatch(text):
         return _at(datetime.fromisoformat(text[:10]), text[11:])
@@ -120,7 +150,7 @@ def _moment(text: str, day_first: bool) -> datetime | None:
         year = int(found[3]) if len(found[3]) == 4 else datetime.strptime(found[3], "%y").year
         return _at(datetime(year, int(month), int(day)), found["time"])
     if _NAMED_MONTH.fullmatch(text):
-        return parser.parse(text, datetime(1970, 1, 1))
+        return parser.parse(text, default=datetime(1970, 1, 1))
     return None
 
 
@@ -130,7 +160,7 @@ def _at(day: datetime, time: str | None) -> datetime:
     try:
         return datetime.fromisoformat(f"{day.date()}T{time}")
     except ValueError:  # dateutil also knows "9:05 PM", but is fifty times slower.
-        return parser.parse(time, day)
+        return parser.parse(time, default=day)
 
 
 def iso_date(days_since_1970: float) -> str:
@@ -138,9 +168,16 @@ def iso_date(days_since_1970: float) -> str:
     return moment.replace(tzinfo=None).isoformat().removesuffix("T00:00:00")
 
 
+def is_number(text: str) -> bool:
+    return any(quantity(text, decimal_comma) for decimal_comma in (False, True))
+
+
+def is_date(text: str) -> bool:
+    return any(days(text, day_first) is not None for day_first in (False, True))
+
+
 def is_value(text: str) -> bool:
-    """Whether it is a number or a date, however spelled."""
-    return any(quantity(text, either) or days(text, either) is not None for either in (False, True))
+    return is_number(text) or is_date(text)
 
 
 def plain(value: float) -> float | int | None:

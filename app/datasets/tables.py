@@ -67,8 +67,12 @@ class _Target:
 
     def __init__(self, cells: Cells, notation: Notation, notes: list[str], forced: ColumnType | None) -> None:
         if notation.options.task == "regression":
-            cells.values(notation.settled(cells, _as_number(cells)), " Regression needs numbers.")
+            cells.values(columns.spelled(cells, "number", notation), " Regression needs numbers.")
         typed = columns.read(cells, notation, [], forced)
+        if typed.column.unit and len(amounts := typed.values[~np.isnan(typed.values)]):
+            task = notation.options.task or targets.infer_task(amounts)
+            if task == "classification":  # Labels such as "36 months" stay whole.
+                typed = columns.read(cells, notation, [], "category")
         self.column = typed.column
         if self.column.type in ("number", "boolean"):
             self.known, self.values = self._numbers(typed.values)
@@ -94,8 +98,8 @@ class _Target:
 
     def _labels(self, cells: Cells) -> tuple[Array, Array]:
         distinct, codes = cells.coded
-        by_meaning = {spelling.meaning(text): text for text in reversed(self.usual.values())}
-        labels = [self.usual.get(text) or by_meaning.get(spelling.meaning(text), text) for text in distinct]
+        match = spelling.matcher(list(self.usual.values()))
+        labels = [self.usual.get(text) or match(text) for text in distinct]
         known = np.array([text.lower() not in self.gaps for text in distinct])[codes]
         return known, np.array(labels, object)[codes[known]]
 
@@ -110,11 +114,6 @@ class _Target:
             missing=missing,
             distinct=distinct,
         )
-
-
-def _as_number(cells: Cells) -> Column:
-    found = (spelling.quantity(text, comma) for text in cells.sample() for comma in (False, True))
-    return Column(name=cells.name, type="number", unit=next((each[1] for each in found if each), ""))
 
 
 def _named(wanted: str, names: list[str], field: str) -> str:
@@ -146,6 +145,8 @@ def _target_name(grid: Grid, options: Options, ignored: set[str], notes: list[st
         notes.append(f"The target is the first column, {quoted(names[0])}; `target` changes that.")
         return names[0]
     notes.append(f"The target is the last column, {quoted(names[-1])}; `target` changes that.")
+    if not grid.has_header and not any(map(spelling.is_value, grid.cells(names[0]).sample())):
+        notes.append("The first column holds words. If they are the labels, set `target` to 0.")
     return names[-1]
 
 
@@ -249,13 +250,14 @@ def _test_rows(grid: Grid, options: Options, used: list[Typed], target: _Target)
 def matched(grid: Grid, uploaded: list[str], needed: list[str], target: str | None) -> Grid:
     """A further file's needed columns, under the upload's names: by position if it has no header."""
     own = list(grid.columns)
-    if grid.has_header:
+    named = any(name != f"column_{at}" for at, name in enumerate(uploaded)) or set(needed) <= set(own)
+    if grid.has_header and named:
         found = find_columns(own, needed)
     else:
         orders = (uploaded, [name for name in uploaded if name != target], needed)
         fitting = (order for order in orders if len(order) == len(own) and set(needed) <= set(order))
         if (order := next(fitting, None)) is None:
-            raise Invalid(f"It has no header and {len(own)} columns, and the upload had {len(uploaded)}.")
+            raise Invalid(f"Its {len(own)} columns go by position, and the upload had {len(uploaded)}.")
         found = dict(zip(order, own, strict=True))
     return replace(grid, columns={name: grid.columns[found[name]] for name in needed})
 
