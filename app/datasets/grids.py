@@ -1,6 +1,7 @@
 """Reading the cells of delimited text, workbooks and Parquet files."""
 
 import csv
+import math
 import re
 import zipfile
 from collections import Counter
@@ -27,6 +28,7 @@ ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 DELIMITERS = ("\t", ";", "|", ",")
 SNIFFED_LINES = 100
 _NAMED_DELIMITERS = {"tab": "\t", "space": " "}
+_PARQUET = "FROM read_parquet(?, hive_partitioning = false)"
 _GROUPED = re.compile(r"-?[0-9]{1,3}\.[0-9]{3}")
 
 csv.field_size_limit(2**24)
@@ -52,13 +54,15 @@ def read_text(path: Path, options: Options, expected: Collection[str] = ()) -> G
 
 
 def _encoding(path: Path) -> str:
-    # Left to choose among all code pages, the library takes Western tables for others.
-    if (match := from_path(path, cp_isolation=ENCODINGS, preemptive_behaviour=False).best()) is None:
+    # The library's ranking suits prose. It takes Western tables for other code pages, and short cells for noise.
+    if not (
+        matches := from_path(path, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    ):
         raise Invalid(
             "It is not Parquet, xlsx, .npz or zip, nor text in UTF-8, UTF-16 or Windows-1252. "
             "If it is text, set `encoding`."
         )
-    return match.encoding
+    return min((match.encoding for match in matches), key=ENCODINGS.index)
 
 
 def _check_length(path: Path, encoding: str, delimiter: str) -> None:
@@ -153,21 +157,23 @@ def read_parquet(path: Path, options: Options, expected: Collection[str] = ()) -
     import duckdb  # Slow to import, and only Parquet needs it.
 
     config: dict[str, Any] = {"autoinstall_known_extensions": False, "threads": 1, "temp_directory": ""}
+    # DuckDB would take brackets and stars in the path for a pattern.
+    source = [re.sub(r"[\[*?]", r"[\g<0>]", str(path.resolve()))]
     try:
         with duckdb.connect(config=config) as database:
-            # DuckDB would take brackets and stars in the path for a pattern.
-            table = database.read_parquet(re.sub(r"[\[*?]", r"[\g<0>]", str(path.resolve())))
-            limits.check("max_columns", width := len(table.columns))
-            limits.check("max_rows", rows := len(table))
+            titles = [each[0] for each in database.execute(f"DESCRIBE {_PARQUET}", source).fetchall()]
+            limits.check("max_columns", width := len(titles))
+            [(rows,)] = database.execute(f"SELECT count(*) {_PARQUET}", source).fetchall()
+            limits.check("max_rows", rows)
             limits.check("max_unpacked_bytes", rows * width * 8)
-            as_text = table.project(", ".join(f"coalesce(#{at + 1}::VARCHAR, '')" for at in range(width)))
+            as_text = database.execute(f"SELECT coalesce(COLUMNS(*)::VARCHAR, '') {_PARQUET}", source)
             columns, done, size = [np.empty(rows, TEXT) for _ in range(width)], 0, 0
             while batch := as_text.fetchmany(min(2048, layout.CELLS_AT_ONCE // width + 1)):
                 for column, texts in zip(columns, zip(*batch, strict=True), strict=True):
                     limits.check("max_unpacked_bytes", size := size + sum(map(len, texts)))
                     column[done : done + len(batch)] = texts
                 done += len(batch)
-            names = layout.unique_names([spelling.tidy(name) for name in table.columns])
+            names = layout.unique_names([spelling.tidy(name) for name in titles])
     except duckdb.Error as error:
         raise Invalid("The Parquet file is damaged or cut short.") from error
     if not rows:

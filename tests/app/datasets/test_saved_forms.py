@@ -117,7 +117,7 @@ def test_parquet_reads_like_the_clean_table(read, tmp_path):
 
 @pytest.mark.parametrize("delimiter", [",", ";", " "])
 def test_without_a_header_the_first_row_is_data(read, delimiter):
-    data, report = read(as_text(ROWS, delimiter=delimiter))
+    data, report = read(as_text(respelled(ROWS, NOTHING, "NA".format), delimiter=delimiter))
     np.testing.assert_array_equal(data.arrays["x"], read(TEXT)[0].arrays["x"])
     assert data.profile.target == "column_7"
     assert any("No header" in note for note in report.notes)

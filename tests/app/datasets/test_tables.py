@@ -58,7 +58,7 @@ def test_a_column_is_used_or_left_out_with_a_reason(read, name, cell, kind, reas
     [
         (lambda n: n * 1.5, []),
         (lambda n: n * 37 % 1000, []),
-        (lambda n: f"${n * 37},000.00", []),
+        (lambda n: f"${n * 3700:,}.00", []),
         (lambda n: n % 3 + 1.0, [1, 2, 3]),
         (lambda n: ["TRUE", "false"][n % 2], [False, True]),
         (lambda n: ["Yes", "No", "Yes", "No", "yes"][n % 5], ["No", "Yes"]),
