@@ -25,7 +25,8 @@ function redeemLink() {
 }
 
 function View({ path, query }) {
-  const [error] = useErrorBoundary(console.error);
+  const [error, forget] = useErrorBoundary((error) => console.error(error));
+  useEffect(() => error && forget(), [path]);
   const [, jobId, tab, number] = path.match(/^\/jobs\/(\w+)(?:\/(\w+)(?:\/(\d+))?)?$/) ?? [];
   if (error) return html`<${Failure} error="This view failed: ${error.message}. Reload the page." />`;
   if (jobId) return html`<${Job} id=${jobId} tab=${tab} number=${number} query=${query} />`;

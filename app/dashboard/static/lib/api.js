@@ -30,6 +30,7 @@ export class Problem extends Error {
 export const invalid = (field, message) => new Problem({ detail: message, errors: [{ field, message }] });
 
 export async function send(path, { method = "GET", json, body, headers, signal, key } = {}) {
+  const bearer = key ?? session.value?.key;
   const request = {
     method,
     signal,
@@ -37,7 +38,7 @@ export async function send(path, { method = "GET", json, body, headers, signal, 
     credentials: "omit",
     redirect: "error",
     headers: {
-      Authorization: `Bearer ${key ?? session.value?.key}`,
+      Authorization: `Bearer ${bearer}`,
       ...(json && { "Content-Type": "application/json" }),
       ...headers,
     },
@@ -49,7 +50,7 @@ export async function send(path, { method = "GET", json, body, headers, signal, 
     connected.set(true);
     return reply;
   }
-  if (reply.status === 401 && !key) keep(null);
+  if (reply.status === 401 && bearer === session.value?.key) keep(null);
   const document = await reply.json().catch(() => ({ detail: `The service replied ${reply.status}.` }));
   throw new Problem({ ...document, status: reply.status });
 }

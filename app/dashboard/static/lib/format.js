@@ -51,5 +51,6 @@ export function duration(seconds) {
 export function text(value) {
   if (value == null) return NONE;
   if (typeof value === "number") return String(Number(value.toPrecision(12)));
+  if (value.class_name) return value.class_name + (Object.keys(value.config ?? {}).length ? ` ${text(value.config)}` : "");
   return typeof value === "object" ? JSON.stringify(value) : String(value);
 }

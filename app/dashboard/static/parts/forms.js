@@ -1,6 +1,6 @@
 // Labelled inputs, and dialogs that hold a form.
 import { useAction } from "../lib/loading.js";
-import { html, useId, useRef } from "../lib/ui.js";
+import { html, useEffect, useId, useRef } from "../lib/ui.js";
 import { Failure } from "./basics.js";
 
 /** An input, a `textarea`, or with `options` ([value, label] each) a select. */
@@ -33,6 +33,15 @@ export function fieldErrors(problem, fieldOf, rest = "form") {
     messages.set(own ?? rest, lines.filter(Boolean).join("\n"));
   }
   return messages;
+}
+
+/** Opens itself when `reveal` turns true, so that no error hides in it. */
+export function Details({ summary, reveal, children }) {
+  const details = useRef(null);
+  useEffect(() => {
+    if (reveal) details.current.open = true;
+  }, [reveal]);
+  return html`<details ref=${details}><summary>${summary}</summary>${children}</details>`;
 }
 
 /** A button that asks first. `action` gets the form's data. */

@@ -42,7 +42,7 @@ function Curves({ metric, entries, by }) {
     return line(job.name.slice(0, 40), bestSoFar(inOrder(points(series, by)), series.direction), seriesColour(at), style);
   };
   const build = () => ({ datasets: own.map(curve), x, y: { title: `${metricName(metric)} on validation` } });
-  const title = `Best ${metricName(metric)} so far`;
+  const title = `${metricName(metric)}, best so far`;
   return html`<${Card} title=${title}>
     ${own.some(({ series }) => series.number.length)
       ? html`<${Plot} tall label="${title}, by ${label}" build=${build} inputs=${[entries, by]} />`

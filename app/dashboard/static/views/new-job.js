@@ -4,7 +4,7 @@ import { useAction } from "../lib/loading.js";
 import { go, href } from "../lib/router.js";
 import { html, useState } from "../lib/ui.js";
 import { Card, Failure, Heading, Toggle } from "../parts/basics.js";
-import { Field, fieldErrors } from "../parts/forms.js";
+import { Details, Field, fieldErrors } from "../parts/forms.js";
 import { Data, useData } from "./upload.js";
 
 const BUDGETS = [30, 120, 600, 3600];
@@ -54,8 +54,7 @@ export function NewJob() {
             hint=${!seconds && "Blank: the config's budget, or else 2 minutes."} onInput=${({ target }) => setSeconds(target.value)}
           />
           <${Toggle} label="Usual budgets" options=${BUDGETS.map((each) => [String(each), duration(each)])} value=${seconds} onChange=${setSeconds} />
-          <details open=${errors.has("config") || undefined}>
-            <summary>Full config (optional)</summary>
+          <${Details} summary="Full config (optional)" reveal=${errors.has("config")}>
             <div class="stack">
               <${Field}
                 tag="textarea" label="JSON settings, or a TFNE .cfg" rows="9" spellcheck=${false} placeholder=${EXAMPLE}
@@ -64,7 +63,7 @@ export function NewJob() {
               />
               <${Field} label="Or load it from a file" type="file" accept=".json,.cfg" onChange=${loadConfig} />
             </div>
-          </details>
+          <//>
           <${Failure} error=${errors.get("form")} />
           <button class="primary" disabled=${!data.ready} aria-busy=${busy}>Start the job</button>
         </form>

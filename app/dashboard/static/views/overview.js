@@ -2,15 +2,16 @@ import { get } from "../lib/api.js";
 import { count, numberOf, score } from "../lib/format.js";
 import { useLoad } from "../lib/loading.js";
 import { candidateHref, go } from "../lib/router.js";
-import { bestSoFar, describeCandidate, fitnessAxis, inOrder, meanSoFar, points } from "../lib/series.js";
-import { html, useMemo } from "../lib/ui.js";
+import { bestSoFar, describeCandidate, inOrder, meanSoFar, points } from "../lib/series.js";
+import { html } from "../lib/ui.js";
 import { Card, loaded } from "../parts/basics.js";
 import { DASHED, Plot, dots, line } from "../parts/chart.js";
+import { fitnessAxis } from "../parts/fitness-axis.js";
 import { Network } from "../parts/network.js";
 import { Unscored } from "../parts/unscored.js";
 
-function Fitness({ job, series, generations }) {
-  const { y, note } = useMemo(() => fitnessAxis(series), [series]);
+function Fitness({ job, series, generations, query }) {
+  const { y, note } = fitnessAxis(series, query);
   const common = { y, describe: describeCandidate, open: (number) => go(candidateHref(job.id, number)) };
   const summary = `${count(series.number.length, "candidate")}, the best at ${score(job.best?.fitness)}`;
 
@@ -36,10 +37,10 @@ function Fitness({ job, series, generations }) {
   }
 
   return html`<${Card} title="Fitness by generation" note=${note}>
-      <${Plot} label="Fitness by generation: ${summary}" build=${byGeneration} inputs=${[series, generations]} />
+      <${Plot} label="Fitness by generation: ${summary}" build=${byGeneration} inputs=${[series, generations, query.outliers]} />
     <//>
-    <${Card} title="Fitness by time" note=${note}>
-      <${Plot} label="Fitness by time: ${summary}" build=${byTime} inputs=${[series]} />
+    <${Card} title="Fitness by time">
+      <${Plot} label="Fitness by time: ${summary}" build=${byTime} inputs=${[series, query.outliers]} />
     <//>`;
 }
 
@@ -52,12 +53,12 @@ function BestNetwork({ job }) {
   <//>`;
 }
 
-export function Overview({ job, generations, version }) {
+export function Overview({ job, generations, version, query }) {
   const series = useLoad((signal) => get(`v1/jobs/${job.id}/series`, {}, signal), [job.id], version);
   if (!job.best) return html`<section class="card"><${Unscored} job=${job} /></section>`;
   return html`<div class="columns">
     <div class="stack">
-      ${loaded(series, (data) => html`<${Fitness} job=${job} series=${data} generations=${generations} />`)}
+      ${loaded(series, (data) => html`<${Fitness} job=${job} series=${data} generations=${generations} query=${query} />`)}
     </div>
     <${BestNetwork} job=${job} />
   </div>`;

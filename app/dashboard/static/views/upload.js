@@ -4,9 +4,10 @@ import { count, shape, text, whole, words } from "../lib/format.js";
 import { useLoad } from "../lib/loading.js";
 import { html, useRef, useState } from "../lib/ui.js";
 import { Card, Failure, Loading, Notice, Table } from "../parts/basics.js";
-import { Field, fieldErrors } from "../parts/forms.js";
+import { Details, Field, fieldErrors } from "../parts/forms.js";
 
 const EXAMPLES = { digits: "Digits (example)", iris: "Iris (example)", diabetes: "Diabetes (example)" };
+const COLUMN_TYPES = ["number", "category", "boolean", "date"];
 const MOST_CLASSES = 12;
 const MOST_COLUMNS = 300;
 
@@ -21,12 +22,15 @@ const READING_OPTIONS = {
   encoding: { label: "Text encoding", placeholder: "Detect" },
   sheet: { label: "Workbook's sheet", placeholder: "The largest" },
 };
+// These options change the columns' names, so choices that go by name start afresh.
+const RENAMING = ["header", "delimiter", "encoding", "sheet"];
+const BY_COLUMN_NAME = { target: null, ignore: null, column_types: null };
 
 async function upload(file, options) {
   const body = new FormData();
   body.set("file", file);
   for (const [name, value] of Object.entries(options)) {
-    if (value) body.set(name, Array.isArray(value) ? JSON.stringify(value) : value);
+    if (value) body.set(name, typeof value === "string" || value instanceof File ? value : JSON.stringify(value));
   }
   return (await send("v1/datasets", { method: "POST", body })).json();
 }
@@ -106,13 +110,23 @@ function Columns({ data: { dataset, file, options, correct } }) {
       <input type="checkbox" aria-label="Use ${name}" checked=${!ignored.includes(name)} onChange=${() => toggle(name)} />Input
     </label>`;
   };
+  const readAs = ({ name, type, reason }) => {
+    if (!file || reason === "target") return words(type);
+    return html`<select
+      aria-label="Type of ${name}" value=${Object.hasOwn(options.column_types ?? {}, name) ? options.column_types[name] : type}
+      onChange=${({ target }) => correct({ column_types: { ...options.column_types, [name]: target.value } })}
+    >
+      ${[...new Set([...COLUMN_TYPES, type])].map((each) => html`<option value=${each}>${words(each)}</option>`)}
+    </select>`;
+  };
+  const sample = ({ name }) => dataset.preview.filter((row) => Object.hasOwn(row, name)).map((row) => text(row[name])).join(", ");
   const columns = [
     { title: "Column", class: "name", cell: ({ name }) => name },
     { title: "Role", cell: role },
-    { title: "Read as", cell: ({ type }) => words(type) },
+    { title: "Read as", cell: readAs },
     { title: "Missing", class: "number", cell: ({ missing }) => whole(missing) },
     { title: "Distinct", class: "number", cell: ({ distinct }) => whole(distinct) },
-    { title: "First values", class: "sample muted", cell: ({ name }) => dataset.preview.map((row) => text(row[name])).join(", ") },
+    { title: "First values", class: "sample muted", cell: sample },
   ];
   const hidden = dataset.columns.length - MOST_COLUMNS;
   return html`<${Table} label="How the columns were read" columns=${columns} rows=${dataset.columns.slice(0, MOST_COLUMNS)} />
@@ -139,12 +153,12 @@ function Report({ data }) {
 }
 
 function Corrections({ data: { dataset, options, error, correct } }) {
-  const known = ["target", "task", ...Object.keys(READING_OPTIONS)];
+  const known = ["target", "task", "test_file", ...Object.keys(READING_OPTIONS)];
   const errors = fieldErrors(error, (field) => (known.includes(field) ? field : field === "file" ? "form" : null));
   const bound = (name, fallback = "") => ({
     value: options[name] ?? fallback,
     error: errors.get(name),
-    onChange: ({ target }) => correct({ [name]: target.value, ...(name === "header" && { target: "", ignore: null }) }),
+    onChange: ({ target }) => correct({ [name]: target.value, ...(RENAMING.includes(name) && BY_COLUMN_NAME) }),
   });
   const names = dataset?.columns.map(({ name }) => [name, name]);
   const unreadable = Boolean(error) && !errors.has("target") && !errors.has("task");
@@ -154,17 +168,20 @@ function Corrections({ data: { dataset, options, error, correct } }) {
       ${!dataset && html`<${Field} label="Column to predict" placeholder="The last one" ...${bound("target")} />`}
       <${Field} label="Task" options=${detected("classification", "regression")} ...${bound("task")} />
     </div>
-    <details open=${unreadable || undefined}>
-      <summary>Correct how the file is read</summary>
+    <${Details} summary="Correct how the file is read, or add a test file" reveal=${unreadable}>
       <div class="filters">${Object.entries(READING_OPTIONS).map(([name, field]) => html`<${Field} ...${field} ...${bound(name)} />`)}</div>
-    </details>`;
+      <${Field}
+        label="Test file" type="file" hint="Its rows replace the test split." error=${errors.get("test_file")}
+        onChange=${({ target }) => correct({ test_file: target.files[0] })}
+      />
+    <//>`;
 }
 
 export const Data = ({ data, error }) => html`<${Card} title="1. Data" tools=${data.busy && data.dataset && html`<span role="status">Reading again…</span>`}>
   <${Drop} data=${data} />
   ${!data.file && html`<${Earlier} data=${data} />`}
   ${data.busy && !data.dataset && html`<${Loading} what="Uploading and reading" />`}
-  ${data.file && (data.dataset || data.error) && html`<${Corrections} data=${data} />`}
+  ${data.file && (data.dataset || data.error) && html`<${Corrections} key=${data.file.name} data=${data} />`}
   ${data.dataset?.kind && html`<div class="stack" aria-busy=${!data.ready}><${Report} data=${data} /></div>`}
   <${Failure} error=${error} />
 <//>`;
