@@ -55,7 +55,7 @@ model = onnxruntime.InferenceSession("${jobId}.onnx")
 ${inputs(description)}
 ${meaning}
 print(model.run(None, inputs)[0])`,
-    HTTP: `curl ${shellWord(new URL(`v1/jobs/${jobId}/predict`, location.href))} \\
+    HTTP: `curl ${shellWord(new URL(`v1/jobs/${jobId}/predict`, location.href).href)} \\
   -H "Authorization: Bearer $NEATWORK_API_KEY" \\
   -H "Content-Type: application/json" \\
   -d ${row ? shellWord(literal({ inputs: [row] })) : "@inputs.json"}`,
