@@ -76,7 +76,7 @@ def _store_model(job: Setup, winner: Evaluation, members: list[Trained]) -> Mode
     )
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.keras")
-        export.save_keras(network, description, path)
+        export.save_keras(network, description, problem.splits.test, path)
         with path.open("rb") as saved:
             files.put(files.model_key(job.id, model.id), saved)
     return model

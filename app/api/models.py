@@ -13,7 +13,7 @@ from app.api.guard import Owner, v1_router
 from app.api.problems import documented
 from app.api.waiting import poll
 from app.datasets.profile import Label
-from app.errors import Conflict, Problem, Unavailable
+from app.errors import Conflict, NotFound, Problem, Unavailable
 from app.evolution.graph import Record
 from app.store import files, jobs, operations, slots, tables
 from app.store.database import reading, writing
@@ -46,10 +46,10 @@ class Predictions(BaseModel):
 @router.get("/jobs/{job_id}/model", response_class=FileResponse, responses=documented(503))
 async def download_model(job_id: str, owner: Owner, format: Format = "keras") -> FileResponse:
     """The first request for `savedmodel` (a zip archive) or `onnx` waits for a worker to export it."""
-    model = await delivered_model(job_id, owner)
-    key = files.model_key(job_id, model.id, f"model.{SUFFIXES[format]}")
+    model_id = await _delivered_model(job_id, owner)
+    key = files.model_key(job_id, model_id, f"model.{SUFFIXES[format]}")
     if format != "keras" and not await run_in_threadpool(files.exists, key):
-        await _ask_a_worker(owner, "export", {"model": model.id, "format": format, "key": key})
+        await _ask_a_worker(owner, "export", {"model": model_id, "format": format, "key": key})
     path = await run_in_threadpool(files.local, key)
     return FileResponse(path, filename=f"{job_id}.{SUFFIXES[format]}", media_type="application/octet-stream")
 
@@ -57,30 +57,37 @@ async def download_model(job_id: str, owner: Owner, format: Format = "keras") ->
 @router.get("/jobs/{job_id}/model/description")
 async def describe_model(job_id: str, owner: Owner) -> dict[str, Any]:
     """The model's inputs, labels and output. Every download holds the same."""
-    return (await delivered_model(job_id, owner)).description
+    return await run_in_threadpool(_description, await _delivered_model(job_id, owner))
 
 
 @router.post("/jobs/{job_id}/predict", responses=documented(503))
 async def predict(job_id: str, request: PredictionRequest, owner: Owner) -> Predictions:
     """A table's row needs the columns that the model uses, in any order. Others are ignored."""
-    model = await delivered_model(job_id, owner)
-    return Predictions(**await _ask_a_worker(owner, "predict", {"model": model.id, "inputs": request.inputs}))
+    model_id = await _delivered_model(job_id, owner)
+    return Predictions(**await _ask_a_worker(owner, "predict", {"model": model_id, "inputs": request.inputs}))
 
 
-async def delivered_model(job_id: str, owner: str) -> tables.Model:
-    """Waits for a model that is being put together just now."""
-    find = partial(_find_model, job_id, owner)
-    job, model = await poll(find, lambda found: found[0].stage != "delivery", SECONDS_FOR_A_DELIVERY)
-    if model:
-        return model
+async def _delivered_model(job_id: str, owner: str) -> str:
+    """The model's id. Waits for a model that is being put together just now."""
+    job = await poll(
+        partial(_job, job_id, owner), lambda job: job.stage != "delivery", SECONDS_FOR_A_DELIVERY
+    )
+    if job.model_id:
+        return job.model_id
     hint = " Wait for it to end, or cancel it to get the best so far." if job.status in jobs.OPEN else ""
     raise Conflict(f"The job has no model; its status is {job.status}.{hint}")
 
 
-def _find_model(job_id: str, owner: str) -> tuple[tables.Job, tables.Model | None]:
+def _job(job_id: str, owner: str) -> tables.Job:
     with reading() as session:
-        job = jobs.get(session, owner, job_id)
-        return job, session.get(tables.Model, job.model_id) if job.model_id else None
+        return jobs.get(session, owner, job_id)
+
+
+def _description(model_id: str) -> Json:
+    with reading() as session:
+        if (model := session.get(tables.Model, model_id)) is None:
+            raise NotFound("The job was deleted.")
+        return model.description
 
 
 async def _ask_a_worker(owner: str, kind: str, request: Json) -> Json:

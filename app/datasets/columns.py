@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -122,6 +123,15 @@ def _categories(cells: Cells, notes: list[str]) -> Typed:
     positions = {text: at for at, text in enumerate(kept)}
     distinct, codes = cells.coded
     return Typed(column, np.array([positions.get(usual.get(text, ""), np.nan) for text in distinct])[codes])
+
+
+def variants(cells: Cells, typed: Typed) -> dict[str, int]:
+    """The file's other spellings of the categories, such as padded ones, with the categories' positions."""
+    positions = dict(zip(cells.texts.tolist(), np.nan_to_num(typed.values, nan=-1).tolist(), strict=True))
+    own = set(typed.column.categories)
+    others = (text for text, at in positions.items() if at >= 0 and text not in own)
+    storable = (text for text in others if len(text) <= 2 * LONGEST_CATEGORY and "\0" not in text)
+    return {text: int(positions[text]) for text in islice(storable, 2 * MOST_CATEGORIES)}
 
 
 def further_values(cells: Cells, column: Column, notation: Notation) -> Array:

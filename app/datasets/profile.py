@@ -72,6 +72,8 @@ class Data:
 
     x: one row each. A table's is float: numbers, booleans as 0 and 1, dates as days since 1970,
         categories as positions in `categories_<column position>`, and NaN for a missing value.
+    variants_<column position>: optional; other spellings of a column's categories, which stand for the
+        positions in `variant_categories_<column position>`.
     y: positions in `profile.labels`, or numbers.
     role: optional; for each row TRAIN, VALIDATION, TEST, FREE (to be split), UNUSED or EVERY (split).
     A kind may add arrays of its own.

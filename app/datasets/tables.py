@@ -55,6 +55,9 @@ def read(grid: Grid, options: Options, test_grid: Grid | None = None) -> tuple[D
     for at, each in enumerate(used):
         if each.column.type == "category":
             arrays[f"categories_{at}"] = np.array(each.column.categories)
+            if variants := columns.variants(grid.cells(each.column.name), each):
+                arrays[f"variants_{at}"] = np.array(list(variants))
+                arrays[f"variant_categories_{at}"] = np.array(list(variants.values()))
     for row, value in zip(preview, encoded.y.tolist(), strict=False):
         row[target_name] = profile.labels[value] if profile.labels else spelling.plain(value)
     if dropped:

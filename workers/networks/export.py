@@ -10,8 +10,10 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from app.datasets.profile import Array
 from workers.networks.problems.problem import Problem
 
+TEST_ROWS = "test_rows.json"
 DESCRIPTION = "neatwork.json"
 
 
@@ -40,11 +42,12 @@ def signature(model: keras.Model) -> Any:
     return keras.tree.map_structure(lambda x: tf.TensorSpec(x.shape, x.dtype, x.name), model.input)
 
 
-def save_keras(model: keras.Model, description: dict[str, Any], path: Path) -> None:
-    """A .keras file is a zip archive, and Keras ignores the extra member."""
+def save_keras(model: keras.Model, description: dict[str, Any], test_rows: Array, path: Path) -> None:
+    """A .keras file is a zip archive, and Keras ignores the extra members."""
     model.save(path)
     with zipfile.ZipFile(path, "a") as archive:
         archive.writestr(DESCRIPTION, json.dumps(description, indent=2))
+        archive.writestr(TEST_ROWS, json.dumps(test_rows.tolist()), zipfile.ZIP_DEFLATED)
 
 
 def save_savedmodel(model: keras.Model, description: dict[str, Any], path: Path) -> None:

@@ -33,6 +33,7 @@ class Erfc:
 
 
 def save_onnx(model: keras.Model, description: dict[str, Any], path: Path) -> None:
+    """Cutting the lookups off adds nodes to `model`'s layers, after which Keras cannot save it."""
     lookups = {each.input.name: each for each in model.layers if isinstance(each, keras.layers.StringLookup)}
     numeric = [lookups[x.name].output if x.name in lookups else x for x in model.inputs]
     converted = _convert(

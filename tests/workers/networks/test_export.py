@@ -33,7 +33,13 @@ def table():
         "output": gapped(19_000 + 900 * rng.random(ROWS)),
         "self": rng.choice(["yes", "no"], ROWS),
     }
-    problem = table_problem(columns, CLASSES, dates=["output"])
+    problem = table_problem(
+        columns,
+        CLASSES,
+        dates=["output"],
+        variants_3=np.array([" Zürich"]),
+        variant_categories_3=np.array([0]),
+    )
     members = [
         chain(("DenseBlock", {"units": 16, "normalization": normalization}), numeric_bins=bins)
         for normalization, bins in (("batch", 0), ("layer", 8))
@@ -66,8 +72,12 @@ def sequence():
 def run_onnx(path, inputs):
     session = onnxruntime.InferenceSession(path)
     named = inputs if isinstance(inputs, dict) else {"x": inputs}
+    arrays = {name: np.asarray(x) for name, x in named.items()}
+    arrays |= {
+        name: np.array([v.decode() for v in x], object) for name, x in arrays.items() if x.dtype == object
+    }
     metadata = session.get_modelmeta().custom_metadata_map
-    return session.run(None, {name: np.asarray(x) for name, x in named.items()})[0], metadata[METADATA_KEY]
+    return session.run(None, arrays)[0], metadata[METADATA_KEY]
 
 
 def run_savedmodel(path, inputs):
@@ -88,7 +98,7 @@ def test_every_format_gives_the_same_predictions_and_description(make, tmp_path)
     expected = model(inputs).numpy()
     assert expected.std(0).min() > 1e-4 and description["custom_layers"] == []
 
-    export.save_keras(model, description, tmp_path / "model.keras")
+    export.save_keras(model, description, problem.splits.test, tmp_path / "model.keras")
     loaded = keras.saving.load_model(tmp_path / "model.keras", safe_mode=True)
     np.testing.assert_array_equal(loaded(inputs), expected)
 

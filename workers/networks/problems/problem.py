@@ -116,7 +116,13 @@ class Problem:
         return parsed["x"].astype("float32")
 
     def describe_inputs(self) -> list[dict[str, Any]]:
-        return [{"name": "x", "dtype": "float32", "shape": list(self.x.shape[1:])}]
+        white = self.profile.white if self.profile.kind == "image" else None
+        values = (
+            f"pixels, from 0 for black to {white:g} for white" if white else "numbers on the upload's scale"
+        )
+        described = {"name": "x", "dtype": "float32", "shape": list(self.x.shape[1:]), "values": values}
+        columns = [column.name for column in self.profile.columns]
+        return [described | ({"columns": columns} if columns else {})]
 
     def raw(self, rows: Array) -> Any:
         """These rows as a user would give them to the delivered model."""

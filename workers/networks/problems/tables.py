@@ -27,7 +27,7 @@ VALUES = {
     "number": "a number; NaN for a gap",
     "boolean": "1 for true, 0 for false; NaN for a gap",
     "date": "days since 1970-01-01 00:00 UTC, with the time of day as a fraction; NaN for a gap",
-    "category": "text; a gap or any text outside the vocabulary counts as unknown",
+    "category": "text, as in the vocabulary or as the upload spelled it; other text counts as a gap",
 }
 
 
@@ -44,7 +44,7 @@ class TableProblem(Problem):
         trained = self.table[splits.train]
         self.scaling = Scaling(trained[:, self.numeric], types[self.numeric] == "date")
         self.vocabularies = _vocabularies(trained, np.flatnonzero(types == "category"))
-        parts = [self._positions(column) for column in self.vocabularies]
+        parts = [self._positions(column, self.table[:, column]) for column in self.vocabularies]
         if len(self.numeric):
             parts.insert(0, self.scaling(self.table[:, self.numeric].astype("float64")).numpy())
         self.x = np.column_stack(parts)
@@ -67,7 +67,7 @@ class TableProblem(Problem):
         if len(self.numeric):
             parts.append(self.scaling(ops.stack([inputs[column] for column in self.numeric], axis=1)))
         if self.vocabularies:
-            positions = [_lookup(self._vocabulary(column))(inputs[column]) for column in self.vocabularies]
+            positions = [self._looked_up(column, inputs[column]) for column in self.vocabularies]
             parts.append(ops.cast(ops.stack(positions, axis=1), "float32"))
         return dict(zip(self.names, inputs, strict=True)), joined(parts)
 
@@ -107,12 +107,21 @@ class TableProblem(Problem):
         vocabulary: list[str] = self.arrays[f"categories_{column}"][self.vocabularies[column]].tolist()
         return vocabulary
 
-    def _positions(self, column: int) -> Array:
-        """Counted from 1, as `StringLookup` does. 0 is unknown."""
+    def _looked_up(self, column: int, texts: Tensor) -> Tensor:
+        """Keras has no layer that trims text, so the file's padded spellings are looked up as they are."""
+        vocabulary = self._vocabulary(column)
+        if (variants := self.arrays.get(f"variants_{column}")) is None:
+            return _lookup(vocabulary)(texts)
+        meant = self._positions(column, self.arrays[f"variant_categories_{column}"]).astype("int64")
+        positions = np.concatenate([np.arange(len(vocabulary) + 1), meant[meant > 0]])
+        return ops.take(positions, _lookup(vocabulary + variants[meant > 0].tolist())(texts), axis=0)
+
+    def _positions(self, column: int, values: Array) -> Array:
+        """In the vocabulary, counted from 1 as `StringLookup` does. 0 is unknown."""
         known = self.vocabularies[column]
         positions = np.zeros(len(self.arrays[f"categories_{column}"]) + 1, "float32")
         positions[known] = np.arange(1, len(known) + 1)
-        return positions[_codes(self.table[:, column])]
+        return positions[_codes(values)]
 
     def _one_hot(self, stored: Tensor) -> Tensor:
         """Unknown is all zeros: a feature of its own might never be trained, and would then add noise.
