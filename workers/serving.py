@@ -87,9 +87,8 @@ def export(operation: Operation) -> Answer:
 def _warm(model_id: str) -> WarmModel:
     stored = _stored(model_id)
     model = _load(stored)
-    function = tf.function(
-        lambda x: model(x, training=False), input_signature=[signature(model)], autograph=False
-    )
+    traced = tf.function(lambda x: model(x, training=False), autograph=False)
+    function = traced.get_concrete_function(signature(model))
     return WarmModel(stored.description, Profile.model_validate(stored.description["profile"]), function)
 
 

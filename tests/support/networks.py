@@ -13,6 +13,7 @@ from app.search.config import JobConfig, Training
 from workers.networks import ensemble, problems
 from workers.networks.assembly import assemble
 
+ADAM = {"learning_rate": 0.01, "beta_1": 0.9, "beta_2": 0.999, "epsilon": 1e-7}
 TYPES = {name: module_type({}) for name, module_type in BUILT_IN.items()}
 
 
@@ -47,7 +48,7 @@ def chain(*parts, **hyperparameters):
     blueprint = Blueprint(
         id=1,
         graph=Graph.chain(list(modules), Markings().split),
-        optimizer=Optimizer(class_name="Adam", config={"learning_rate": 0.01}),
+        optimizer=Optimizer(class_name="Adam", config=ADAM),
         hyperparameters=hyperparameters,
     )
     return Genome(blueprint=blueprint, modules=modules)

@@ -1,0 +1,63 @@
+"""Scores downloaded models on their data files, as someone without Neatwork would.
+
+Reads a JSON list of {"model", "data", "test_file"} paths from standard input, and prints a list of scores.
+It needs TensorFlow, pandas and Pillow.
+"""
+
+import json
+import sys
+import zipfile
+from typing import Any
+
+import keras
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+
+def read_table(path: str, description: dict[str, Any]) -> tuple[Any, Any]:
+    names, inputs = description["profile"]["file_columns"], description["inputs"]
+    table = pd.read_csv(path, sep=None, engine="python", names=names, dtype=str, keep_default_na=False)
+    table = table[1:] if table.iloc[0].tolist() == names else table
+    y = table[description["target"]].str.strip(" '").to_numpy(str)
+    return {each["name"]: values(table[each["column"]], each["type"]) for each in inputs}, y
+
+
+def values(column: pd.Series, kind: str) -> Any:
+    if kind == "category":
+        return column.to_numpy(object)
+    if kind == "date":
+        column = (pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
+    return pd.to_numeric(column, errors="coerce").to_numpy("float64")
+
+
+def read_images(path: str) -> tuple[Any, Any]:
+    with zipfile.ZipFile(path) as archive:
+        names = sorted(archive.namelist())
+        x = np.stack([Image.open(archive.open(name)) for name in names])
+    return x, np.array([name.partition("/")[0] for name in names])
+
+
+def read(path: str, description: dict[str, Any]) -> tuple[Any, Any]:
+    if path.endswith(".npz"):
+        return np.load(path)["x"], np.load(path)["y"]
+    return read_images(path) if path.endswith(".zip") else read_table(path, description)
+
+
+def score(model: str, data: str, test_file: str | None) -> float:
+    """Accuracy or R²."""
+    with zipfile.ZipFile(model) as archive:
+        description, rows = (json.loads(archive.read(name)) for name in ("neatwork.json", "test_rows.json"))
+    x, y = read(test_file or data, description)
+    if not test_file:
+        x, y = keras.tree.map_structure(lambda array: array[rows], (x, y))
+    outputs = keras.saving.load_model(model)(x).numpy()
+    if not (labels := description["labels"]):
+        y = y.astype(float)
+        return float(1 - np.mean((y - outputs[:, 0]) ** 2) / y.var())
+    return float(np.mean(np.array(labels).astype(str)[outputs.argmax(1)] == y.astype(str)))
+
+
+if __name__ == "__main__":
+    sys.modules.update(app=None, workers=None)  # Importing Neatwork now fails, even where it is installed.
+    print(json.dumps([score(**case) for case in json.load(sys.stdin)]))
