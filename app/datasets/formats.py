@@ -29,8 +29,9 @@ _UNREAD = {
     b"\x80\x04\x95": "It is a pickle, which is never loaded. Save it as CSV, Parquet or .npz.",
     b"\x80\x05\x95": "It is a pickle, which is never loaded. Save it as CSV, Parquet or .npz.",
 }
+_TABLES: tuple[Format, ...] = ("text", "workbook", "parquet")
 _KINDS: dict[Format, tuple[Kind, ...]] = {
-    **dict.fromkeys(grids.READERS, ("table", "vector", "sequence")),
+    **dict.fromkeys(_TABLES, ("table", "vector", "sequence")),
     "npz": ("vector", "table", "image", "sequence"),
     "image folders": ("image",),
     "graph": ("graph",),

@@ -54,7 +54,7 @@ def read_text(path: Path, options: Options, expected: Collection[str] = ()) -> G
 
 
 def _encoding(path: Path) -> str:
-    # The library's ranking suits prose. It takes Western tables for other code pages, and short cells for noise.
+    # The library's scores suit prose: they take Western tables for other code pages, or for noise.
     if not (
         matches := from_path(path, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
     ):

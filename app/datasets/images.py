@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from app.datasets import archives, arrays, limits
 from app.datasets.options import Options
@@ -100,7 +100,7 @@ def _opened(file: IO[bytes], subject: str) -> Iterator[Image.Image]:
             yield image
     except Image.DecompressionBombError as error:
         raise TooLarge(f"{subject} has too many pixels to be opened safely.") from error
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise Invalid(f"{subject} is not a PNG or JPEG image.") from error
     except (OSError, SyntaxError, ValueError) as error:
         raise Invalid(f"{subject} is a damaged image: {error}.") from error

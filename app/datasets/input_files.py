@@ -87,11 +87,10 @@ def _load(found: str, path: Path) -> Array:
         except ValueError as error:
             raise Invalid(f"The array cannot be read: {error}.") from error
     stored = {name.lower(): array for name, array in archives.load_npz(path).items()}
-    if (name := next((name for name in ("x", "x_test") if name in stored), None)) is None and len(
-        stored
-    ) != 1:
+    names = list(stored) if len(stored) == 1 else [name for name in ("x", "x_test") if name in stored]
+    if not names:
         raise Invalid(f"It needs the array 'x', and has {quoted(list(stored))}.")
-    return stored[name or next(iter(stored))]
+    return stored[names[0]]
 
 
 def _from_array(x: Array, profile: Profile) -> list[Any]:
