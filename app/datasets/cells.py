@@ -15,6 +15,7 @@ from app.datasets.targets import LARGEST_NUMBER
 from app.errors import Invalid, quoted
 
 TEXT = StringDType()
+SAMPLED_CELLS = 200
 _WANTED = {"number": "a number", "date": "a date", "boolean": "true or false"}
 
 
@@ -67,10 +68,11 @@ class Cells:
         pairs = zip(distinct, np.bincount(codes).tolist(), strict=True)
         return Counter({text: count for text, count in pairs if text.lower() not in gaps})
 
-    def sample(self, size: int = 200) -> list[str]:
+    @cached_property
+    def sample(self) -> list[str]:
         """Distinct texts from all over the column, without gaps."""
         filled = np.flatnonzero(self.texts != "")
-        texts = map(spelling.tidy, self.texts[filled[:: max(1, len(filled) // size)]].tolist())
+        texts = map(spelling.tidy, self.texts[filled[:: max(1, len(filled) // SAMPLED_CELLS)]].tolist())
         return [text for text in dict.fromkeys(texts) if text.lower() not in spelling.GAPS_AMONG_VALUES]
 
     def holding(self, part: str) -> Array:

@@ -59,11 +59,11 @@ def spelled(cells: Cells, kind: ColumnType, notation: Notation) -> Column:
     """A column of numbers, dates or booleans, with the way in which its cells write them."""
     column = notation.settled(cells, Column(name=cells.name, type=kind))
     if kind == "number":
-        quantities = (spelling.quantity(text, column.decimal_comma) for text in cells.sample())
+        quantities = (spelling.quantity(text, column.decimal_comma) for text in cells.sample)
         units = Counter(each[1] for each in quantities if each and each[1])
         column.unit = max(units, key=units.__getitem__, default="")
     elif kind == "date":
-        column.numbered = _are_numbered_dates(cells.sample())
+        column.numbered = _are_numbered_dates(cells.sample)
     return column
 
 
@@ -76,15 +76,14 @@ def _are_codes(cells: Cells, parsed: Parsed) -> bool:
 
 
 def _likely_type(cells: Cells) -> ColumnType:
-    sample = cells.sample() or list(cells.counts(spelling.GAPS_AMONG_VALUES))[:200]
+    sample = cells.sample or list(cells.counts(spelling.GAPS_AMONG_VALUES))[:200]
     if not sample or any(map(_ZERO_PADDED.fullmatch, sample)):
         return "category"
     if all(text.lower() in spelling.BOOLEANS for text in sample):
         return "boolean"
-    named = _DATE_NAME.search(cells.name) and _are_numbered_dates(sample)
-    if named or sum(map(spelling.is_date, sample)) > len(sample) / 2:
-        return "date"
-    return "number" if sum(map(spelling.is_number, sample)) > len(sample) / 2 else "category"
+    if sum(map(spelling.is_number, sample)) > len(sample) / 2:
+        return "date" if _DATE_NAME.search(cells.name) and _are_numbered_dates(sample) else "number"
+    return "date" if sum(map(spelling.is_date, sample)) > len(sample) / 2 else "category"
 
 
 def _are_numbered_dates(sample: list[str]) -> bool:
@@ -162,7 +161,16 @@ def uselessness(typed: Typed) -> str | None:
         return "free text" if words > 8 and (varied or not column.categories) else None
     if column.type != "number" or not varied or (typed.values % 1 > 0).any():
         return None
-    return "identifier" if (named and column.distinct > known / 3) or _counts_rows(typed) else None
+    named = named and column.distinct > known / 3
+    return "identifier" if named or _counts_rows(typed) or _are_account_numbers(typed) else None
+
+
+def _are_account_numbers(typed: Typed) -> bool:
+    """Long, all different and of one length. Unix times are too, but begin with 1."""
+    if typed.column.distinct < len(typed.values) or typed.column.unit:
+        return False
+    least, most = (f"{value:.0f}" for value in (typed.values.min(), typed.values.max()))
+    return len(least) == len(most) >= 10 and most[0] not in "-1"
 
 
 def _counts_rows(typed: Typed) -> bool:

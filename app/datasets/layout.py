@@ -29,6 +29,7 @@ class _Head:
 
     def __init__(self, rows: list[Row]) -> None:
         self.rows = [[spelling.tidy(cell) for cell in cells] for _, cells in rows]
+        self.lines = [line for line, _ in rows]
         body = self.rows[min(MOST_TITLE_ROWS, len(rows) // 2) :]
         self.width = mode(map(len, body))
         self.filled = median(map(_filled, body))
@@ -36,6 +37,9 @@ class _Head:
         self.valued = {
             at for at in range(self.width) if _holds_values(row[at] for row in body if at < len(row))
         }
+
+        kinds = Counter(at for at, _ in self.seen)
+        self.repetitive = {at for at, count in kinds.items() if count <= len(rows) / 5}
 
     def recurs(self, row: list[str]) -> bool:
         return any(cell and self.seen[at, cell] > 1 for at, cell in enumerate(row))
@@ -48,7 +52,9 @@ class _Head:
     def is_words(self, row: list[str]) -> bool:
         if cells := self.over_values(row):
             return not any(map(spelling.is_value, cells))
-        return not self.recurs(row)
+        # Among categories alone, a name such as "y" may be a value too.
+        known = [self.seen[at, cell] > 1 for at, cell in enumerate(row) if at in self.repetitive]
+        return not self.recurs(row) or (not self.valued and 0 < sum(known) < len(known) / 2)
 
     def is_numbered_header(self, row: list[str]) -> bool:
         """Such as "0,1,2,label" or "country,2019,2020"."""
@@ -94,9 +100,21 @@ class _Head:
             and not any(self.recurs(above) and _filled(above) >= self.filled for above in top[:at])
         ]
         if candidates:
-            return max(candidates, key=lambda at: len(set(top[at]) - {""}))
+            return max(candidates, key=self._header_likeness)
         first = self.first_full_row()
         return first if self.is_numbered_header(self.rows[first]) else None
+
+    def _header_likeness(self, at: int) -> tuple[int, int]:
+        """Titles and export details can be as wide as the table. They give themselves away otherwise."""
+        row = self.rows[at]
+        signs = (
+            len(row) > self.width,
+            row[0].startswith("#") or row[0].endswith(":"),
+            self.lines[at] + 1 not in self.lines,
+            any(map(spelling.is_value, row)),
+        )
+        names = set(row[: self.width]) - {""}
+        return len(names), -sum(signs)
 
     def is_units(self, row: list[str]) -> bool:
         return bool(self.over_values(row)) and self.is_words(row) and not self.recurs(row)
@@ -129,7 +147,10 @@ def arrange(
         for title, texts in zip(titles, columns, strict=True)
         if title or np.count_nonzero(np.strings.strip(texts) != "") > margin
     ]
-    names = unique_names([title for title, _ in kept])
+    titles = [title for title, _ in kept]
+    if at is not None and not titles[0] and "index" not in titles:  # As pandas and R save row names.
+        titles[0] = "index"
+    names = unique_names(titles)
     notes = ["No header was found, so the columns are numbered; `header` changes that."] * (
         at is header is None
     )

@@ -13,7 +13,7 @@ from app.datasets.options import Options
 from app.datasets.profile import Column
 from app.errors import Invalid
 
-VOTES = 50
+VOTES = 15
 Reading = Callable[[str, bool], object]
 
 
@@ -80,7 +80,7 @@ class Notation:
         """What the columns that leave no doubt agree on."""
         votes = set()
         for name in self.grid.columns:
-            sample = self.grid.cells(name).sample()
+            sample = self.grid.cells(name).sample
             fits = [all(read(text, choice) is not None for text in sample) for choice in (False, True)]
             if fits[0] != fits[1]:
                 votes.add(fits[1])

@@ -21,6 +21,7 @@ BOOLEANS = {"true": True, "false": False, "wahr": True, "falsch": False, "vrai":
 _ANSWERS = BOOLEANS | {"yes": True, "no": False, "y": True, "n": False, "t": True, "f": False}
 _ANSWERS |= {"1": True, "0": False}
 
+_PLAIN_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _CURRENCY = "[$€£¥₹]"
 _QUANTITY = re.compile(
     rf"(?P<sign>[+-]?)(?P<before>{_CURRENCY}?) ?(?P<inner_sign>-?)"
@@ -102,6 +103,8 @@ def quantity(text: str, decimal_comma: bool) -> tuple[float, str] | None:
     """A number and its unit or currency sign, which may be empty."""
     if len(text) > LONGEST_VALUE:
         return None
+    if not decimal_comma and _PLAIN_NUMBER.fullmatch(text):
+        return float(text), ""
     text = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-").replace("\u2019", "'")
     if text.startswith("(") and text.endswith(")"):
         text = f"-{text[1:-1]}"

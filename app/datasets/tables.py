@@ -142,13 +142,13 @@ def _target_name(grid: Grid, options: Options, ignored: set[str], notes: list[st
         return name
     if not (names := [name for name in grid.columns if name not in ignored]):
         raise Invalid("It names every column.", "ignore")
-    first, last = (len(grid.cells(names[at]).sample()) for at in (0, -1))
+    first, last = (len(grid.cells(names[at]).sample) for at in (0, -1))
     # The UCR archive and many others put a series' label before its steps.
     if options.kind == "sequence" and 1 < first < last / 2:
         notes.append(f"The target is the first column, {quoted(names[0])}; `target` changes that.")
         return names[0]
     notes.append(f"The target is the last column, {quoted(names[-1])}; `target` changes that.")
-    if not grid.has_header and not any(map(spelling.is_value, grid.cells(names[0]).sample())):
+    if not grid.has_header and not any(map(spelling.is_value, grid.cells(names[0]).sample)):
         notes.append("The first column holds words. If they are the labels, set `target` to 0.")
     return names[-1]
 

@@ -123,7 +123,7 @@ def test_without_a_header_the_first_row_is_data(read, delimiter):
     assert any("No header" in note for note in report.notes)
 
 
-@pytest.mark.parametrize("header", [None, ["size", "colour", "label"]])
+@pytest.mark.parametrize("header", [None, ["size", "colour", "label"], ["size", "colour", "b"]])
 def test_a_table_of_words_alone(read, header):
     rows = [["sml"[n % 3], "rg"[n % 2], "ab"[n % 5 > 2]] for n in range(30)]
     assert read([header, *rows] if header else rows)[0].profile.rows == 30
@@ -133,6 +133,14 @@ def test_a_table_of_words_alone(read, header):
 def test_a_header_may_hold_numbers(read, header):
     data, _ = read(header + "\n" + as_text([[n / 7, n % 5, n % 3, n % 2] for n in range(30)]))
     assert (data.profile.rows, data.profile.file_columns) == (30, header.split(","))
+
+
+@pytest.mark.parametrize(
+    "above", ["Author:,Bob\nDate:,2024-01-01\n", "# a, b, c\n", "Sales, 2024\n", "a,b\n\n"]
+)
+def test_a_title_may_be_as_wide_as_the_table(read, above):
+    data, _ = read(above + as_text([["x", "y"], *([n / 7, "pq"[n % 2]] for n in range(30))]))
+    assert (data.profile.rows, data.profile.file_columns) == (30, ["x", "y"])
 
 
 def test_the_header_can_be_dictated(read):

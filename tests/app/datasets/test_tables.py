@@ -30,6 +30,8 @@ def table(**columns):
         ("row", lambda n: n * 7 % 60, "number", "identifier"),
         ("customerId", lambda n: n * 7919 % 10007, "number", "identifier"),
         ("paid", lambda n: n * 7919 % 10007, "number", None),
+        ("acct", lambda n: 4 * 10**15 + n * 7919, "number", "identifier"),
+        ("seconds", lambda n: 1_700_000_000 + n * 7919, "number", None),
         ("year", lambda n: 1960 + n, "number", None),
         ("code", lambda n: f"A-{n}", "text", "identifier"),
         ("remark", lambda n: f"called {n} times about it", "text", "free text"),
@@ -96,6 +98,11 @@ def test_overrides(read):
     }
     assert (data.profile.task, data.profile.columns[2].missing) == ("regression", 1)
     assert any("'big' is not a number" in note for note in report.notes)
+
+
+def test_row_names_without_a_heading_are_an_identifier(read):
+    rows = [["", "x", "y"], *([n * 5, n % 7, n % 2] for n in range(30))]
+    assert read(rows)[1].columns[0].reason == "identifier"
 
 
 def test_repeated_names_stay_apart(read):
