@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from app.datasets import archives, arrays, grids, images, tables
+from app.datasets import archives, arrays, graphs, grids, images, tables
 from app.datasets.options import Options
 from app.datasets.profile import TEST, Data, Kind
 from app.datasets.report import Report, blaming
@@ -53,12 +53,16 @@ def format_of(path: Path) -> Format:
         names = archive.namelist()
     if {"xl/workbook.xml", "xl/workbook.bin", "content.xml"} & set(names):
         return "workbook"
+    if graphs.recognises(names):
+        return "graph"
     return "npz" if names and all(name.endswith(".npy") for name in names) else "image folders"
 
 
 def read(path: Path, options: Options, test_path: Path | None = None) -> tuple[Data, Report]:
     found = format_of(path)
     _check_fit(found, options, test_path)
+    if found == "graph":
+        return graphs.read(path, options)
     if found == "npz":
         return _checked(*arrays.read(path, options, test_path))
     if found == "image folders":
@@ -79,7 +83,7 @@ def _check_fit(found: Format, options: Options, test_path: Path | None) -> None:
         kinds = " or ".join(_KINDS[found])
         raise Invalid(f"The file's format ({found}) gives {kinds}, not {quoted(options.kind)}.", "kind")
     for field in ("column_types", "ignore"):
-        if getattr(options, field) and found not in grids.READERS:
+        if getattr(options, field) and found not in (*grids.READERS, "graph"):
             raise Invalid(f"It applies to tables, and the file's format is {found}.", field)
     if test_path:
         with blaming("test_file"):

@@ -53,6 +53,17 @@ def read_text(path: Path, options: Options, expected: Collection[str] = ()) -> G
     return grid
 
 
+def text_rows(path: Path, options: Options) -> Iterator[Row]:
+    """Every row as it stands, for files in which none may be taken for a title or a total."""
+    encoding = options.encoding or _encoding(path)
+    try:
+        with path.open(encoding=encoding) as file:
+            start = [file.readline().removeprefix("\ufeff"), *islice(file, SNIFFED_LINES)]
+            yield from _records(chain(start, file), _delimiter(start))
+    except UnicodeError as error:
+        raise Invalid(f"The file is not {encoding} text: {error}.", "encoding") from error
+
+
 def _encoding(path: Path) -> str:
     # The library's scores suit prose: they take Western tables for other code pages, or for noise.
     if not (

@@ -8,6 +8,7 @@ import numpy as np
 
 from app.datasets import archives, arrays, formats, grids, images, tables
 from app.datasets.cells import Grid, category_finder
+from app.datasets.graphs import input_files as graph_files
 from app.datasets.notation import Notation
 from app.datasets.options import Options
 from app.datasets.profile import Array, Column, Profile
@@ -21,6 +22,10 @@ def inputs_from_file(path: Path, profile: Profile, options: Options | None = Non
         if path.suffix.lower() in (".json", ".jsonl"):
             return _from_json(path)
         found = formats.format_of(path)
+        if profile.kind == "graph":
+            if found != "graph":
+                raise Invalid(f"Its format is {found}, and the model takes a graph in the upload's format.")
+            return graph_files.from_file(path, profile, options or Options())
         if found in grids.READERS and profile.kind != "image":
             return _from_table(found, path, profile, options or Options())
         if found in ("npz", "npy"):

@@ -4,11 +4,13 @@ import base64
 import io
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from app.datasets import arrays, cells, images, spelling
+from app.datasets.graphs import inputs as graph_inputs
 from app.datasets.profile import Array, Column, Profile
 from app.datasets.tables import find_columns
 from app.datasets.targets import LARGEST_NUMBER
@@ -21,6 +23,8 @@ def parse_inputs(profile: Profile, inputs: list[Any]) -> dict[str, Array]:
     """For a table, an array for each column: text with "" for a gap, or float64 with NaN. Else {"x": ...}."""
     if not inputs:
         raise Invalid("Send at least one input.", "inputs")
+    if profile.kind == "graph":
+        return graph_inputs.parse(profile, inputs, partial(_table, profile.columns))
     if profile.kind == "table":
         return _table(profile.columns, inputs)
     if profile.columns and all(isinstance(item, dict) for item in inputs):

@@ -37,6 +37,10 @@ class Graphs(BaseModel):
     add_reverse_edges: bool = False
     node_labels: list[int] = []
     """In the TU format: the node labels, in the order of their one-hot features."""
+    node_attributes: int = 0
+    """In the TU format: how many features come before those."""
+    node_id: str | None = None
+    """The column of nodes.csv that edges refer to."""
 
 
 class Profile(BaseModel):

@@ -1,7 +1,7 @@
 """From a table's cells to a data set: its target, the columns worth using, and a report."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -63,6 +63,37 @@ def read(grid: Grid, options: Options, test_grid: Grid | None = None) -> tuple[D
     if dropped:
         notes.append(f"Rows without a target were left out ({dropped:,}).")
     return Data(profile, arrays), Report(dropped_rows=dropped, columns=reports, preview=preview, notes=notes)
+
+
+@dataclass(frozen=True)
+class PartlyLabelled:
+    arrays: dict[str, Array]
+    """`x` and the categories, as in `Data`; empty if the target is the only column."""
+    columns: list[Column]
+    target: str
+    labelled: Array
+    targets: Array
+    """Of the labelled rows."""
+    report: Report
+
+
+def read_partly_labelled(grid: Grid, options: Options) -> PartlyLabelled:
+    """For a graph's nodes, which are inputs to their neighbours even without a target."""
+    names, notes = list(grid.columns), list(grid.notes)
+    forced = {_named(name, names, "column_types"): kind for name, kind in options.column_types.items()}
+    ignored = {_named(name, names, "ignore") for name in options.ignore}
+    name = _target_name(grid, options, ignored, notes)
+    target = _Target(grid.cells(name), Notation(grid, options), notes, forced.get(name))
+    if len(names) - len(ignored) == 1:
+        return PartlyLabelled({}, [], name, target.known, target.values, Report(notes=notes))
+    used, reports = _inputs(grid, options, target, forced, ignored, notes)
+    arrays = {"x": np.column_stack([each.values for each in used])} | {
+        f"categories_{at}": np.array(each.column.categories)
+        for at, each in enumerate(used)
+        if each.column.type == "category"
+    }
+    report = Report(columns=reports, notes=notes)
+    return PartlyLabelled(arrays, [each.column for each in used], name, target.known, target.values, report)
 
 
 class _Target:

@@ -9,6 +9,7 @@ from typing import Any
 from app.modules.layers import Tensor
 
 LARGEST = 3e38
+RESTART = 0.1
 AGGREGATIONS = ("sum", "avg", "max", "min", "count")
 TRANSFORMATIONS: dict[str, Callable[[Any, Tensor], Tensor]] = {
     "identity": lambda ops, x: x,
@@ -53,6 +54,18 @@ def res_gated_graph_conv(
     messages = TRANSFORMATIONS[gating_activation.lower()](ops, gate) * ops.take(value, sources, axis=0)
     received = aggregated(messages, edges[:, 1:], own, aggregation.lower())
     return TRANSFORMATIONS[activation.lower()](ops, own + received)
+
+
+def propagated(x: Tensor, edges: Tensor, steps: int) -> Tensor:
+    """Personalised PageRank (Gasteiger et al., 2019): it reaches `steps` edges further, with no weights."""
+    from keras import ops
+
+    sources, targets = edges[:, 0], edges[:, 1:]
+    share = ops.cast((1 - RESTART) / (_counts(targets, x) + 1), x.dtype)
+    restart = RESTART * x
+    for _ in range(steps):
+        x = ops.scatter_update(x, targets, ops.take(x, sources, axis=0), reduction="add") * share + restart
+    return x
 
 
 def readout(x: Tensor, graph: Tensor, how: str) -> Tensor:

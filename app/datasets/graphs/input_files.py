@@ -1,0 +1,54 @@
+"""A file of new graphs, in the format of the upload, as the inputs of a prediction request."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from app.datasets import archives, tables
+from app.datasets.graphs import checks, node_tables, tu
+from app.datasets.options import Options
+from app.datasets.profile import Array, Profile
+from app.errors import Invalid, quoted
+
+
+def from_file(path: Path, profile: Profile, options: Options) -> list[Any]:
+    assert profile.graphs
+    if profile.graphs.node_id is not None:
+        return [_from_tables(path, profile, profile.graphs.node_id, options)]
+    found = {name.lower(): array for name, array in archives.load_npz(path).items()}
+    if profile.graphs.level == "graph" and not found:
+        return _from_tu(tu.read_files(path))
+    if not found.keys() >= {"x", "edge_index"}:
+        raise Invalid(f"It needs the arrays 'x' and 'edge_index', and has {quoted(list(found))}.")
+    x = checks.features(found["x"])
+    return [{"x": _listed(x), "edge_index": checks.edge_index(checks.in_two_rows(found["edge_index"]), len(x)).tolist()}]
+
+
+def _listed(x: Array) -> Any:
+    return np.where(np.isnan(x), np.array(None), x).tolist()
+
+
+def _from_tables(path: Path, profile: Profile, id_name: str, options: Options) -> dict[str, Any]:
+    grid, own_id, edge_index = node_tables.read_graph(path, options, id_name)
+    names = tables.find_columns(grid.columns, [column.name for column in profile.columns])
+    columns = {name: grid.columns[own].tolist() for name, own in (names | {id_name: own_id}).items()}
+    nodes = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    return {"nodes": nodes, "edges": grid.columns[own_id][edge_index.T].tolist()}
+
+
+def _from_tu(files: dict[str, tu.Numbers]) -> list[dict[str, Any]]:
+    graph = tu.node_graphs(files["graph_indicator"])
+    edges = tu.edges_within(files["A"], graph)
+    given = {part: files[part] for part in ("node_attributes", "node_labels") if part in files}
+    for numbers in given.values():
+        numbers.expect(len(graph), "nodes")
+    count, inputs = int(graph.max()) + 1, []
+    for nodes, own in zip(_grouped(graph, count), _grouped(graph[edges[:, 0]], count), strict=True):
+        item = {part: _listed(each.rows[nodes, 0] if part == "node_labels" else each.rows[nodes]) for part, each in given.items()}
+        inputs.append((item or {"node_count": len(nodes)}) | {"edge_index": np.searchsorted(nodes, edges[own].T).tolist()})
+    return inputs
+
+
+def _grouped(owners: Array, count: int) -> list[Array]:
+    return np.split(np.argsort(owners, kind="stable"), np.cumsum(np.bincount(owners, minlength=count))[:-1])

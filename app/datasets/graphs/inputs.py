@@ -1,0 +1,110 @@
+"""New graphs in a prediction request, joined into one graph without edges between them."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from app.datasets.graphs import checks
+from app.datasets.graphs.node_tables import node_key, node_positions
+from app.datasets.profile import Array, Graphs, Profile
+from app.datasets.tables import find_columns
+from app.errors import Invalid, quoted
+
+COLUMN_PREFIX = "nodes."
+MOST_NODES = 2**22
+RowReader = Callable[[list[Any]], dict[str, Array]]
+
+
+def parse(profile: Profile, inputs: list[Any], read_rows: RowReader) -> dict[str, Array]:
+    """`edge_index`, `graph`, and either `x` or an array for each column of nodes.csv."""
+    features, edges, sizes, total = [], [], [], 0
+    for at, item in enumerate(inputs):
+        try:
+            own, edge_index = _graph(profile, item, read_rows)
+        except Invalid as error:
+            field = (error.field or "").replace("inputs", ".nodes", 1)
+            raise Invalid(error.cause, f"inputs[{at}]{field}") from error
+        features.append(own)
+        edges.append(edge_index)
+        sizes.append(len(next(iter(own.values()))))
+        if (total := total + sizes[-1]) > MOST_NODES:
+            raise Invalid(f"Send at most {MOST_NODES:,} nodes at a time.", "inputs")
+    starts = np.cumsum([0, *sizes[:-1]])
+    return {name: np.concatenate([own[name] for own in features]) for name in features[0]} | {
+        "edge_index": np.hstack([own.astype("int64") + start for own, start in zip(edges, starts, strict=True)]),
+        "graph": np.repeat(np.arange(len(sizes)), sizes),
+    }
+
+
+def _graph(profile: Profile, item: Any, read_rows: RowReader) -> tuple[dict[str, Array], Array]:
+    assert profile.graphs
+    if profile.graphs.node_id is not None:
+        _check_keys(item, ("nodes", "edges"))
+        return _named_graph(profile, profile.graphs.node_id, item["nodes"], item["edges"], read_rows)
+    parts = [name for name in ("node_attributes", "node_labels") if getattr(profile.graphs, name)]
+    if profile.graphs.level == "graph" and not (isinstance(item, dict) and "x" in item):
+        _check_keys(item, (*(parts or ["node_count"]), "edge_index"))
+        x = _tu_features(profile.graphs, item)
+    else:
+        _check_keys(item, ("x", "edge_index"))
+        x = checks.features(_numbers(item, "x"))
+    if x.shape[1] != profile.shape[0]:
+        raise Invalid(f"Each node has {x.shape[1]} features, and the model takes {profile.shape[0]}.")
+    return {"x": x}, checks.edge_index(_numbers(item, "edge_index"), len(x))
+
+
+def _check_keys(item: Any, keys: tuple[str, ...]) -> None:
+    if not isinstance(item, dict) or item.keys() != set(keys):
+        found = list(item) if isinstance(item, dict) else item
+        raise Invalid(f"A graph is an object with the keys {list(keys)}, not {quoted(found)}.")
+
+
+def _numbers(item: dict[str, Any], key: str) -> Array:
+    try:
+        return np.array(item[key], "float64")
+    except (ValueError, TypeError, OverflowError):
+        raise Invalid(f"{key} must be numbers, in lists of equal length.") from None
+
+
+def _tu_features(graphs: Graphs, item: dict[str, Any]) -> Array:
+    if "node_count" in item:
+        if type(count := item["node_count"]) is not int or not 1 <= count <= MOST_NODES:
+            raise Invalid(f"node_count must be a whole number from 1 to {MOST_NODES:,}.")
+        return np.ones((count, 1), "float32")
+    parts = []
+    if graphs.node_attributes:
+        parts.append(checks.features(_numbers(item, "node_attributes"), "node_attributes"))
+    if graphs.node_labels:
+        labels = _numbers(item, "node_labels")
+        if labels.ndim != 1 or not len(labels) or (parts and len(labels) != len(parts[0])):
+            raise Invalid("node_labels needs one number for each node.")
+        checks.check_size(len(labels), len(graphs.node_labels))
+        parts.append(checks.one_hot(labels, graphs.node_labels))
+    return np.hstack(parts)
+
+
+def _named_graph(
+    profile: Profile, id_name: str, nodes: Any, edges: Any, read_rows: RowReader
+) -> tuple[dict[str, Array], Array]:
+    if not (isinstance(nodes, list) and nodes and all(isinstance(node, dict) for node in nodes)):
+        raise Invalid(f"nodes must be a list of objects, each with {quoted(id_name)} and its columns.")
+    if not isinstance(edges, list):
+        raise Invalid("edges must be a list of [source, target] pairs.")
+    positions = node_positions(
+        (f"nodes[{at}]", node[find_columns(node, [id_name])[id_name]]) for at, node in enumerate(nodes)
+    )
+    edge_index = np.array([_ends(edge, f"edges[{at}]", positions) for at, edge in enumerate(edges)], "int32")
+    if not profile.columns:
+        return {"x": np.ones((len(nodes), 1), "float32")}, edge_index.reshape(-1, 2).T
+    return {COLUMN_PREFIX + name: each for name, each in read_rows(nodes).items()}, edge_index.reshape(-1, 2).T
+
+
+def _ends(edge: Any, place: str, positions: dict[str, int]) -> list[int]:
+    if isinstance(edge, dict) and edge.keys() >= {"source", "target"}:
+        edge = [edge["source"], edge["target"]]
+    if not isinstance(edge, list) or len(edge) != 2:
+        raise Invalid(f"{place} must be a [source, target] pair, and is {quoted(edge)}.")
+    if strangers := [end for end in edge if node_key(end) not in positions]:
+        raise Invalid(f"{place} names the node {quoted(strangers[0])}, which is not among the nodes.")
+    return [positions[node_key(end)] for end in edge]

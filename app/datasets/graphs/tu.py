@@ -1,0 +1,157 @@
+"""Whole graphs in the TU text format (Morris et al., 2020), where nodes and graphs count from 1."""
+
+import zipfile
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from charset_normalizer import from_bytes
+
+from app.datasets import archives, targets
+from app.datasets.graphs import checks, node_task
+from app.datasets.grids import ENCODINGS
+from app.datasets.options import Options
+from app.datasets.profile import FREE, Array, Data, Graphs, Profile
+from app.datasets.report import Report
+from app.errors import Invalid, quoted, unknown
+
+PARTS = ("A", "graph_indicator", "graph_labels", "graph_attributes", "node_labels", "node_attributes")
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A file with a row of numbers on each line."""
+
+    name: str
+    rows: Array
+    lines: Array
+
+    def refusal(self, row: int, cause: str) -> Invalid:
+        return Invalid(f"{self.name}, line {self.lines[row]}: {cause}")
+
+    def expect(self, count: int, things: str) -> None:
+        if len(self.rows) != count:
+            raise Invalid(f"{self.name} has {len(self.rows):,} lines, and there are {count:,} {things}.")
+
+    def whole(self, columns: int, low: int, high: int, things: str) -> Array:
+        if self.rows.size and self.rows.shape[1] != columns:
+            raise self.refusal(0, f"it has {self.rows.shape[1]} numbers, not {columns}.")
+        if (row := checks.first_outside(self.rows, low, high)) is not None:
+            shown = ", ".join(f"{value:.15g}" for value in self.rows[row])
+            raise self.refusal(row, f"it reads {shown}, and the {things} are {low} to {high}.")
+        return self.rows.astype("int64").reshape(-1, columns)
+
+
+def read(path: Path, options: Options) -> tuple[Data, Report]:
+    files = read_files(path)
+    target_name, target = _target(files, options)
+    graph = node_graphs(files["graph_indicator"], len(target.y))
+    edges = edges_within(files["A"], graph)
+    x, node_labels = _features(files, len(graph))
+    graphs = Graphs(
+        level="graph",
+        nodes=len(x),
+        edges=len(edges),
+        add_reverse_edges=options.add_reverse_edges,
+        node_labels=node_labels,
+        node_attributes=files["node_attributes"].rows.shape[1] if "node_attributes" in files else 0,
+    )
+    profile = Profile(
+        kind="graph", rows=len(target.y), shape=[x.shape[1]], target=target_name, graphs=graphs, **target.fields
+    )
+    order = np.argsort(graph, kind="stable")
+    arrays = {"x": x[order], "graph": graph[order], "edge_index": np.argsort(order)[edges.T].astype("int32")}
+    data = Data(profile, arrays | {"y": target.y, "role": np.full(len(target.y), FREE)})
+    return data, Report(notes=node_task.direction_notes(data) + _unread_notes(path))
+
+
+def _unread_notes(path: Path) -> list[str]:
+    with archives.open_zip(path) as archive:
+        unread = any(name.endswith(("_edge_labels.txt", "_edge_attributes.txt")) for name in archive.namelist())
+    return ["The edges' labels and attributes are not used."] * unread
+
+
+def read_files(path: Path) -> dict[str, Numbers]:
+    with archives.open_zip(path) as archive:
+        names = archives.member_names(archive)
+        files = {part: _numbers(archive, name) for part in PARTS if (name := _member(names, part))}
+    if missing := [part for part in PARTS[:2] if part not in files]:
+        raise Invalid(f"The TU format needs a file whose name ends in _{missing[0]}.txt.")
+    return files
+
+
+def _member(names: list[str], part: str) -> str | None:
+    found = [name for name in names if name.lower().endswith(f"_{part.lower()}.txt")]
+    if len(found) > 1:
+        raise Invalid(f"The zip holds more than one data set: {quoted(found)}. Send one at a time.")
+    return found[0] if found else None
+
+
+def _numbers(archive: zipfile.ZipFile, member: str) -> Numbers:
+    name = quoted(archives.member_path(member).name)
+    if (text := from_bytes(archive.read(member), cp_isolation=ENCODINGS, preemptive_behaviour=False).best()) is None:
+        raise Invalid(f"{name} is not text.")
+    every = str(text).replace(",", " ").splitlines()
+    lines = np.flatnonzero([bool(line.strip()) for line in every]) + 1
+    try:
+        return Numbers(name, np.loadtxt(every, ndmin=2, comments=None) if len(lines) else np.zeros((0, 1)), lines)
+    except ValueError as error:
+        width = len(every[lines[0] - 1].split())
+        line = next((line for line in lines if not _holds(every[line - 1], width)), lines[0])
+        raise Invalid(f"{name}, line {line}: {quoted(every[line - 1])} is not {width} numbers.") from error
+
+
+def _holds(line: str, count: int) -> bool:
+    with suppress(ValueError):
+        return len([float(word) for word in line.split()]) == count
+    return False
+
+
+def _target(files: dict[str, Numbers], options: Options) -> tuple[str, targets.Target]:
+    """Labels are classes and attributes are quantities. Several attributes are told apart by position."""
+    columns = {}
+    for part in ("graph_attributes", "graph_labels") if options.task == "regression" else PARTS[2:4]:
+        width = files[part].rows.shape[1] if part in files else 0
+        columns |= {part if width == 1 else f"{part}_{at}": (part, at) for at in range(width)}
+    if not columns:
+        raise Invalid("The TU format needs a file whose name ends in _graph_labels.txt or _graph_attributes.txt.")
+    if (name := options.target or next(iter(columns))) not in columns:
+        raise unknown("target", name, columns, "target")
+    part, column = columns[name]
+    values = files[part].rows[:, column]
+    if len(values) < node_task.FEWEST_TARGETS:
+        raise Invalid(f"It has {len(values)} graphs. Splitting them takes at least {node_task.FEWEST_TARGETS}.")
+    if (gaps := ~np.isfinite(values)).any():
+        raise files[part].refusal(int(gaps.argmax()), "every graph needs a finite target.")
+    return name, targets.encode(values, options.task or ("regression" if part == "graph_attributes" else None))
+
+
+def node_graphs(indicator: Numbers, graphs: int | None = None) -> Array:
+    graph: Array = indicator.whole(1, 1, graphs or len(indicator.rows), "graphs")[:, 0] - 1
+    if not (sizes := np.bincount(graph, minlength=graphs or 1)).all():
+        raise Invalid(f"{indicator.name} gives graph {sizes.argmin() + 1} no node.")
+    return graph
+
+
+def edges_within(adjacency: Numbers, graph: Array) -> Array:
+    edges = adjacency.whole(2, 1, len(graph), "nodes") - 1
+    if (crossing := graph[edges[:, 0]] != graph[edges[:, 1]]).any():
+        first, second = graph[edges[row := int(crossing.argmax())]] + 1
+        raise adjacency.refusal(row, f"it joins a node of graph {first} to one of graph {second}.")
+    return edges
+
+
+def _features(files: dict[str, Numbers], nodes: int) -> tuple[Array, list[int]]:
+    """The attributes, then the labels one-hot. With neither, every node has the one feature 1."""
+    parts, known = [], []
+    if attributes := files.get("node_attributes"):
+        attributes.expect(nodes, "nodes")
+        parts.append(checks.features(attributes.rows, attributes.name))
+    if labels := files.get("node_labels"):
+        labels.expect(nodes, "nodes")
+        values = labels.whole(1, -(2**31), 2**31, "possible labels")[:, 0]
+        known = np.unique(values).tolist()
+        checks.check_size(nodes, len(known))
+        parts.append(checks.one_hot(values, known))
+    return checks.features(np.hstack(parts) if parts else np.ones(nodes)), known
