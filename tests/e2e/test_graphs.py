@@ -43,7 +43,10 @@ def test_a_whole_graph_regression_runs_without_neatwork(embedded, tmp_path):
     job = embedded.run({"dataset": dataset["id"], **SMALL})
     assert (job["status"], job["progress"]["failed"]) == ("succeeded", 0), job
     assert job["result"]["test"] > 0.5
-    graphs = [{"node_labels": [5] + [9] * (size - 1), "edge_index": np.transpose(ring(size)).tolist()} for size in (3, 7)]
+    graphs = [
+        {"node_labels": [5] + [9] * (size - 1), "edge_index": np.transpose(ring(size)).tolist()}
+        for size in (3, 7)
+    ]
     small, large = predict(embedded, job, *graphs)["predictions"]
     assert small < 5 < large
 

@@ -91,7 +91,7 @@ class WholeGraphFeed(GraphFeed):
 
 
 def _spans(bounds: tf.Tensor, rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-    """The rows' spans end to end: their positions, each one's row of the batch, and how far each span moved."""
+    """The rows' spans end to end: the positions, each one's row of the batch, and each span's shift."""
     starts = tf.gather(bounds, rows)
     splits, positions = tf.raw_ops.RaggedRange(
         starts=starts, limits=tf.gather(bounds, rows + 1), deltas=1, Tsplits=tf.int32

@@ -22,7 +22,12 @@ def from_file(path: Path, profile: Profile, options: Options) -> list[Any]:
     if not found.keys() >= {"x", "edge_index"}:
         raise Invalid(f"It needs the arrays 'x' and 'edge_index', and has {quoted(list(found))}.")
     x = checks.features(found["x"])
-    return [{"x": _listed(x), "edge_index": checks.edge_index(checks.in_two_rows(found["edge_index"]), len(x)).tolist()}]
+    return [
+        {
+            "x": _listed(x),
+            "edge_index": checks.edge_index(checks.in_two_rows(found["edge_index"]), len(x)).tolist(),
+        }
+    ]
 
 
 def _listed(x: Array) -> Any:
@@ -45,8 +50,14 @@ def _from_tu(files: dict[str, tu.Numbers]) -> list[dict[str, Any]]:
         numbers.expect(len(graph), "nodes")
     count, inputs = int(graph.max()) + 1, []
     for nodes, own in zip(_grouped(graph, count), _grouped(graph[edges[:, 0]], count), strict=True):
-        item = {part: _listed(each.rows[nodes, 0] if part == "node_labels" else each.rows[nodes]) for part, each in given.items()}
-        inputs.append((item or {"node_count": len(nodes)}) | {"edge_index": np.searchsorted(nodes, edges[own].T).tolist()})
+        item = {
+            part: _listed(each.rows[nodes, 0] if part == "node_labels" else each.rows[nodes])
+            for part, each in given.items()
+        }
+        inputs.append(
+            (item or {"node_count": len(nodes)})
+            | {"edge_index": np.searchsorted(nodes, edges[own].T).tolist()}
+        )
     return inputs
 
 

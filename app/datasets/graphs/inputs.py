@@ -32,7 +32,9 @@ def parse(profile: Profile, inputs: list[Any], read_rows: RowReader) -> dict[str
             raise Invalid(f"Send at most {MOST_NODES:,} nodes at a time.", "inputs")
     starts = np.cumsum([0, *sizes[:-1]])
     return {name: np.concatenate([own[name] for own in features]) for name in features[0]} | {
-        "edge_index": np.hstack([own.astype("int64") + start for own, start in zip(edges, starts, strict=True)]),
+        "edge_index": np.hstack(
+            [own.astype("int64") + start for own, start in zip(edges, starts, strict=True)]
+        ),
         "graph": np.repeat(np.arange(len(sizes)), sizes),
     }
 
@@ -97,7 +99,9 @@ def _named_graph(
     edge_index = np.array([_ends(edge, f"edges[{at}]", positions) for at, edge in enumerate(edges)], "int32")
     if not profile.columns:
         return {"x": np.ones((len(nodes), 1), "float32")}, edge_index.reshape(-1, 2).T
-    return {COLUMN_PREFIX + name: each for name, each in read_rows(nodes).items()}, edge_index.reshape(-1, 2).T
+    return {COLUMN_PREFIX + name: each for name, each in read_rows(nodes).items()}, edge_index.reshape(
+        -1, 2
+    ).T
 
 
 def _ends(edge: Any, place: str, positions: dict[str, int]) -> list[int]:

@@ -36,7 +36,9 @@ def read(path: Path, options: Options) -> tuple[Data, Report]:
 
 def _one_for_each(values: Array, nodes: int, name: str) -> Array:
     if values.shape not in ((nodes,), (nodes, 1)):
-        raise Invalid(f"{name} needs one value for each of {nodes:,} nodes, and has the shape {values.shape}.")
+        raise Invalid(
+            f"{name} needs one value for each of {nodes:,} nodes, and has the shape {values.shape}."
+        )
     return values.ravel()
 
 

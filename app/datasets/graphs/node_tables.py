@@ -85,7 +85,9 @@ def _edge_index(rows: Iterator[Row], positions: dict[str, int]) -> Array:
             if column >= len(cells):
                 raise Invalid(f"Line {line} needs a source and a target, and reads {quoted(cells)}.")
             if (node := positions.get(cells[column], positions.get(node_key(cells[column])))) is None:
-                raise Invalid(f"Line {line} names the node {quoted(cells[column])}, which is not in nodes.csv.")
+                raise Invalid(
+                    f"Line {line} names the node {quoted(cells[column])}, which is not in nodes.csv."
+                )
             ends.append(node)
     return np.array(ends, "int32").reshape(-1, 2).T
 

@@ -24,7 +24,9 @@ def roles(masks: dict[str, Array], labelled: Array) -> Array:
     return np.where(labelled, role, UNUSED)
 
 
-def assemble(arrays: dict[str, Array], values: Array, options: Options, node_id: str | None = None, **fields: Any) -> Data:
+def assemble(
+    arrays: dict[str, Array], values: Array, options: Options, node_id: str | None = None, **fields: Any
+) -> Data:
     """`arrays` hold `x`, `edge_index` and `role`. `fields` go to the profile."""
     role, (nodes, width) = arrays["role"], arrays["x"].shape
     own, test = np.flatnonzero(~np.isin(role, (TEST, UNUSED))), np.flatnonzero(role == TEST)
@@ -43,7 +45,13 @@ def assemble(arrays: dict[str, Array], values: Array, options: Options, node_id:
         node_id=node_id,
     )
     profile = Profile(
-        kind="graph", rows=len(used), shape=[width], graphs=graphs, test_rows=len(test), **target.fields, **fields
+        kind="graph",
+        rows=len(used),
+        shape=[width],
+        graphs=graphs,
+        test_rows=len(test),
+        **target.fields,
+        **fields,
     )
     return Data(profile, arrays | {"y": y})
 

@@ -58,7 +58,12 @@ def read(path: Path, options: Options) -> tuple[Data, Report]:
         node_attributes=files["node_attributes"].rows.shape[1] if "node_attributes" in files else 0,
     )
     profile = Profile(
-        kind="graph", rows=len(target.y), shape=[x.shape[1]], target=target_name, graphs=graphs, **target.fields
+        kind="graph",
+        rows=len(target.y),
+        shape=[x.shape[1]],
+        target=target_name,
+        graphs=graphs,
+        **target.fields,
     )
     order = np.argsort(graph, kind="stable")
     arrays = {"x": x[order], "graph": graph[order], "edge_index": np.argsort(order)[edges.T].astype("int32")}
@@ -68,7 +73,9 @@ def read(path: Path, options: Options) -> tuple[Data, Report]:
 
 def _unread_notes(path: Path) -> list[str]:
     with archives.open_zip(path) as archive:
-        unread = any(name.endswith(("_edge_labels.txt", "_edge_attributes.txt")) for name in archive.namelist())
+        unread = any(
+            name.endswith(("_edge_labels.txt", "_edge_attributes.txt")) for name in archive.namelist()
+        )
     return ["The edges' labels and attributes are not used."] * unread
 
 
@@ -90,12 +97,16 @@ def _member(names: list[str], part: str) -> str | None:
 
 def _numbers(archive: zipfile.ZipFile, member: str) -> Numbers:
     name = quoted(archives.member_path(member).name)
-    if (text := from_bytes(archive.read(member), cp_isolation=ENCODINGS, preemptive_behaviour=False).best()) is None:
+    if (
+        text := from_bytes(archive.read(member), cp_isolation=ENCODINGS, preemptive_behaviour=False).best()
+    ) is None:
         raise Invalid(f"{name} is not text.")
     every = str(text).replace(",", " ").splitlines()
     lines = np.flatnonzero([bool(line.strip()) for line in every]) + 1
     try:
-        return Numbers(name, np.loadtxt(every, ndmin=2, comments=None) if len(lines) else np.zeros((0, 1)), lines)
+        return Numbers(
+            name, np.loadtxt(every, ndmin=2, comments=None) if len(lines) else np.zeros((0, 1)), lines
+        )
     except ValueError as error:
         width = len(every[lines[0] - 1].split())
         line = next((line for line in lines if not _holds(every[line - 1], width)), lines[0])
@@ -115,16 +126,22 @@ def _target(files: dict[str, Numbers], options: Options) -> tuple[str, targets.T
         width = files[part].rows.shape[1] if part in files else 0
         columns |= {part if width == 1 else f"{part}_{at}": (part, at) for at in range(width)}
     if not columns:
-        raise Invalid("The TU format needs a file whose name ends in _graph_labels.txt or _graph_attributes.txt.")
+        raise Invalid(
+            "The TU format needs a file whose name ends in _graph_labels.txt or _graph_attributes.txt."
+        )
     if (name := options.target or next(iter(columns))) not in columns:
         raise unknown("target", name, columns, "target")
     part, column = columns[name]
     values = files[part].rows[:, column]
     if len(values) < node_task.FEWEST_TARGETS:
-        raise Invalid(f"It has {len(values)} graphs. Splitting them takes at least {node_task.FEWEST_TARGETS}.")
+        raise Invalid(
+            f"It has {len(values)} graphs. Splitting them takes at least {node_task.FEWEST_TARGETS}."
+        )
     if (gaps := ~np.isfinite(values)).any():
         raise files[part].refusal(int(gaps.argmax()), "every graph needs a finite target.")
-    return name, targets.encode(values, options.task or ("regression" if part == "graph_attributes" else None))
+    return name, targets.encode(
+        values, options.task or ("regression" if part == "graph_attributes" else None)
+    )
 
 
 def node_graphs(indicator: Numbers, graphs: int | None = None) -> Array:

@@ -28,7 +28,9 @@ def _for_nodes(profile: Profile, graphs: Graphs) -> Preset:
     batch_size, messages = min(profile.rows, LARGEST_BATCH), _messages(graphs)
     steps = [count for count in (0, 2, 4, 8) if count * messages <= PROPAGATED_EDGES_IN_A_STEP]
     # With many features, such as words, each is a weak hint that is easily learnt by heart.
-    dropout, rates = (0.5, [0.5, 0.7, 0.8, 0.9]) if profile.shape[0] >= MANY_FEATURES else (0.1, [0, 0.1, 0.3])
+    dropout, rates = (
+        (0.5, [0.5, 0.7, 0.8, 0.9]) if profile.shape[0] >= MANY_FEATURES else (0.1, [0, 0.1, 0.3])
+    )
     plain = {"input_dropout": rates[2] if profile.shape[0] >= MANY_FEATURES else 0, "edge_dropout": 0}
     plain |= {"head_dropout": 0, "label_smoothing": 0.1}
     optimizer = {"learning_rate": 0.02, "weight_decay": dropout}
@@ -55,7 +57,13 @@ def _for_whole_graphs(profile: Profile, graphs: Graphs) -> Preset:
     each = _messages(graphs) // profile.rows
     batch_size = max(1, min(batch_size_for(profile.rows, 128), MESSAGE_VALUES_IN_A_STEP // (128 * each)))
     optimizer = {"learning_rate": 0.005, "weight_decay": 0.05}
-    plain = {"input_dropout": 0, "edge_dropout": 0, "head_dropout": 0.1, "label_smoothing": 0, "head_units": 32}
+    plain = {
+        "input_dropout": 0,
+        "edge_dropout": 0,
+        "head_dropout": 0.1,
+        "label_smoothing": 0,
+        "head_units": 32,
+    }
     summing, averaging = (_convolution(32, aggregation, "relu", 0) for aggregation in ("sum", "avg"))
     return Preset(
         batch_size=batch_size,

@@ -75,7 +75,9 @@ class GraphProblem(Problem):
         # Building a half-precision network may be what first asks for this.
         policy = keras.config.dtype_policy()
         keras.config.set_dtype_policy("float32")
-        x, edges = self.encode([tf.constant(self.features.x, tf.float32), self.edge_index.astype("int64")], {})
+        x, edges = self.encode(
+            [tf.constant(self.features.x, tf.float32), self.edge_index.astype("int64")], {}
+        )
         keras.config.set_dtype_policy(policy)
         return Graph(x, tf.gather(edges, np.argsort(edges.numpy()[:, 1], kind="stable")))
 
@@ -111,7 +113,9 @@ class GraphProblem(Problem):
         return _by_name(features) | structure, [stored, *structure.values()]
 
     def describe_inputs(self) -> list[dict[str, Any]]:
-        edges = "all sources, then all targets, as positions among the nodes; no axis for the nodes comes first"
+        edges = (
+            "all sources, then all targets, as positions among the nodes; no axis for the nodes comes first"
+        )
         structure = [{"name": self.edges_name, "dtype": "int64", "shape": [2, None], "values": edges}]
         if self.node_graphs is not None:
             graph = "each node's graph, counted from 0"
@@ -144,7 +148,9 @@ class GraphProblem(Problem):
         structure = {self.edges_name: np.searchsorted(nodes, edge_index)}
         if self.node_graphs is not None:
             structure["graph"] = np.unique(self.node_graphs[nodes], return_inverse=True)[1]
-        return _by_name(self.features.raw(nodes)) | {k: tf.constant(v, tf.int64) for k, v in structure.items()}
+        return _by_name(self.features.raw(nodes)) | {
+            k: tf.constant(v, tf.int64) for k, v in structure.items()
+        }
 
 
 def _by_name(features: Any) -> dict[str, Any]:
