@@ -71,7 +71,9 @@ def test_sparse_features_train_as_dense_ones_do(node_problem):
 
 
 def test_training_with_dropout_repeats_and_never_sees_held_out_targets(node_problem):
-    masks = {name: np.arange(120) % 3 == at for at, name in enumerate(["train_mask", "val_mask", "test_mask"])}
+    masks = {
+        name: np.arange(120) % 3 == at for at, name in enumerate(["train_mask", "val_mask", "test_mask"])
+    }
     genome, y = chain(CONVOLUTION, input_dropout=0.5, edge_dropout=0.5, propagation=2), followers()["y"]
     first = node_problem(x=words(), **masks)
     second = node_problem(x=words(), y=np.where(masks["train_mask"], y, 1 - y), **masks)
@@ -80,21 +82,31 @@ def test_training_with_dropout_repeats_and_never_sees_held_out_targets(node_prob
 
 
 def test_graph_and_dense_modules_merge_with_downsampling_in_half_precision(node_problem):
-    genome = chain(DENSE, CONVOLUTION, ("ResGatedGraphConv", {"aggregation": "max", "merge_method": ADD}), propagation=1)
+    genome = chain(
+        DENSE, CONVOLUTION, ("ResGatedGraphConv", {"aggregation": "max", "merge_method": ADD}), propagation=1
+    )
     links = dict.fromkeys([(INPUT, 3), (INPUT, 4), (3, OUTPUT), (4, OUTPUT)], True)
     graph = Graph.of({INPUT: None, 3: 1, 4: 2, OUTPUT: 3}, links)
     genome = genome.replace(blueprint=genome.blueprint.replace(graph=graph))
     outcome, _ = trained(node_problem(), genome, 2, CONFIG.replace(training=Training(dtype="float16")))
     merging = next(node for node in outcome.network["nodes"] if node["id"] == OUTPUT)
-    assert [(each["class_name"], each["output_shape"]) for each in merging["layers"][:2]] == [("Dense", [8]), ("Add", [8])]
+    assert [(each["class_name"], each["output_shape"]) for each in merging["layers"][:2]] == [
+        ("Dense", [8]),
+        ("Add", [8]),
+    ]
 
 
 @pytest.mark.parametrize("readout", ["sum", "mean", "max"])
 def test_a_graphs_output_is_the_same_in_any_batch_and_in_the_delivered_model(rings, readout):
-    problem, genome = problem_from(rings, add_reverse_edges=True), chain(CONVOLUTION, readout=readout, head_units=4)
+    problem, genome = (
+        problem_from(rings, add_reverse_edges=True),
+        chain(CONVOLUTION, readout=readout, head_units=4),
+    )
     network, rows = assemble(problem, genome, CONFIG, TYPES).model, np.array([7, 2, 39, 2, 0])
     batched = problem.feed({}).forward(network, tf.constant(rows, tf.int32), None).numpy()
-    delivered = ensemble.deliverable(problem, CONFIG, TYPES, [ensemble.Trained(genome, network.get_weights())])
+    delivered = ensemble.deliverable(
+        problem, CONFIG, TYPES, [ensemble.Trained(genome, network.get_weights())]
+    )
     alone = np.concatenate([problem.predict(delivered, rows[at : at + 1]) for at in range(len(rows))])
     np.testing.assert_allclose(problem.predictions(batched), alone, atol=1e-5)
     np.testing.assert_allclose(problem.predict(delivered, rows), alone, atol=1e-5)
@@ -108,10 +120,16 @@ def test_only_missing_reverse_edges_are_added():
 
 def test_keras_and_onnx_files_need_no_custom_layer(rings, tmp_path):
     problem = problem_from(rings)
-    model = untrained(problem, chain(CONVOLUTION, ("ResGatedGraphConv", {"aggregation": "max"}), readout="mean"))
+    model = untrained(
+        problem, chain(CONVOLUTION, ("ResGatedGraphConv", {"aggregation": "max"}), readout="mean")
+    )
     description = export.describe(problem, model)
-    inputs = {"x": np.eye(2, dtype="float32")[[0, 1, 1]], "edge_index": np.array([[0], [1]]), "graph": np.array([0, 0, 1])}
-    export.save_keras(model, description, tmp_path / "model.keras")
+    inputs = {
+        "x": np.eye(2, dtype="float32")[[0, 1, 1]],
+        "edge_index": np.array([[0], [1]]),
+        "graph": np.array([0, 0, 1]),
+    }
+    export.save_keras(model, description, problem.splits.test, tmp_path / "model.keras")
     onnx_export.save_onnx(model, description, tmp_path / "model.onnx")
     assert description["custom_layers"] == []
     np.testing.assert_allclose(keras.saving.load_model(tmp_path / "model.keras")(inputs), model(inputs))
