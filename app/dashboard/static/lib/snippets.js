@@ -5,15 +5,17 @@ const literal = (value) =>
   JSON.stringify(value).replace(/[\u007f-\u009f\u2028\u2029]/g, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
 const shellWord = (word) => `'${word.replaceAll("'", `'\\''`)}'`;
 
-function array({ dtype, shape, vocabulary }, kind) {
+/** One row. A graph has one node, with an edge to itself. */
+function array({ dtype, shape, vocabulary }) {
   if (dtype === "string") return `np.array([${literal(vocabulary?.[0] ?? "")}], object)`;
-  if (kind === "table") return `np.array([0], "${dtype}")`;
-  const sides = [...(kind === "graph" ? [] : [1]), ...shape.map((side) => side ?? 1)];
+  if (!shape.length) return `np.array([0], "${dtype}")`;
+  const isEdgeList = shape.at(-1) === null;
+  const sides = [...(isEdgeList ? [] : [1]), ...shape.map((side) => side ?? 1)];
   return `np.zeros([${sides.join(", ")}], "${dtype}")`;
 }
 
-function inputs({ kind, inputs }) {
-  const lines = inputs.map((input) => `    ${literal(input.name)}: ${array(input, kind)},`);
+function inputs({ inputs }) {
+  const lines = inputs.map((input) => `    ${literal(input.name)}: ${array(input)},`);
   return `inputs = {  # Put your own values here.\n${lines.join("\n")}\n}`;
 }
 
@@ -25,7 +27,7 @@ function argument({ kind, inputs }) {
 export function snippets(jobId, description) {
   const meaning = `# Gives the ${description.output}.`;
   const custom = description.custom_layers.length
-    ? `# First import the code of its own layers: ${description.custom_layers.map(literal).join(", ")}.\n`
+    ? `# Pass the classes of these layers as custom_objects: ${description.custom_layers.map(literal).join(", ")}.\n`
     : "";
   const row = description.kind === "table" &&
     Object.fromEntries(description.inputs.map((input) => [input.column, input.vocabulary?.[0] ?? null]));

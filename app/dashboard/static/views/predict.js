@@ -23,13 +23,17 @@ const table = {
   Fields({ job, description, errors }) {
     const field = (row) => ({ column, type, vocabulary }, at) => html`<${Field}
       label=${column} name="column-${at}" autocomplete="off" placeholder="Missing" defaultValue=${row.get(column) ?? ""}
-      error=${errors.get(`inputs[0].${column}`)}
+      ...${type === "number" && { type, step: "any" }} error=${errors.get(`inputs[0].${column}`)}
       suggestions=${type === "boolean" ? ["true", "false"] : vocabulary?.slice(0, MOST_SUGGESTIONS)}
     />`;
     const example = useLoad((signal) => firstRow(job, signal), [job.id]);
     return loaded(example, (row) => html`<div class="filters">${description.inputs.map(field(row))}</div>`);
   },
-  read: (form, { inputs }) => Object.fromEntries(inputs.map(({ column }, at) => [column, form.get(`column-${at}`) || null])),
+  read(form, { inputs }) {
+    // A number sent as text would be read with the upload's decimal mark, which may be a comma.
+    const value = (type, typed) => (typed === "" ? null : type === "number" ? Number(typed) : typed);
+    return Object.fromEntries(inputs.map(({ column, type }, at) => [column, value(type, form.get(`column-${at}`))]));
+  },
 };
 
 const image = {
@@ -43,10 +47,15 @@ const image = {
     }),
 };
 
+const graphHint = ({ graphs }) =>
+  graphs.node_id == null
+    ? 'One graph: {"x": [each node\'s features], "edge_index": [[sources], [targets]]}'
+    : 'One graph: {"nodes": [rows of nodes.csv], "edges": [rows of edges.csv]}';
+
 const json = {
   Fields({ description: { kind, profile } }) {
     const small = kind !== "graph" && profile.shape.reduce((a, b) => a * b) <= MOST_PREFILLED_NUMBERS;
-    const hint = kind === "graph" ? "One item of a prediction's inputs." : `A list of numbers, of shape ${shape(profile.shape)}.`;
+    const hint = kind === "graph" ? graphHint(profile) : `A list of numbers, of shape ${shape(profile.shape)}.`;
     return html`<${Field}
       tag="textarea" label="Input as JSON" name="json" rows="5" spellcheck=${false} hint=${hint}
       defaultValue=${small ? JSON.stringify(zeros(profile.shape)).replaceAll(",", ", ") : ""}
@@ -61,7 +70,11 @@ const json = {
   },
 };
 
-function Answer({ predictions: [prediction], probabilities, labels }) {
+function Answer({ predictions, probabilities, labels }) {
+  const [prediction] = predictions;
+  if (predictions.length > 1) {
+    return html`<p class="answer" role="status"><span class="muted">For each node</span> ${predictions.map(text).join(", ")}</p>`;
+  }
   const likeliest = (labels ?? []).map((label, at) => [text(label), probabilities[0][at]]).sort((a, b) => b[1] - a[1]);
   return html`<div class="answer" role="status">
     <p><span class="muted">Prediction</span> <strong>${labels ? text(prediction) : brief(prediction)}</strong></p>

@@ -14,7 +14,7 @@ const FORMATS = { keras: "Keras", savedmodel: "SavedModel", onnx: "ONNX" };
 function Scores({ job: { id, result } }) {
   const rows = [
     { name: "This model, on the test split", value: result.test, main: true },
-    { name: "Always predicting the average", value: result.baseline },
+    { name: "Baseline: the same answer for every row", value: result.baseline },
     { name: "Its candidate, on validation", value: result.validation },
   ];
   const columns = [
@@ -24,7 +24,7 @@ function Scores({ job: { id, result } }) {
   const others = Object.entries(result.test_metrics).filter(([name]) => name !== result.metric);
   const number = numberOf(result.candidate);
   return html`<${Card}
-    title="Scores" note="${count(result.test_rows, "test row")}, which the search never saw"
+    title="Scores" note=${count(result.test_rows, "test row")}
     tools=${html`<a href=${candidateHref(id, number)}>Open candidate ${number}</a>`}
   >
     <${Table} label="Test score and baseline" columns=${columns} rows=${rows} />
