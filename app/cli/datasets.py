@@ -42,12 +42,15 @@ def upload(
     uploads.check(path, reading)
     with connect() as api:
         dataset = uploads.upload(api, path, reading, name)
-    (say_json if as_json else views.show_dataset)(dataset)
+    if as_json:
+        say_json(dataset)
+    else:
+        views.show_dataset(dataset, brief=True)
 
 
 @datasets.command()
 def show(dataset_id: DatasetId, as_json: AsJson = False) -> None:
-    """Show how an upload was read."""
+    """Show how an upload was read, with every column."""
     with connect() as api:
         dataset = api.dataset(dataset_id)
     (say_json if as_json else views.show_dataset)(dataset)

@@ -49,6 +49,8 @@ def show(job_id: JobId, as_json: AsJson = False) -> None:
     """Show a job's progress or result."""
     with connect() as api:
         job = api.job(job_id)
+        if job["waiting"] and api.service.temporary and not as_json:
+            job["waiting"] = f"No service is running it. Go on with: neatwork watch {job['id']} --out ."
     (say_json if as_json else views.show_job)(job)
 
 

@@ -2,25 +2,18 @@
 
 import os
 import sys
-from importlib import import_module
-from pkgutil import iter_modules
 from typing import Annotated
 
 import typer
 
-from app import cli as package
+from app.cli import datasets, jobs, keys, models, modules, run, service
 from app.cli.client.exits import Exit, code_for
 from app.cli.client.terminal import say, tell
 from app.errors import Problem
 
-NOT_COMMANDS = ("main", "capacity", "discovery", "supervisor")
-
 cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for found in iter_modules(package.__path__):
-    if found.name not in NOT_COMMANDS and hasattr(
-        group := import_module(f"app.cli.{found.name}"), "commands"
-    ):
-        cli.add_typer(group.commands)
+for group in (run, models, jobs, datasets, modules, service, keys):
+    cli.add_typer(group.commands)
 
 
 def _show_version(asked: bool) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from app.cli.client import connect
-from app.cli.client.options import AsJson, JobId, Notation, Saving, with_option_groups
+from app.cli.client.options import AsJson, JobId, Notation, Saving, naming_options, with_option_groups
 
 commands = typer.Typer()
 
@@ -31,6 +31,9 @@ def predict(
         typer.Argument(metavar="FILE...", help="Rows in a table, .npz or .json file; images; or folders."),
     ],
     notation: Notation,
+    keep: Annotated[
+        list[str] | None, typer.Option(metavar="COL", help="A column to copy to the output. Repeatable.")
+    ] = None,
     out: Annotated[
         Path | None, typer.Option("--out", "-o", help="A .csv or .json file. Default: standard output.")
     ] = None,
@@ -41,7 +44,7 @@ def predict(
 
     predictions.check(files, out)
     options = predictions.read_options(notation)
-    with connect(["serve"], workers=1) as api:
+    with connect(["serve"], workers=1) as api, naming_options():
         job = progress.await_delivery(api, api.job(job_id))
-        found = predictions.predict(api, job["id"], files, options)
+        found = predictions.predict(api, job["id"], files, options, keep or [])
     predictions.write(found, out, as_json or bool(out and out.suffix.lower() == ".json"))

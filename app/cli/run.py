@@ -45,6 +45,7 @@ def run(
 ) -> None:
     """Evolve a network for DATA and save it. The default budget is 120 seconds."""
     from app.cli.client import attending, configs, downloads, progress, uploads
+    from app.cli.client.api import ID
 
     request = configs.job_request(search, budget)
     path = uploads.local_path(data, reading)
@@ -52,7 +53,7 @@ def run(
     with connect(ALL_QUEUES, workers) as api, ExitStack() as stack:
         if detach:
             attending.check_detachable(api)
-        if path or uploads.UPLOAD_ID.fullmatch(data):
+        if path or ID.fullmatch(data):
             dataset = uploads.upload(api, path, reading) if path else api.dataset(data)
             views.show_dataset(dataset, err, brief=True)
             data = dataset["id"]

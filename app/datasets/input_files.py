@@ -38,6 +38,19 @@ def inputs_from_file(path: Path, profile: Profile, options: Options | None = Non
         return _from_zip(path, profile)
 
 
+def cells_from_file(
+    path: Path, profile: Profile, names: list[str], options: Options | None = None
+) -> dict[str, list[str]]:
+    """The text of any of a table's columns, for the same rows as `inputs_from_file`."""
+    with blaming(path.name):
+        if (found := formats.format_of(path)) not in grids.READERS or not profile.columns:
+            raise Invalid("Only a table has columns to keep.")
+        grid = grids.READERS[found](path, options or Options(), [column.name for column in profile.columns])
+        grid = tables.matched(grid, profile.file_columns or names, names, profile.target)
+    coded = {name: grid.cells(name).coded for name in names}
+    return {name: [distinct[code] for code in codes] for name, (distinct, codes) in coded.items()}
+
+
 def _from_json(path: Path) -> list[Any]:
     try:
         content = path.read_bytes()

@@ -1,11 +1,11 @@
 """Calling the HTTP API. Its errors become `Problem`s, and a brief outage is waited out."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
 from typing import Any, TypeVar
-from urllib.parse import quote
 
 import httpx
 import tenacity
@@ -14,9 +14,10 @@ from app.cli.client import Json
 from app.cli.client.embedded import Embedded
 from app.cli.client.remote import Remote
 from app.cli.client.terminal import tell
-from app.errors import NotFound, Problem, Unavailable
+from app.errors import NotFound, Problem, Unavailable, quoted
 
 T = TypeVar("T")
+ID = re.compile("[0-9a-f]{21}")
 OUTAGE_SECONDS = 120
 PAGE_SIZE = 100
 QUICK = httpx.Timeout(20, connect=10)
@@ -92,15 +93,19 @@ class Api:
             params["cursor"] = page["next"]
 
     def job(self, job_id: str) -> Json:
+        if ID.fullmatch(job_id):
+            return self.call("GET", f"/v1/jobs/{job_id}")
         if job_id != "last":
-            return self.call("GET", f"/v1/jobs/{quote(job_id, safe='')}")
+            raise NotFound(f"{quoted(job_id)} is not a job. Give an id from `neatwork jobs`, or 'last'.")
         newest: list[Json] = self.call("GET", "/v1/jobs", params={"limit": 1})["items"]
         if not newest:
             raise NotFound("There are no jobs yet. Start one with `neatwork run`.")
         return newest[0]
 
     def dataset(self, dataset_id: str) -> Json:
-        return self.call("GET", f"/v1/datasets/{quote(dataset_id, safe='')}")
+        if not ID.fullmatch(dataset_id):
+            raise NotFound(f"{quoted(dataset_id)} is not an upload. Give an id from `neatwork datasets`.")
+        return self.call("GET", f"/v1/datasets/{dataset_id}")
 
 
 def _document(reply: httpx.Response) -> Json:
@@ -113,15 +118,25 @@ def _document(reply: httpx.Response) -> Json:
 
 def _problem(reply: httpx.Response) -> Problem:
     reply.read()
+    field = None
     if reply.headers.get("Content-Type", "").startswith("application/problem+json"):
-        detail = reply.json()["detail"]
+        detail, field = _explained(reply.json())
     else:
         detail = f"{reply.url.host} answered {reply.status_code} {reply.reason_phrase}."
     if reply.status_code == 401 or reply.is_redirect:
         detail += " Check NEATWORK_URL and NEATWORK_API_KEY."
-    problem = Outage(detail) if reply.status_code in (502, 503, 504) else Problem(detail)
+    problem = Outage(detail) if reply.status_code in (502, 503, 504) else Problem(detail, field)
     problem.status = reply.status_code
     return problem
+
+
+def _explained(document: Json) -> tuple[str, str | None]:
+    """The cause, and the field if there is just one."""
+    errors = document.get("errors", [])
+    if len(errors) == 1:
+        return errors[0]["message"], errors[0]["field"]
+    lines = [f"\n  {error['field']}: {error['message']}" for error in errors]
+    return f"{len(errors)} settings are wrong:{''.join(lines)}" if errors else document["detail"], None
 
 
 def _report_outage(state: tenacity.RetryCallState) -> None:

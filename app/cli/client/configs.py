@@ -1,6 +1,7 @@
 """From the files and options of `neatwork run` to a job request."""
 
 import json
+import re
 from pathlib import Path
 
 from charset_normalizer import from_bytes
@@ -26,7 +27,13 @@ def job_request(search: Search, budget: Budget) -> Json:
 def read_config(path: Path) -> Json:
     text = _text(path)
     if path.suffix.lower() == ".json" or text.lstrip().startswith("{"):
-        return _object(path, text)
+        settings = _object(path, text)
+        for marker, option in (("type", "--state"), ("genome_type", "--genotype")):
+            if settings.get(marker) == "CoDeepNEAT":
+                raise Invalid(f"TFNE saved this file. Give it to {option}, not to --config.", str(path))
+        return settings
+    if not re.search(r"^\s*\[.+\]", text, re.MULTILINE):
+        raise Invalid("It is neither a JSON object nor a TFNE file with [SECTIONS].", str(path))
     return {"tfne_config": text}
 
 

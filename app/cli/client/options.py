@@ -4,7 +4,9 @@ import dataclasses
 import functools
 import inspect
 import json
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -12,7 +14,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from app.cli.client import Json
-from app.errors import Invalid, quoted
+from app.errors import Invalid, Problem, quoted
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 JobId = Annotated[str, typer.Argument(metavar="JOB", help="A job's id, or 'last' for the newest job.")]
@@ -86,6 +88,31 @@ class Reading(Notation):
             "ignore": json.dumps(self.ignore) if self.ignore else None,
         }
         return given(**vars(self) | encoded)
+
+
+def option_for(field: str) -> str:
+    return "--" + field.removeprefix("add_").replace("column_types", "column_type").replace("_", "-")
+
+
+_UPLOAD_FIELDS = {"column_types", *(field.name for field in dataclasses.fields(Reading))}
+
+
+def with_option_names(message: str) -> str:
+    """The service's advice names the fields of an upload, which are options here."""
+    return re.sub(r"`(\w+)`", lambda m: option_for(m[1]) if m[1] in _UPLOAD_FIELDS else m[0], message)
+
+
+@contextmanager
+def naming_options(**files: Path | None) -> Iterator[None]:
+    """Errors blame the files and options that the user typed, not the fields that they were sent in."""
+    try:
+        yield
+    except Problem as problem:
+        names = {field: option_for(field) for field in _UPLOAD_FIELDS} | given(**files)
+        field = problem.field and str(names.get(problem.field, problem.field))
+        renamed = Problem(with_option_names(problem.cause), field)
+        renamed.status = problem.status
+        raise renamed from problem
 
 
 @dataclass

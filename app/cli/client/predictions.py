@@ -21,7 +21,7 @@ from app.cli.client.progress import bar
 from app.cli.client.terminal import plain, tell
 from app.cli.client.uploads import check_readable, visible_files
 from app.datasets import images
-from app.datasets.input_files import inputs_from_file
+from app.datasets.input_files import cells_from_file, inputs_from_file
 from app.datasets.options import Options
 from app.datasets.profile import Profile
 from app.errors import Invalid, Problem, TooLarge
@@ -39,6 +39,7 @@ class Predictions:
     probabilities: list[list[float]] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     """Where each input came from, if there are several files."""
+    kept: dict[str, list[str]] = field(default_factory=dict)
 
 
 def check(files: Sequence[Path], out: Path | None) -> None:
@@ -52,7 +53,7 @@ def check(files: Sequence[Path], out: Path | None) -> None:
         check_writable(out)
 
 
-def predict(api: Api, job_id: str, files: Sequence[Path], options: Options) -> Predictions:
+def predict(api: Api, job_id: str, files: Sequence[Path], options: Options, keep: list[str]) -> Predictions:
     description = api.call("GET", f"/v1/jobs/{job_id}/model/description", timeout=PATIENT)
     profile = Profile.model_validate(description["profile"])
     found = Predictions(profile.labels)
@@ -63,6 +64,8 @@ def predict(api: Api, job_id: str, files: Sequence[Path], options: Options) -> P
         """One file at a time, since a folder's images may not fit in memory together."""
         for number, source in enumerate(sources, 1):
             read = inputs_from_file(source, profile, options)
+            for name, cells in (cells_from_file(source, profile, keep, options) if keep else {}).items():
+                found.kept.setdefault(name, []).extend(cells)
             origins.extend(_members(source, profile) or [str(source)] * len(read))
             progress.update(task, total=len(origins) + len(sources) - number)
             yield from read
@@ -147,12 +150,12 @@ def _json(found: Predictions) -> str:
 
 
 def csv_text(found: Predictions) -> str:
-    columns = {"file": found.files} if found.files else {}
-    columns["prediction"] = found.predictions
+    columns = [("file", found.files)] if found.files else []
+    names, values = zip(*columns, *found.kept.items(), ("prediction", found.predictions), strict=True)
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow([*columns, *(f"probability_{label}" for label in found.labels)])
-    for at, cells in enumerate(zip(*columns.values(), strict=True)):
+    writer.writerow([*map(_inert, names), *(f"probability_{label}" for label in found.labels)])
+    for at, cells in enumerate(zip(*values, strict=True)):
         probabilities = found.probabilities[at] if found.labels else []
         writer.writerow([*map(_inert, cells), *(f"{value:.6g}" for value in probabilities)])
     return text.getvalue()

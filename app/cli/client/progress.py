@@ -22,6 +22,18 @@ class _Detail(ProgressColumn):
         return Text(task.fields.get("detail", ""))
 
 
+class _Lines:
+    """Progress for a log: no repeats, and fewer lines as a job gets longer."""
+
+    def __init__(self) -> None:
+        self._last, self._due = "", 0.0
+
+    def offer(self, line: str, seconds_so_far: float) -> None:
+        if line != self._last and time.monotonic() >= self._due:
+            tell(line)
+            self._last, self._due = line, time.monotonic() + max(SECONDS_BETWEEN_LINES, seconds_so_far / 20)
+
+
 def bar() -> Progress:
     columns = TextColumn("{task.description}", markup=False), BarColumn(12), TaskProgressColumn(), _Detail()
     return Progress(*columns, console=err, transient=True, disable=not err.is_terminal, refresh_per_second=4)
@@ -60,16 +72,16 @@ def follow(api: Api, job: Json) -> Json:
     if not unsettled(job):
         return job
     api.service.require(ALL_QUEUES)
-    next_line, last_reason = 0.0, None
+    lines, last_reason = _Lines(), None
     with bar() as progress:
         task = progress.add_task("", total=1)
         while unsettled(job):
-            stage, fraction = STAGES.get(job["stage"], "Queued"), job["progress"]["fraction"]
-            detail = plain(views.standing(job))
+            stage, detail = STAGES.get(job["stage"], "Queued"), plain(views.standing(job))
+            # The winner's training comes on top of a budget that counts generations or candidates.
+            fraction = min(job["progress"]["fraction"], 0.99)
             progress.update(task, description=stage, completed=fraction, detail=detail)
-            if progress.disable and time.monotonic() >= next_line:
-                tell(f"{stage} {fraction:.0%}: {detail}")
-                next_line = time.monotonic() + max(SECONDS_BETWEEN_LINES, job["progress"]["seconds"] / 20)
+            if progress.disable:
+                lines.offer(f"{stage} {fraction:.0%}: {detail}", job["progress"]["seconds"])
             time.sleep(POLL_SECONDS)
             job = api.job(job["id"])
             if job["waiting"] and job["waiting"] != last_reason and not api.service.temporary:

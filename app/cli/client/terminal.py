@@ -46,4 +46,5 @@ def say_table(headers: Sequence[str], rows: Iterable[Sequence[object]], console:
         table.add_column(header, overflow="fold", no_wrap=header == "Id")
     for row in rows:
         table.add_row(*(Text(plain(cell)) for cell in row))
-    console.print(table, width=None if console.is_terminal else 10_000, crop=False)
+    # In a pipe, each row stays on one line.
+    (console if console.is_terminal else Console(file=console.file, width=10_000)).print(table)

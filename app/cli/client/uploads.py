@@ -1,7 +1,6 @@
 """Sending a file or a folder to the service."""
 
 import os
-import re
 import tempfile
 import zipfile
 from collections.abc import Iterable, Iterator
@@ -12,12 +11,10 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from app.cli.client import Json
-from app.cli.client.api import PATIENT, Api
-from app.cli.client.options import Reading, given
+from app.cli.client.api import ID, PATIENT, Api
+from app.cli.client.options import Reading, given, naming_options, option_for
 from app.cli.client.progress import bar
 from app.errors import Invalid, Problem, TooLarge, TooMany, quoted
-
-UPLOAD_ID = re.compile("[0-9a-f]{21}")
 
 
 def local_path(data: str, reading: Reading) -> Path | None:
@@ -28,13 +25,13 @@ def local_path(data: str, reading: Reading) -> Path | None:
 
     from app.datasets.builtin import PROFILES
 
-    if data not in PROFILES and not UPLOAD_ID.fullmatch(data):
+    if data not in PROFILES and not ID.fullmatch(data):
         raise Invalid(
             f"{quoted(data)} is not a file, a folder, the id of an upload, "
             f"or a built-in data set ({', '.join(PROFILES)}).{_nearest(data, PROFILES)}"
         )
     if fields := given(**vars(reading)):
-        option = "--" + next(iter(fields)).removeprefix("add_").replace("_", "-")
+        option = option_for(next(iter(fields)))
         raise Invalid(f"It says how to read a file, and {quoted(data)} is not one.", option)
     return None
 
@@ -59,6 +56,7 @@ def check_readable(path: Path) -> None:
 
 def upload(api: Api, path: Path, reading: Reading, name: str | None = None) -> Json:
     with ExitStack() as stack:
+        stack.enter_context(naming_options(file=path, test_file=reading.test_file))
         progress = stack.enter_context(bar())
         files = {}
         for field, source in given(file=path, test_file=reading.test_file).items():

@@ -7,6 +7,7 @@ from pathlib import Path
 from rich.console import Console
 
 from app.cli.client import Json
+from app.cli.client.options import with_option_names
 from app.cli.client.terminal import out, plain, say, say_table
 
 MOST_CLASSES = 12
@@ -83,7 +84,7 @@ def _summarise_columns(columns: Sequence[Json], console: Console) -> None:
 
 def _notes(owner: Json, console: Console = out) -> None:
     for note in owner["notes"]:
-        say(f"Note: {plain(note)}", "yellow", console)
+        say(f"Note: {plain(with_option_names(note))}", "yellow", console)
 
 
 def list_jobs(jobs: Sequence[Json]) -> None:
@@ -102,7 +103,7 @@ def standing(job: Json) -> str:
     progress = job["progress"]
     parts = [f"best {job['config']['metric']} {score(job['best']['fitness'])}"] if job["best"] else []
     parts.append(f"{progress['evaluated']:,} tried")
-    if progress["seconds_left"] is not None:
+    if progress["seconds_left"]:
         parts.append(f"{timedelta(seconds=round(progress['seconds_left']))} left")
     return ", ".join(parts)
 

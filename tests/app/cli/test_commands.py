@@ -40,9 +40,9 @@ def test_run_goes_from_a_table_to_a_model(neatwork, tiny):
 
 
 def test_predict_answers_each_row_with_the_users_label(neatwork, churn_job):
-    Path("new.csv").write_text("plan;note;monthly spend\nplus;x;55,5\nunheard of;y;1,25\n")
-    rows = neatwork("predict", churn_job, "new.csv").rows()
-    assert [row["prediction"] for row in rows] == ["stayed", "left"]
+    Path("new.csv").write_text("plan;note;monthly spend\nplus;007;55,5\n;;\nunheard of;NA;1,25\n")
+    rows = neatwork("predict", churn_job, "new.csv", "--keep", "note").rows()
+    assert [(row["note"], row["prediction"]) for row in rows] == [("007", "stayed"), ("NA", "left")]
     assert float(rows[0]["probability_stayed"]) > 0.5 > float(rows[1]["probability_stayed"])
     assert neatwork("predict", churn_job, "new.csv", "--out", "answers.json").code == 0
     assert json.loads(Path("answers.json").read_text())["predictions"] == ["stayed", "left"]
@@ -121,6 +121,15 @@ def test_a_refused_job_names_the_option_and_keeps_no_upload(neatwork):
     assert outcome.code == 2
     assert "rmse" in outcome.err
     assert neatwork("datasets", "--json").json() == before
+
+
+def test_errors_name_the_files_and_options_as_they_were_typed(neatwork):
+    Path("flat.csv").write_text("a,b\n" + "1,x\n1,y\n" * 20)
+    outcome = neatwork("run", "flat.csv")
+    assert outcome.code == 2
+    assert outcome.err.startswith("Error: flat.csv: ") and "--column-type" in outcome.err
+    assert neatwork("run", "flat.csv", "--task", "guess").err.startswith("Error: --task: ")
+    assert neatwork("predict", "model.keras", "flat.csv").code == 3
 
 
 def test_a_wrong_key_has_its_own_exit_code(neatwork, monkeypatch):

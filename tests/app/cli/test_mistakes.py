@@ -19,6 +19,8 @@ from tests.support.service import free_port
         ("run data.csv --config nothing.json", "nothing.json: No such file"),
         ("run data.csv --config broken.json", "Not JSON at line 2, column 1"),
         ("run data.csv --config list.json", "one JSON object"),
+        ("run data.csv --config data.csv", "neither a JSON object nor a TFNE file"),
+        ("run data.csv --config state.json", "Give it to --state"),
         ("run data.csv --seconds 0", "--seconds"),
         ("run data.csv --out model.h5", "must end in .keras"),
         ("run data.csv --out data.csv", "must end in .keras"),
@@ -32,6 +34,7 @@ from tests.support.service import free_port
 )
 def test_a_mistake_is_named_and_nothing_starts(neatwork, home, command, message):
     files = {"data.csv": "a,b\n1,2\n", "broken.json": '{"seed": 1,\n}', "list.json": "[]"}
+    files["state.json"] = '{"type": "CoDeepNEAT"}'
     for name, text in files.items():
         Path(name).write_text(text)
     outcome = neatwork(*command.split())
