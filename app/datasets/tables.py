@@ -206,7 +206,7 @@ def _inputs(
         typed = columns.read(cells, notation, own_notes, forced.get(name))
         reason = columns.uselessness(typed)
         lone_number = len(grid.columns) - len(ignored) == 2 and typed.column.type == "number"
-        insisted = name in forced or lone_number or (reason == "constant" and not is_table)
+        insisted = name in forced or (not is_table if reason == "constant" else lone_number)
         if insisted and not np.isnan(typed.values).all():
             reason = None
         if reason is None:

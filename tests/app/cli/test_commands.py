@@ -125,7 +125,7 @@ def test_a_refused_job_names_the_option_and_keeps_no_upload(neatwork):
 
 def test_errors_name_the_files_and_options_as_they_were_typed(neatwork):
     Path("flat.csv").write_text("a,b\n" + "1,x\n1,y\n" * 20)
-    outcome = neatwork("run", "flat.csv")
+    outcome = neatwork("datasets", "upload", "flat.csv")
     assert outcome.code == 2
     assert outcome.err.startswith("Error: flat.csv: ") and "--column-type" in outcome.err
     assert neatwork("run", "flat.csv", "--task", "guess").err.startswith("Error: --task: ")
