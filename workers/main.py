@@ -7,10 +7,13 @@ end. So nothing forks after TensorFlow has started, and a killed slot cannot lea
 import os
 import sys
 import threading
+from contextlib import suppress
+from queue import Empty, SimpleQueue
 
 from app import broker, logs
 from workers.slot import Slot
 
+SECONDS_BETWEEN_LOOKS = 2
 celery = broker.make_celery()
 
 
@@ -20,22 +23,37 @@ def _end_with_supervisor() -> None:
     os._exit(0)
 
 
-def serve(slot: Slot) -> None:
+def _consume(slot: Slot, calls: SimpleQueue[threading.Event]) -> None:
     @celery.task(name=broker.WORK)
     def work(task_id: int) -> None:
-        """The slot takes whichever task is next in fairness, which need not be this one."""
-        slot.drain()
+        """The slot takes whichever task is next in fairness. Waiting leaves other messages to idle slots."""
+        calls.put(drained := threading.Event())
+        drained.wait()
 
-    slot.start()
     celery.WorkController(
         hostname=f"{slot.queue}@{slot.id}",
         queues=[slot.queue],
         pool="solo",
         concurrency=1,
+        # Celery's event loop stops receiving for good if Redis restarts during an acknowledgement.
+        use_eventloop=False,
         without_heartbeat=True,
         without_gossip=True,
         without_mingle=True,
     ).start()
+
+
+def serve(slot: Slot) -> None:
+    """Work on each message, and now and then without one, so that jobs outlive a broken broker."""
+    calls: SimpleQueue[threading.Event] = SimpleQueue()
+    slot.start()
+    threading.Thread(target=_consume, args=[slot, calls], daemon=True).start()
+    while True:
+        drained = threading.Event()
+        with suppress(Empty):
+            drained = calls.get(timeout=SECONDS_BETWEEN_LOOKS)
+        slot.drain()
+        drained.set()
 
 
 if __name__ == "__main__":

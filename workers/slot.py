@@ -55,6 +55,9 @@ class Slot:
             "device": _device(),
             "module_types": [description.model_dump(mode="json") for description in plugins],
         }
+        # Reporting in before the first claim lets the reconciler tell whose task it is.
+        with suppress(*OUTAGES), autocommitting() as session:
+            slots.beat(session, self.id, details)
         threading.Thread(target=self._watch, args=[details], daemon=True).start()
 
     def drain(self) -> None:

@@ -88,7 +88,7 @@ def v1_router(tag: str) -> APIRouter:
         tags=[tag],
         route_class=GuardedRoute,
         dependencies=[Security(_bearer)],
-        responses=documented(401, 403, 404, 409, 413, 422, 503),
+        responses=documented(400, 401, 403, 404, 409, 413, 422, 503),
     )
 
 

@@ -6,9 +6,10 @@ from contextlib import ExitStack, contextmanager
 
 import psutil
 import pytest
+import redis
 
 from tests.support import servers
-from tests.support.deployment import Deployment, runs
+from tests.support.deployment import ROLES, Deployment, runs
 from tests.support.service import KEY, until
 
 pytestmark = pytest.mark.timeout(900)
@@ -37,16 +38,16 @@ def deployments(tmp_path_factory):
     started = {}
 
     def start(kind):
-        postgres = redis = None
+        postgres = broker = None
         environment = {}
         if kind == "clustered":
             if not servers.INSTALLED:
                 pytest.skip("needs Debian's postgresql and redis-server")
-            postgres, redis = stack.enter_context(servers.Postgres()), stack.enter_context(servers.Redis())
-            environment = servers.cluster_environment(postgres, redis)
+            postgres, broker = stack.enter_context(servers.Postgres()), stack.enter_context(servers.Redis())
+            environment = servers.cluster_environment(postgres, broker)
         deployment = Deployment(tmp_path_factory.mktemp(kind), environment)
         stack.callback(deployment.kill)
-        deployment.postgres, deployment.redis = postgres, redis
+        deployment.postgres, deployment.redis = postgres, broker
         deployment.start().settle()
         deployment.undisturbed = history(deployment, deployment.submit(JOB))
         return deployment
@@ -163,7 +164,7 @@ def test_a_job_survives_outages_of_redis_and_postgresql(deployment):
             newcomer = deployment.submit(ONE_CANDIDATE)
             assert deployment.job(newcomer)["status"] == "queued"
             assert deployment.http.get("/readyz").status_code == 503
-        deployment.hold_later_training(job_id)
+            deployment.hold_later_training(job_id)
 
         deployment.postgres.stop()
         try:
@@ -178,6 +179,9 @@ def test_a_job_survives_outages_of_redis_and_postgresql(deployment):
         finally:
             deployment.postgres.start()
     assert deployment.wait(newcomer)["status"] == "succeeded"
+    with redis.from_url(deployment.redis.url) as client:
+        until(lambda: sum(each["cmd"] == "brpop" for each in client.client_list()) == len(ROLES))
+        until(lambda: client.llen("control") + client.llen("train") == 0)
 
 
 @on_postgresql
