@@ -12,8 +12,8 @@ from typing import Any
 import keras
 import numpy as np
 import tensorflow as tf
-from app.datasets.inputs import parse_inputs
 
+from app.datasets.inputs import parse_inputs
 from app.datasets.profile import Array, Profile
 from app.errors import Conflict, Invalid, NotFound
 from app.modules import registry

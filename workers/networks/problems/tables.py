@@ -67,8 +67,7 @@ class TableProblem(Problem):
         if len(self.numeric):
             parts.append(self.scaling(ops.stack([inputs[column] for column in self.numeric], axis=1)))
         if self.vocabularies:
-            positions = [self._looked_up(column, inputs[column]) for column in self.vocabularies]
-            parts.append(ops.cast(ops.stack(positions, axis=1), "float32"))
+            parts.append(self._looked_up(inputs))
         return dict(zip(self.names, inputs, strict=True)), joined(parts)
 
     @classmethod
@@ -107,14 +106,24 @@ class TableProblem(Problem):
         vocabulary: list[str] = self.arrays[f"categories_{column}"][self.vocabularies[column]].tolist()
         return vocabulary
 
-    def _looked_up(self, column: int, texts: Tensor) -> Tensor:
-        """Keras has no layer that trims text, so the file's padded spellings are looked up as they are."""
-        vocabulary = self._vocabulary(column)
-        if (variants := self.arrays.get(f"variants_{column}")) is None:
-            return _lookup(vocabulary)(texts)
-        meant = self._positions(column, self.arrays[f"variant_categories_{column}"]).astype("int64")
-        positions = np.concatenate([np.arange(len(vocabulary) + 1), meant[meant > 0]])
-        return ops.take(positions, _lookup(vocabulary + variants[meant > 0].tolist())(texts), axis=0)
+    def _looked_up(self, inputs: list[Tensor]) -> Tensor:
+        """From text to a spelling's number, and from that to a position in the vocabulary."""
+        found, tables = [], []
+        for column in self.vocabularies:
+            spellings = self._spellings(column)
+            found.append(_lookup(list(spellings))(inputs[column]))
+            tables.append([0, *spellings.values()])
+        starts = np.cumsum([0, *map(len, tables[:-1])])
+        return ops.take(np.concatenate(tables, dtype="float32"), ops.stack(found, axis=1) + starts, axis=0)
+
+    def _spellings(self, column: int) -> dict[str, float]:
+        """Keras has no layer that trims text, so padded spellings are listed, each with its position."""
+        spellings: dict[str, float] = {text: at for at, text in enumerate(self._vocabulary(column), 1)}
+        if (variants := self.arrays.get(f"variants_{column}")) is not None:
+            meant = self._positions(column, self.arrays[f"variant_categories_{column}"])
+            spellings |= zip(variants[meant > 0].tolist(), meant[meant > 0].tolist(), strict=True)
+        # The upload's reader skips the space in "a, b", and pandas does not.
+        return {f" {text}": at for text, at in spellings.items()} | spellings
 
     def _positions(self, column: int, values: Array) -> Array:
         """In the vocabulary, counted from 1 as `StringLookup` does. 0 is unknown."""

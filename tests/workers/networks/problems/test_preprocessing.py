@@ -61,9 +61,9 @@ def test_raw_columns_are_encoded_as_they_were_in_training():
 
 
 def test_a_category_may_be_spelled_as_in_the_file():
-    variants = {"variants_3": np.array([" Cork", "OSLO"]), "variant_categories_3": np.array([1, 2])}
+    variants = {"variants_3": np.array(["CORK  ", "OSLO"]), "variant_categories_3": np.array([1, 2])}
     problem = table(1000, **variants)
-    cities = tf.constant(["Cork", " Cork", "", "OSLO", "Rome"])
+    cities = tf.constant(["Cork", " CORK  ", "", "OSLO", "Rome"])
     encoded = preprocessing(problem)(problem.raw(np.zeros(5, int)) | {"city": cities}).numpy()
     cork, padded, gap, held_out, unseen = encoded[:, -2:].tolist()
     assert cork == padded != gap == held_out == unseen
