@@ -24,6 +24,7 @@ _ADAM = {
     "amsgrad": Gene(FLAG, False),
     **_COMMON,
 }
+_ADAM_VARIANT = {name: gene for name, gene in _ADAM.items() if name != "amsgrad"}
 
 OPTIMIZERS: dict[str, Genes] = {
     "SGD": {
@@ -42,4 +43,18 @@ OPTIMIZERS: dict[str, Genes] = {
         "centered": Gene(FLAG, False),
         **_COMMON,
     },
+    "Adagrad": {
+        "learning_rate": _learning_rate(0.005, 0.2),
+        "initial_accumulator_value": Gene(number(0, 100), 0.1),
+        "epsilon": _EPSILON,
+        **_COMMON,
+    },
+    "Adadelta": {
+        "learning_rate": _learning_rate(0.1, 2),
+        "rho": Gene(RATE, 0.95),
+        "epsilon": _EPSILON,
+        **_COMMON,
+    },
+    "Adamax": _ADAM_VARIANT,
+    "Nadam": _ADAM_VARIANT,
 }

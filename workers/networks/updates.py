@@ -13,12 +13,14 @@ from app.search.optimizers import CLIPPING
 Variable = Any
 Rates = dict[str, tf.Tensor]
 
+FUSED = ("SGD", "Adam", "AdamW", "RMSprop")
 RATES = ("beta_1", "beta_2", "epsilon", "momentum", "rho", "weight_decay")
 """Numbers that a traced graph takes as inputs, so that they need no new trace."""
 
 
 def is_fused(optimizer: Optimizer) -> bool:
-    return not any(optimizer.config.get(option) for option in ("amsgrad", "centered", *CLIPPING))
+    special = any(optimizer.config.get(option) for option in ("amsgrad", "centered", *CLIPPING))
+    return optimizer.class_name in FUSED and not special
 
 
 def structure(optimizer: Optimizer) -> tuple[str, bool, bool]:
