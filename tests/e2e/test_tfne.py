@@ -38,11 +38,21 @@ def test_each_of_tfnes_own_configs_breeds_and_trains(embedded, path):
     assert (job["progress"]["evaluated"], job["progress"]["failed"]) == (3, 0)
 
 
+@pytest.mark.parametrize("name", ["ADAGRAD", "ADADELTA", "ADAMAX", "NADAM"])
+def test_keras_other_optimizers_learn(embedded, name):
+    text = f"[EVALUATION]\nepochs = 6\n[OPTIMIZER_{name}]"
+    job = finished(embedded, {"dataset": "digits", "tfne_config": text, "budget": {"candidates": 1}})
+    assert [each.upper() for each in job["config"]["optimizers"]] == [name]
+    assert job["best"]["fitness"] > 0.6
+
+
 @needs_shared
 def test_the_generation_72_backup_continues_with_the_mnist_config(embedded, garments):
+    """To be quick, each blueprint gives one genome for one epoch, and the costliest are not trained."""
     quick = {
         "population": {"genomes_per_blueprint": 1},
         "training": {"epochs": 1},
+        "limits": {"flops": 20_000_000},
         "budget": {"generations": 1},
     }
     file = backup(72)
@@ -50,6 +60,9 @@ def test_the_generation_72_backup_continues_with_the_mnist_config(embedded, garm
         embedded, {"dataset": garments, "tfne_config": mnist_config(), "tfne_state": file, **quick}
     )
     assert job["progress"]["evaluated"] == 25
+    failures = [each["failure"] for each in embedded.items(f"/v1/jobs/{job['id']}/candidates")]
+    assert failures.count(None) >= 8
+    assert set(failures) <= {None, "too_large", "unbuildable"}
     assert 0.1 < job["best"]["fitness"] < 1
     state = embedded.call("GET", f"/v1/jobs/{job['id']}/tfne-state")["population"]
     assert state["blueprints"].keys() == file["population"]["blueprints"].keys()
@@ -68,13 +81,16 @@ def test_a_genotype_trains_that_one_network(embedded, garments):
     ]  # fmt: skip
 
 
-def test_a_default_jobs_exports_import_as_the_same_networks(service):
-    request = {"dataset": "digits_8x8", "budget": {"candidates": 2}, "training": {"epochs": 1}}
-    job = finished(service, request | SMALL | {"budget": {"candidates": 2, "target_fitness": 0}})
-    state = service.call("GET", f"/v1/jobs/{job['id']}/tfne-state")
-    genotype = service.call("GET", f"/v1/jobs/{job['id']}/candidates/{job['best']['id']}/tfne-genotype")
+def test_a_default_jobs_exports_import_as_the_same_networks(embedded):
+    request = {"dataset": "digits_8x8", "training": {"epochs": 1}}
+    request["budget"] = {"candidates": 1, "target_fitness": 0}
+    job = finished(embedded, request | SMALL)
+    state = embedded.call("GET", f"/v1/jobs/{job['id']}/tfne-state")
+    genotype = embedded.call("GET", f"/v1/jobs/{job['id']}/candidates/{job['best']['id']}/tfne-genotype")
     assert state["population"]["best_genome"] == genotype
-    assert shapes(service, finished(service, request | {"tfne_genotype": genotype})) == shapes(service, job)
-    continued = finished(service, request | {"tfne_state": state})
-    again = service.call("GET", f"/v1/jobs/{continued['id']}/tfne-state")
+    assert shapes(embedded, finished(embedded, request | {"tfne_genotype": genotype})) == shapes(
+        embedded, job
+    )
+    continued = finished(embedded, request | {"tfne_state": state})
+    again = embedded.call("GET", f"/v1/jobs/{continued['id']}/tfne-state")
     assert all(again["population"][key] == state["population"][key] for key in ("modules", "blueprints"))
