@@ -43,7 +43,7 @@ def cells_from_file(
 ) -> dict[str, list[str]]:
     """The text of any of a table's columns, for the same rows as `inputs_from_file`."""
     with blaming(path.name):
-        if (found := formats.format_of(path)) not in grids.READERS or not profile.columns:
+        if (found := formats.format_of(path)) not in grids.READERS or profile.kind != "table":
             raise Invalid("Only a table has columns to keep.")
         grid = grids.READERS[found](path, options or Options(), [column.name for column in profile.columns])
         grid = tables.matched(grid, profile.file_columns or names, names, profile.target)

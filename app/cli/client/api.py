@@ -61,7 +61,7 @@ class Api:
     def once(self, method: str, path: str, body: Json | None = None, **options: Any) -> Json:
         if body is not None:
             headers = {"Content-Type": "application/json"} | options.get("headers", {})
-            options |= {"content": json.dumps(body), "headers": headers}
+            options |= {"content": json.dumps(body, separators=(",", ":")), "headers": headers}
         return self.send(method, path, _document, **options)
 
     def persist(self, attempt: Callable[[], T]) -> T:

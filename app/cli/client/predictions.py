@@ -19,7 +19,7 @@ from app.cli.client.downloads import check_writable, replacing
 from app.cli.client.options import Notation, given
 from app.cli.client.progress import bar
 from app.cli.client.terminal import plain, tell
-from app.cli.client.uploads import check_readable, visible_files
+from app.cli.client.uploads import as_file, check_readable, visible_files
 from app.datasets import images
 from app.datasets.input_files import cells_from_file, inputs_from_file
 from app.datasets.options import Options
@@ -63,10 +63,13 @@ def predict(api: Api, job_id: str, files: Sequence[Path], options: Options, keep
     def inputs() -> Iterator[Any]:
         """One file at a time, since a folder's images may not fit in memory together."""
         for number, source in enumerate(sources, 1):
-            read = inputs_from_file(source, profile, options)
+            with as_file(source) as file:
+                read = inputs_from_file(file, profile, options)
+            if nodes := _nodes(read, profile):
+                found.kept.setdefault("node", []).extend(nodes)
             for name, cells in (cells_from_file(source, profile, keep, options) if keep else {}).items():
                 found.kept.setdefault(name, []).extend(cells)
-            origins.extend(_members(source, profile) or [str(source)] * len(read))
+            origins.extend(_members(source, profile) or [str(source)] * len(nodes or read))
             progress.update(task, total=len(origins) + len(sources) - number)
             yield from read
 
@@ -76,7 +79,7 @@ def predict(api: Api, job_id: str, files: Sequence[Path], options: Options, keep
             for reply in _ask(api, job_id, batch, len(found.predictions)):
                 found.predictions += reply["predictions"]
                 found.probabilities += reply.get("probabilities") or []
-            progress.advance(task, len(batch))
+            progress.update(task, completed=len(found.predictions))
     if not origins:
         raise Invalid("It holds nothing to predict.", str(files[0]))
     found.files = origins if set(origins) != {str(files[0])} else []
@@ -92,11 +95,23 @@ def read_options(notation: Notation) -> Options:
 
 
 def _expanded(path: Path, profile: Profile) -> list[Path]:
-    if not path.is_dir():
+    if not path.is_dir() or profile.kind == "graph":
         return [path]
     if profile.kind != "image":
         raise Invalid(f"It is a folder, and the model takes {profile.kind} data in a file.", str(path))
     return [file for file in visible_files(path) if file.name.lower().endswith(images.SUFFIXES)]
+
+
+def _nodes(graphs: list[Any], profile: Profile) -> list[str]:
+    """In a node task, a prediction is for a node. These are their ids, or else their positions."""
+    if not profile.graphs or profile.graphs.level != "node":
+        return []
+    names = []
+    for graph in graphs:
+        nodes = graph.get("nodes", graph.get("x")) if isinstance(graph, dict) else None
+        for at, node in enumerate(nodes if isinstance(nodes, list) else []):
+            names.append(str(node.get(profile.graphs.node_id, at) if isinstance(node, dict) else at))
+    return names
 
 
 def _members(path: Path, profile: Profile) -> list[str]:

@@ -8,7 +8,6 @@ from contextlib import ExitStack, contextmanager, suppress
 from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO, cast
 
 from app.cli.client import Json
 from app.cli.client.api import ID, PATIENT, Api
@@ -60,7 +59,9 @@ def upload(api: Api, path: Path, reading: Reading, name: str | None = None) -> J
         progress = stack.enter_context(bar())
         files = {}
         for field, source in given(file=path, test_file=reading.test_file).items():
-            filename, file = stack.enter_context(opened(source))
+            sent = stack.enter_context(as_file(source))
+            filename = os.fsencode(sent.name).decode(errors="replace")
+            file = stack.enter_context(sent.open("rb"))
             size = os.fstat(file.fileno()).st_size
             files[field] = (filename, progress.wrap_file(file, size, description="Uploading and reading"))
         form = reading.form() | given(name=name)
@@ -81,20 +82,19 @@ def withdrawn_if_refused(api: Api, dataset: Json) -> Iterator[None]:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[tuple[str, BinaryIO]]:
-    name = os.fsencode(path.resolve().name if path.is_dir() else path.name).decode(errors="replace")
+def as_file(path: Path) -> Iterator[Path]:
+    """A file as it is, and a folder as a zip."""
     if not path.is_dir():
-        with path.open("rb") as file:
-            yield name, file
+        yield path
         return
-    with tempfile.TemporaryFile() as packed:
+    with tempfile.TemporaryDirectory(prefix="neatwork-") as scratch:
+        packed = Path(scratch, f"{path.resolve().name}.zip")
         with zipfile.ZipFile(packed, "w", strict_timestamps=False) as archive:
             for member in visible_files(path):
                 archive.write(member, member.relative_to(path))
             if not archive.namelist():
                 raise Invalid("The folder holds no files.", str(path))
-        packed.seek(0)
-        yield f"{name}.zip", cast(BinaryIO, packed)
+        yield packed
 
 
 def visible_files(folder: Path) -> Iterator[Path]:

@@ -60,7 +60,7 @@ def test_a_folder_is_packed_without_hidden_files_or_circles(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     (tmp_path / "cats/again").symlink_to(tmp_path)
-    with uploads.opened(tmp_path) as (_, file):
+    with uploads.as_file(tmp_path) as file:
         assert zipfile.ZipFile(file).namelist() == ["cats/a.png", "dogs/b.png"]
 
 

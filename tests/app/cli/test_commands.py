@@ -71,6 +71,18 @@ def test_a_folder_of_images_trains_and_predicts(neatwork):
     assert all(Path(row["file"]).parent.name == row["prediction"] for row in rows)
 
 
+def test_a_folder_with_a_graph_gets_a_prediction_for_each_node(neatwork):
+    teams = {f"n{number}": ("red", "blue")[number % 2] for number in range(40)}
+    Path("club").mkdir()
+    nodes = [f"{name},{team == 'red':d},{team}\n" for name, team in teams.items()]
+    Path("club/nodes.csv").write_text("id,warm,team\n" + "".join(nodes))
+    Path("club/edges.csv").write_text("from,to\n" + "".join(f"n{at},n{at + 2}\n" for at in range(38)))
+    config = write_json(Path("tiny.json"), TINY_SEARCH)
+    job = neatwork("run", "club", "--generations", 1, "--config", config, "--json").json()
+    rows = neatwork("predict", job["id"], "club").rows()
+    assert {row["node"]: row["prediction"] for row in rows} == teams
+
+
 def test_download_picks_the_format_by_the_ending(neatwork, churn_job):
     outcome = neatwork("download", churn_job, "--out", "churn.onnx")
     assert "Saved churn.onnx" in outcome.out
