@@ -1,10 +1,12 @@
-"""Opening zip and .npz files within the limits. Nothing is unpickled or extracted to disk."""
+"""Opening archives within the limits. Nothing is unpickled, and no member's name becomes a path."""
 
+import gzip
 import math
+import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -14,6 +16,7 @@ from app.datasets import limits
 from app.datasets.profile import Array
 from app.errors import Invalid, quoted
 
+GZIP = b"\x1f\x8b"
 _STRAY = {"__macosx", "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "$recycle.bin"}
 
 
@@ -43,6 +46,31 @@ def member_names(archive: zipfile.ZipFile) -> list[str]:
         if not name.endswith(("/", "\\"))
         and not any(part.startswith(".") or part.lower() in _STRAY for part in member_path(name).parts)
     )
+
+
+def table_names(archive: zipfile.ZipFile) -> list[str]:
+    return [name for name in member_names(archive) if name.lower().endswith((".csv", ".tsv", ".data"))]
+
+
+@contextmanager
+def unpacked_table(path: Path) -> Iterator[Path]:
+    """A temporary copy of a gzip file's content, or of a zip's only table."""
+    with tempfile.TemporaryDirectory(prefix="neatwork-") as folder:
+        with ExitStack() as stack, (copy := Path(folder, "table")).open("wb") as target:
+            if (file := stack.enter_context(path.open("rb"))).peek(2).startswith(GZIP):
+                read: Callable[[int], bytes] = stack.enter_context(gzip.open(file)).read
+            else:
+                archive = stack.enter_context(open_zip(path))
+                read = stack.enter_context(archive.open(table_names(archive)[0])).read
+            try:
+                while block := read(2**20):
+                    if not target.tell() and block[257:262] == b"ustar":
+                        raise Invalid("It is a tar archive. Pack it as a zip.")
+                    limits.check("max_unpacked_bytes", target.tell() + len(block))
+                    target.write(block)
+            except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+                raise Invalid(f"The archive is damaged or cut short: {error}.") from error
+        yield copy
 
 
 def load_npz(path: Path) -> dict[str, Array]:

@@ -11,10 +11,13 @@ from app.datasets.profile import TEST, Data, Kind
 from app.datasets.report import Report, blaming
 from app.errors import Invalid, quoted
 
-Format = Literal["text", "parquet", "workbook", "npz", "npy", "image", "image folders", "graph"]
+Format = Literal[
+    "text", "packed text", "parquet", "workbook", "npz", "npy", "image", "image folders", "graph"
+]
 
 FEWEST_ROWS = 10
 _SIGNATURES: dict[bytes, Format] = {
+    archives.GZIP: "packed text",
     b"PAR1": "parquet",
     b"\xd0\xcf\x11\xe0": "workbook",
     b"\x93NUMPY": "npy",
@@ -22,14 +25,13 @@ _SIGNATURES: dict[bytes, Format] = {
     b"\xff\xd8\xff": "image",
 }
 _UNREAD = {
-    b"\x1f\x8b": "It is compressed with gzip. Unpack it first.",
     b"7z\xbc\xaf": "It is a 7-Zip archive. Pack it as a zip.",
     b"Rar!": "It is a RAR archive. Pack it as a zip.",
     b"%PDF": "It is a PDF document. Send the table as CSV, Parquet or xlsx.",
     b"\x80\x04\x95": "It is a pickle, which is never loaded. Save it as CSV, Parquet or .npz.",
     b"\x80\x05\x95": "It is a pickle, which is never loaded. Save it as CSV, Parquet or .npz.",
 }
-_TABLES: tuple[Format, ...] = ("text", "workbook", "parquet")
+_TABLES: tuple[Format, ...] = ("text", "packed text", "workbook", "parquet")
 _KINDS: dict[Format, tuple[Kind, ...]] = {
     **dict.fromkeys(_TABLES, ("table", "vector", "sequence")),
     "npz": ("vector", "table", "image", "sequence"),
@@ -51,10 +53,13 @@ def format_of(path: Path) -> Format:
         )
     with archives.open_zip(path) as archive:
         names = archive.namelist()
+        one_table = len(archives.table_names(archive)) == 1 and not images.names(archive)
     if {"xl/workbook.xml", "xl/workbook.bin", "content.xml"} & set(names):
         return "workbook"
     if graphs.recognises(names):
         return "graph"
+    if one_table:
+        return "packed text"
     return "npz" if names and all(name.endswith(".npy") for name in names) else "image folders"
 
 

@@ -64,6 +64,11 @@ def text_rows(path: Path, options: Options) -> Iterator[Row]:
         raise Invalid(f"The file is not {encoding} text: {error}.", "encoding") from error
 
 
+def read_packed_text(path: Path, options: Options, expected: Collection[str] = ()) -> Grid:
+    with archives.unpacked_table(path) as table:
+        return read_text(table, options, expected)
+
+
 def _encoding(path: Path) -> str:
     # The library's scores suit prose: they take Western tables for other code pages, or for noise.
     if not (
@@ -194,6 +199,7 @@ def read_parquet(path: Path, options: Options, expected: Collection[str] = ()) -
 
 READERS: dict[str, Callable[[Path, Options, Collection[str]], Grid]] = {
     "text": read_text,
+    "packed text": read_packed_text,
     "workbook": read_workbook,
     "parquet": read_parquet,
 }

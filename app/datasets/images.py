@@ -112,7 +112,7 @@ def _members(archive: zipfile.ZipFile, notes: list[str], role: int | None = None
     if not folders:
         raise Invalid(
             f"The zip holds no images and no graph, but {quoted(files)}. It needs a folder of PNG or JPEG "
-            "files for each class. Send a table without zipping it."
+            "files for each class. A table must be the only CSV file in its zip."
         )
     while len({each[0] for each in folders.values() if each}) == 1 and any(map(_nested, folders.values())):
         folders = {name: each[1:] for name, each in folders.items()}

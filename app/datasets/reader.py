@@ -1,5 +1,6 @@
 """Reading an upload in a process of its own, whose memory and crashes are not the API's."""
 
+import os
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -55,8 +56,12 @@ def read_apart(upload: Upload, options: Options) -> Reading:
     # -P keeps an `app` package in the working folder from standing in for ours.
     command = [sys.executable, "-P", "-m", __name__, str(upload.folder)]
     request = options.model_dump_json(exclude_defaults=True).encode()
+    # What a killed reader leaves behind goes when the folder does.
+    environment = os.environ | {"TMPDIR": str(upload.folder)}
     try:
-        child = subprocess.run(command, input=request, stdout=subprocess.PIPE, timeout=seconds)
+        child = subprocess.run(
+            command, input=request, stdout=subprocess.PIPE, timeout=seconds, env=environment
+        )
     except subprocess.TimeoutExpired:
         raise TooLarge(f"Reading took over {seconds:g} seconds (NEATWORK_MAX_READING_SECONDS).") from None
     if child.returncode == _DISK_FAILED:

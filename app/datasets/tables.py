@@ -179,8 +179,9 @@ def _target_name(grid: Grid, options: Options, ignored: set[str], notes: list[st
         notes.append(f"The target is the first column, {quoted(names[0])}; `target` changes that.")
         return names[0]
     notes.append(f"The target is the last column, {quoted(names[-1])}; `target` changes that.")
-    if not grid.has_header and not any(map(spelling.is_value, grid.cells(names[0]).sample)):
-        notes.append("The first column holds words. If they are the labels, set `target` to 0.")
+    words = not any(map(spelling.is_value, grid.cells(names[0]).sample))
+    if not grid.has_header and (words or 1 < first < last / 10):
+        notes.append("The first column looks like labels. If it is the one to predict, set `target` to 0.")
     return names[-1]
 
 

@@ -56,7 +56,7 @@ FAULTS = {
     "nothing to learn": npz(x=noise(4), y=Y * 0),
     "damaged": npz(x=noise(4), y=Y)[:-30],
     "not in folders": zipped({"1.png": encoded(Image.new("L", (8, 8)))}),
-    "holds no images": zipped({"table.csv": "a,b"}),
+    "holds no images": zipped({"train.csv": "a,b", "test.csv": "a,b"}),
     "'red/x.jpg' is not a PNG or JPEG": zipped(class_folders() | {"red/x.jpg": "<html>"}),
     "one image": encoded(Image.new("L", (8, 8))),
 }

@@ -1,6 +1,7 @@
 """A table reads the same however it was saved."""
 
 import csv
+import gzip
 import io
 from datetime import date
 
@@ -9,7 +10,8 @@ import numpy as np
 import openpyxl
 import pytest
 
-from app.errors import Invalid
+from app.errors import Invalid, TooLarge
+from tests.support.pictures import zipped
 from tests.support.tables import HEADER, as_text, customers, respelled, saved
 
 ROWS = customers()
@@ -74,6 +76,8 @@ FORMS = {
     },
     "dates with times": dates("%m/%d/%Y 12:00 AM"),
     "dates with zones": dates("%Y-%m-%dT02:00:00+02:00"),
+    "gzip": gzip.compress(TEXT.encode()),
+    "zip": zipped({"data/churn.csv": TEXT, "README.md": "Hello", "__MACOSX/data/._churn.csv": ""}),
     "xlsx": workbook(TABLE),
     "xlsx with margins": workbook([["Read me"]], [["", "Customers"], [], *(["", *row] for row in TABLE)]),
 }
@@ -173,6 +177,13 @@ def test_another_encoding_can_be_named(read):
         read(content, encoding="utf-8")
 
 
+@pytest.mark.parametrize("form", ["gzip", "zip", "xlsx"])
+def test_the_unpacked_size_is_limited(read, monkeypatch, form):
+    monkeypatch.setenv("NEATWORK_MAX_UNPACKED_BYTES", "1000")
+    with pytest.raises(TooLarge, match="1,000 bytes when unpacked"):
+        read(FORMS[form])
+
+
 def test_a_sheet_can_be_named(read):
     content = workbook(TABLE, TABLE[:21])
     assert read(content)[0].profile.rows == 40
@@ -223,7 +234,8 @@ FAULTS = {
     "Row 4, column 'income': '1e300' is too large": changed(3, 5, "1e300"),
     "Row 4, column 'joined': '2023-02-30' is not a date": changed(3, 1, "2023-02-30"),
     "JSON": '[{"a": 1}]',
-    "gzip": b"\x1f\x8b\x08\0\0\0",
+    "cut short": gzip.compress(TEXT.encode())[:-20],
+    "tar archive": gzip.compress(bytes(257) + b"ustar"),
     "damaged": workbook(TABLE)[:-40],
     "not Parquet, xlsx": bytes(range(256)) * 9,
 }

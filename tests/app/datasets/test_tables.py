@@ -89,6 +89,11 @@ def test_the_target_is_a_name_or_a_position(read, target):
     assert read(TABLE, target=target)[0].profile.target == "plan"
 
 
+def test_labels_in_the_first_column_are_pointed_out(read):
+    notes = read([[n % 2, n / 7, n / 3] for n in range(60)])[1].notes
+    assert any("set `target` to 0" in note for note in notes)
+
+
 def test_overrides(read):
     rows = table(id=lambda n: n, zip=lambda n: 100 + n % 3, size=lambda n: n / 2 if n else "big", no=str)
     types = {"ID": "number", "zip": "category", "size": "number"}
