@@ -51,7 +51,7 @@ def edge_index(given: Array, nodes: int) -> Array:
     return given.astype("int32")
 
 
-def first_outside(rows: Array, low: int, high: int) -> int | None:
+def first_outside(rows: Array, low: int, high: int | Array) -> int | None:
     """The first row with anything but a whole number from `low` to `high`."""
     inside = ((rows >= low) & (rows <= high) & (rows == np.floor(rows))).all(1)
     return None if inside.all() else int(inside.argmin())

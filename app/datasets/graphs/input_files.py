@@ -22,12 +22,15 @@ def from_file(path: Path, profile: Profile, options: Options) -> list[Any]:
     if not found.keys() >= {"x", "edge_index"}:
         raise Invalid(f"It needs the arrays 'x' and 'edge_index', and has {quoted(list(found))}.")
     x = checks.features(found["x"])
-    return [
-        {
-            "x": _listed(x),
-            "edge_index": checks.edge_index(checks.in_two_rows(found["edge_index"]), len(x)).tolist(),
-        }
-    ]
+    edge_index = checks.edge_index(checks.in_two_rows(found["edge_index"]), len(x))
+    return [{"x": _shortest_form(x), "edge_index": edge_index.tolist()}]
+
+
+def _shortest_form(x: Array) -> Any:
+    """A request's size is limited, and a graph cannot be sent in parts."""
+    if np.count_nonzero(x) > x.size / 4:
+        return _listed(x)
+    return {"shape": list(x.shape), "indices": np.argwhere(x).tolist(), "values": _listed(x[x != 0])}
 
 
 def _listed(x: Array) -> Any:

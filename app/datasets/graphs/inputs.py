@@ -13,6 +13,7 @@ from app.errors import Invalid, quoted
 
 COLUMN_PREFIX = "nodes."
 MOST_NODES = 2**22
+MOST_FEATURE_VALUES = 2**27
 RowReader = Callable[[list[Any]], dict[str, Array]]
 
 
@@ -28,8 +29,8 @@ def parse(profile: Profile, inputs: list[Any], read_rows: RowReader) -> dict[str
         features.append(own)
         edges.append(edge_index)
         sizes.append(len(next(iter(own.values()))))
-        if (total := total + sizes[-1]) > MOST_NODES:
-            raise Invalid(f"Send at most {MOST_NODES:,} nodes at a time.", "inputs")
+        if (total := total + sizes[-1]) > (most := _most_nodes(profile)):
+            raise Invalid(f"Send at most {most:,} nodes at a time.", "inputs")
     starts = np.cumsum([0, *sizes[:-1]])
     return {name: np.concatenate([own[name] for own in features]) for name in features[0]} | {
         "edge_index": np.hstack(
@@ -37,6 +38,11 @@ def parse(profile: Profile, inputs: list[Any], read_rows: RowReader) -> dict[str
         ),
         "graph": np.repeat(np.arange(len(sizes)), sizes),
     }
+
+
+def _most_nodes(profile: Profile) -> int:
+    """A short request can stand for many features: sparse ones, or labels that become one-hot."""
+    return min(MOST_NODES, MOST_FEATURE_VALUES // profile.shape[0])
 
 
 def _graph(profile: Profile, item: Any, read_rows: RowReader) -> tuple[dict[str, Array], Array]:
@@ -47,19 +53,21 @@ def _graph(profile: Profile, item: Any, read_rows: RowReader) -> tuple[dict[str,
     parts = [name for name in ("node_attributes", "node_labels") if getattr(profile.graphs, name)]
     if profile.graphs.level == "graph" and not (isinstance(item, dict) and "x" in item):
         _check_keys(item, (*(parts or ["node_count"]), "edge_index"))
-        x = _tu_features(profile.graphs, item)
+        x = _tu_features(profile.graphs, item, _most_nodes(profile))
     else:
         _check_keys(item, ("x", "edge_index"))
-        x = checks.features(_numbers(item, "x"))
+        x = checks.features(
+            _dense(item["x"], profile) if isinstance(item["x"], dict) else _numbers(item, "x")
+        )
     if x.shape[1] != profile.shape[0]:
         raise Invalid(f"Each node has {x.shape[1]} features, and the model takes {profile.shape[0]}.")
     return {"x": x}, checks.edge_index(_numbers(item, "edge_index"), len(x))
 
 
-def _check_keys(item: Any, keys: tuple[str, ...]) -> None:
+def _check_keys(item: Any, keys: tuple[str, ...], subject: str = "A graph") -> None:
     if not isinstance(item, dict) or item.keys() != set(keys):
         found = list(item) if isinstance(item, dict) else item
-        raise Invalid(f"A graph is an object with the keys {list(keys)}, not {quoted(found)}.")
+        raise Invalid(f"{subject} is an object with the keys {list(keys)}, not {quoted(found)}.")
 
 
 def _numbers(item: dict[str, Any], key: str) -> Array:
@@ -69,10 +77,31 @@ def _numbers(item: dict[str, Any], key: str) -> Array:
         raise Invalid(f"{key} must be numbers, in lists of equal length.") from None
 
 
-def _tu_features(graphs: Graphs, item: dict[str, Any]) -> Array:
+def _dense(sparse: dict[str, Any], profile: Profile) -> Array:
+    keys = ("shape", "indices", "values")
+    _check_keys(sparse, keys, "A sparse x")
+    (shape, indices, values), most = (_numbers(sparse, key) for key in keys), _most_nodes(profile)
+    if (
+        shape.shape != (2,)
+        or shape[1] != profile.shape[0]
+        or checks.first_outside(shape[:1, None], 1, most) == 0
+    ):
+        raise Invalid(f"shape must be [nodes, {profile.shape[0]}], with 1 to {most:,} nodes.")
+    if values.ndim != 1 or (indices.shape != (len(values), 2) and indices.size + values.size):
+        raise Invalid("indices needs a [node, feature] pair for each of the values.")
+    indices = indices.reshape(-1, 2)
+    if (outside := checks.first_outside(indices, 0, shape - 1)) is not None:
+        raise Invalid(f"indices[{outside}] is not within the shape.")
+    x = np.zeros(shape.astype(int), "float32")
+    with np.errstate(over="ignore"):
+        x[tuple(indices.astype(int).T)] = values
+    return x
+
+
+def _tu_features(graphs: Graphs, item: dict[str, Any], most: int) -> Array:
     if "node_count" in item:
-        if type(count := item["node_count"]) is not int or not 1 <= count <= MOST_NODES:
-            raise Invalid(f"node_count must be a whole number from 1 to {MOST_NODES:,}.")
+        if type(count := item["node_count"]) is not int or not 1 <= count <= most:
+            raise Invalid(f"node_count must be a whole number from 1 to {most:,}.")
         return np.ones((count, 1), "float32")
     parts = []
     if graphs.node_attributes:
@@ -81,7 +110,8 @@ def _tu_features(graphs: Graphs, item: dict[str, Any]) -> Array:
         labels = _numbers(item, "node_labels")
         if labels.ndim != 1 or not len(labels) or (parts and len(labels) != len(parts[0])):
             raise Invalid("node_labels needs one number for each node.")
-        checks.check_size(len(labels), len(graphs.node_labels))
+        if len(labels) > most:
+            raise Invalid(f"Send at most {most:,} nodes at a time.")
         parts.append(checks.one_hot(labels, graphs.node_labels))
     return np.hstack(parts)
 
@@ -97,11 +127,10 @@ def _named_graph(
         (f"nodes[{at}]", node[find_columns(node, [id_name])[id_name]]) for at, node in enumerate(nodes)
     )
     edge_index = np.array([_ends(edge, f"edges[{at}]", positions) for at, edge in enumerate(edges)], "int32")
-    if not profile.columns:
-        return {"x": np.ones((len(nodes), 1), "float32")}, edge_index.reshape(-1, 2).T
-    return {COLUMN_PREFIX + name: each for name, each in read_rows(nodes).items()}, edge_index.reshape(
-        -1, 2
-    ).T
+    columns = (
+        {COLUMN_PREFIX + name: each for name, each in read_rows(nodes).items()} if profile.columns else {}
+    )
+    return columns or {"x": np.ones((len(nodes), 1), "float32")}, edge_index.reshape(-1, 2).T
 
 
 def _ends(edge: Any, place: str, positions: dict[str, int]) -> list[int]:

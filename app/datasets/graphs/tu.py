@@ -1,5 +1,6 @@
 """Whole graphs in the TU text format (Morris et al., 2020), where nodes and graphs count from 1."""
 
+import math
 import zipfile
 from contextlib import suppress
 from dataclasses import dataclass
@@ -97,9 +98,10 @@ def _member(names: list[str], part: str) -> str | None:
 
 def _numbers(archive: zipfile.ZipFile, member: str) -> Numbers:
     name = quoted(archives.member_path(member).name)
-    if (
-        text := from_bytes(archive.read(member), cp_isolation=ENCODINGS, preemptive_behaviour=False).best()
-    ) is None:
+    matches = from_bytes(
+        archive.read(member), cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    if (text := min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)) is None:
         raise Invalid(f"{name} is not text.")
     every = str(text).replace(",", " ").splitlines()
     lines = np.flatnonzero([bool(line.strip()) for line in every]) + 1

@@ -3,7 +3,7 @@ from app.evolution.founders import Design, Part
 from app.evolution.genes import Params
 from app.modules.declaration import Gene
 from app.modules.values import RATE, one_of, whole
-from app.search.presets.preset import COMMON_GENES, SCHEDULED, Preset, batch_size_for, epochs_for
+from app.search.presets.preset import ADAMW, COMMON_GENES, SCHEDULED, Preset, batch_size_for, epochs_for
 
 READOUTS = ["sum", "mean", "max"]
 LARGEST_BATCH = 1_000_000
@@ -16,6 +16,15 @@ GRAPH_GENES = {
     "edge_dropout": Gene(RATE, 0),
     "head_dropout": Gene(RATE, 0),
 }
+DAMPED_ADAMW = {
+    "AdamW": ADAMW["AdamW"]
+    | {
+        "epsilon": [1e-7, 0.01],
+        "learning_rate": {"min": 0.005, "max": 0.15, "log": True, "stddev": 0.2},
+        "weight_decay": {"min": 0.05, "max": 1.5, "log": True, "stddev": 0.2},
+    }
+}
+"""Adam gives a rare feature's weights steps as large as any other's. A large epsilon stops that."""
 
 
 def preset(profile: Profile) -> Preset:
@@ -25,32 +34,48 @@ def preset(profile: Profile) -> Preset:
 
 def _for_nodes(profile: Profile, graphs: Graphs) -> Preset:
     """A step costs the same however many nodes it learns from, so it learns from all of them."""
-    batch_size, messages = min(profile.rows, LARGEST_BATCH), _messages(graphs)
+    messages, wide = _messages(graphs), profile.shape[0] >= MANY_FEATURES
     steps = [count for count in (0, 2, 4, 8) if count * messages <= PROPAGATED_EDGES_IN_A_STEP]
-    # With many features, such as words, each is a weak hint that is easily learnt by heart.
-    dropout, rates = (
-        (0.5, [0.5, 0.7, 0.8, 0.9]) if profile.shape[0] >= MANY_FEATURES else (0.1, [0, 0.1, 0.3])
-    )
-    plain = {"input_dropout": rates[2] if profile.shape[0] >= MANY_FEATURES else 0, "edge_dropout": 0}
-    plain |= {"head_dropout": 0, "label_smoothing": 0.1}
-    optimizer = {"learning_rate": 0.02, "weight_decay": dropout}
-    near, far = plain | {"propagation": min(4, steps[-1])}, plain | {"propagation": steps[-1]}
-    last = _convolution(16, "avg", "identity", dropout, stage=1)
+    genes = {"input_dropout": [0, 0.5, 0.7, 0.8] if wide else [0, 0.1, 0.3], "propagation": steps}
     return Preset(
-        batch_size=batch_size,
-        epochs=80,
+        batch_size=min(profile.rows, LARGEST_BATCH),
+        epochs=60,
         training_genes={**GRAPH_GENES, "propagation": Gene(whole(0, 32), 0)},
         classic_modules=_classic_modules(messages),
         modules=_modules(messages),
-        training_domains=SCHEDULED
-        | {"input_dropout": rates, "edge_dropout": [0, 0.2], "head_dropout": [0, 0.3], "propagation": steps},
-        designs=[
-            Design([_convolution(32, "avg", "tanh", dropout)], optimizer, near),
-            Design([_convolution(32, "avg", "relu", dropout), last], optimizer, plain | {"propagation": 0}),
-            Design([_dense(64, dropout), last], optimizer | {"learning_rate": 0.01}, far),
-            Design([_convolution(32, "sum", "relu", dropout)] * 2, optimizer, plain | {"propagation": 0}),
-        ],
+        training_domains=SCHEDULED | genes | {"edge_dropout": [0, 0.2], "head_dropout": [0, 0.3]},
+        designs=(_wide_node_designs if wide else _node_designs)(steps[-1]),
+        optimizers=DAMPED_ADAMW if wide else ADAMW,
     )
+
+
+def _node_designs(reach: int) -> list[Design]:
+    optimizer = {"learning_rate": 0.02, "weight_decay": 0.05}
+    summing, averaging = (_convolution(32, aggregation, "relu", 0.1) for aggregation in ("sum", "avg"))
+    return [
+        Design([averaging] * 2, optimizer, _node_genes(0, 0)),
+        Design([summing] * 2, optimizer, _node_genes(0, 0)),
+        Design([averaging], optimizer, _node_genes(0, min(reach, 4))),
+        Design([_dense(32, 0.1), _convolution(32, "max", "relu", 0.1)], optimizer, _node_genes(0, 0)),
+    ]
+
+
+def _wide_node_designs(reach: int) -> list[Design]:
+    """Each of many features, such as words, is a weak hint that is easily learnt by heart."""
+    damped = {"learning_rate": 0.1, "weight_decay": 0.6, "epsilon": 0.01}
+    plain = {"learning_rate": 0.02, "weight_decay": 0.1, "epsilon": 1e-7}
+    linear, hidden = _convolution(16, "avg", "identity", 0.3, stage=1), _convolution(32, "avg", "relu", 0.5)
+    return [
+        Design([linear], damped, _node_genes(0.7, min(reach, 4))),
+        Design([_convolution(16, "sum", "tanh", 0.3, stage=1)], damped, _node_genes(0.5, reach)),
+        Design([hidden, linear], damped | {"weight_decay": 0.2}, _node_genes(0.7, min(reach, 2))),
+        Design([_dense(32, 0.5), hidden], plain, _node_genes(0.5, 0)),
+    ]
+
+
+def _node_genes(input_dropout: float, propagation: int) -> Params:
+    plain = {"edge_dropout": 0, "head_dropout": 0, "label_smoothing": 0.1}
+    return plain | {"input_dropout": input_dropout, "propagation": propagation}
 
 
 def _for_whole_graphs(profile: Profile, graphs: Graphs) -> Preset:

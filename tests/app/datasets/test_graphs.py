@@ -204,6 +204,9 @@ def test_a_file_to_predict_gives_the_arrays_of_its_upload(tmp_path, read_npz, re
         ({"x": [[1, 2]]}, "object with the keys"),
         ({"x": [[1, 2, 3]], "edge_index": []}, "3 features, and the model takes 2"),
         ({"x": [[1, 2], [3]], "edge_index": []}, "lists of equal length"),
+        ({"x": {"shape": [1e9, 2], "indices": [], "values": []}, "edge_index": []}, "shape must be"),
+        ({"x": {"shape": [3, 2], "indices": [[0, 2]], "values": [1]}, "edge_index": []}, "not within"),
+        ({"x": {"shape": [3, 2], "indices": [[0, 1]], "values": []}, "edge_index": []}, "pair for each"),
         ({"x": [], "edge_index": []}, "one row of features for each node"),
         ({"x": [[1, 2]], "edge_index": [[0], [1]]}, "joins 0 to 1, and the nodes are 0 to 0"),
     ],
@@ -212,6 +215,14 @@ def test_a_faulty_graph_to_predict_is_named(read_npz, graph, cause):
     with pytest.raises(Invalid, match=cause) as refusal:
         parse_inputs(read_npz()[0].profile, [{"x": [[1, None]], "edge_index": []}, graph])
     assert refusal.value.field == "inputs[1]"
+
+
+def test_mostly_zero_features_are_sent_sparse(tmp_path, read_npz):
+    x = np.diag([np.nan, *range(119)])
+    profile = read_npz(x=x)[0].profile
+    (graph,) = inputs_from_file(tmp_path / "graph.npz", profile)
+    assert graph["x"]["values"] == [None, *range(1, 119)]
+    np.testing.assert_array_equal(parse_inputs(profile, [graph])["x"], x)
 
 
 def test_a_faulty_node_to_predict_is_named(read_zip):
