@@ -22,6 +22,7 @@ from app.cli.client.terminal import plain, tell
 from app.cli.client.uploads import as_file, check_readable, visible_files
 from app.datasets import images
 from app.datasets.input_files import cells_from_file, inputs_from_file
+from app.datasets.inputs import parse_inputs
 from app.datasets.options import Options
 from app.datasets.profile import Profile
 from app.errors import Invalid, Problem, TooLarge
@@ -109,6 +110,8 @@ def _nodes(graphs: list[Any], profile: Profile) -> list[str]:
     names = []
     for graph in graphs:
         nodes = graph.get("nodes", graph.get("x")) if isinstance(graph, dict) else None
+        if isinstance(nodes, dict):  # Sparse features.
+            nodes = list(range(len(parse_inputs(profile, [graph])["graph"])))
         for at, node in enumerate(nodes if isinstance(nodes, list) else []):
             names.append(str(node.get(profile.graphs.node_id, at) if isinstance(node, dict) else at))
     return names
