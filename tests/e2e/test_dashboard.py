@@ -128,15 +128,17 @@ def test_from_a_csv_to_a_model(page, embedded, iris_csv, tmp_path):
     assert page.errors == []
 
 
-def test_errors_appear_beside_their_fields(page, embedded, tmp_path):
+def test_errors_appear_beside_their_fields(page, embedded, iris_csv, tmp_path):
     page.goto(f"{embedded.url}/#/new")
     (empty := tmp_path / "empty.csv").touch()
     page.get_by_label("Data file").set_input_files(empty)
     expect(page.get_by_role("region", name="1. Data").get_by_role("alert")).to_contain_text("empty")
     expect(button(page, "Start the job")).to_be_disabled()
 
+    earlier = embedded.upload(iris_csv, target="species")["id"]
     page.reload()
-    page.get_by_label("an example").select_option("iris")
+    page.get_by_label("an earlier upload").select_option(earlier)
+    expect(page.get_by_role("row", name="species")).to_contain_text("Target")
     page.get_by_text("Full config").click()
     seconds, config = page.get_by_label("Time budget in seconds"), page.get_by_label("JSON settings")
     config.fill("{")
@@ -147,6 +149,10 @@ def test_errors_appear_beside_their_fields(page, embedded, tmp_path):
     button(page, "Start the job").click()
     expect(seconds).to_have_accessible_description(re.compile("greater than or equal to 1"))
     expect(config).to_have_accessible_description(re.compile(r"training\.epochs"))
+    seconds.fill("30")
+    config.fill("[POPULATION]\nbp_pop_size = many")
+    button(page, "Start the job").click()
+    expect(config).to_have_accessible_description(re.compile("bp_pop_size"))
 
 
 def test_every_view_has_a_url_and_fits_a_phone(page, embedded, finished):

@@ -6,14 +6,17 @@ import { html, useEffect, useRef } from "../lib/ui.js";
 Chart.defaults.font.family = "Inter, system-ui, sans-serif";
 
 const tick = (value) => (Math.abs(value) >= 10_000 ? compact(value) : brief(value));
-const roundOnLogScale = (value, _, all) => all.length < 12 || /^[125]0*$/.test(value);
+
+function logTick(value, at, all) {
+  const narrow = all.at(-1).value / all[0].value < 3;
+  return (narrow ? at % 2 === 0 : /^[125]0*$/.test(value)) ? compact(value) : null;
+}
 
 function axis({ title, integers, ...rest }) {
-  const label = (...at) => (rest.type !== "logarithmic" || roundOnLogScale(...at) ? tick(at[0]) : null);
   return {
     type: "linear",
     title: { display: true, text: title, color: colour("muted") },
-    ticks: { color: colour("muted"), callback: label, maxRotation: 0, maxTicksLimit: 9, includeBounds: false, ...(integers && { precision: 0 }) },
+    ticks: { color: colour("muted"), callback: rest.type === "logarithmic" ? logTick : tick, maxRotation: 0, maxTicksLimit: 9, includeBounds: false, ...(integers && { precision: 0 }) },
     grid: { color: colour("line", 0.6), tickLength: 6 },
     border: { color: colour("line") },
     ...rest,

@@ -9,7 +9,7 @@ const FEWEST_TO_JUDGE = 8;
 function fence(scores) {
   const decile = scores[Math.ceil(scores.length / 10)];
   const spread = scores.at(-1) - decile;
-  return scores.length >= FEWEST_TO_JUDGE && spread > 0 ? decile - spread : -Infinity;
+  return scores.length >= FEWEST_TO_JUDGE && spread > 0 ? decile - 2 * spread : -Infinity;
 }
 
 /** The axis, and a note on what it leaves out. It always reaches the fitness `including`. */

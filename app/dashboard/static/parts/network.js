@@ -4,11 +4,12 @@ import { seriesColour } from "../lib/theme.js";
 import { html, useId, useMemo } from "../lib/ui.js";
 import { Graph, layout } from "../vendor/dagre.js";
 
-const WIDTH = 252;
+const WIDTH = 260;
 const HEADER = 30;
 const ROW = 17;
 const MOST_ROWS = 5;
 const SMALLEST_SCALE = 0.72;
+const LARGEST_SCALE = 1.05;
 
 const cut = (name, most) => (name.length > most ? `${name.slice(0, most - 1)}…` : name);
 
@@ -42,12 +43,13 @@ function curve([first, ...rest]) {
 
 function Box({ node, x, y, width, height }) {
   const tone = node.species == null ? "muted" : seriesColour(node.species);
+  const species = node.species != null && `${node.type.length > 16 ? "sp." : "species"} ${node.species}`;
   return html`<g class="node" transform="translate(${x - width / 2},${y - height / 2})">
     <title>Node ${node.id}: ${node.type}, ${count(node.parameters, "parameter")}</title>
     <rect width=${width} height=${height} rx="8" />
     <circle cx="16" cy="16" r="5" style=${{ fill: `var(--${tone})` }} />
-    <text class="name" x="28" y="20">${cut(node.type, 21)}</text>
-    <text class="faint" x=${width - 11} y="20" text-anchor="end">${node.species != null && `species ${node.species}`}</text>
+    <text class="name" x="28" y="20">${cut(node.type, 22)}</text>
+    <text class="faint" x=${width - 11} y="20" text-anchor="end">${species}</text>
     ${rows(node).map(
       ([name, sides, parameters], at) => html`<g transform="translate(0,${HEADER + 11 + at * ROW})">
         <text x="11">${name}</text>
@@ -66,7 +68,7 @@ export function Network({ network }) {
   return html`<div class="scroll network" tabindex="0" role="region" aria-label="Network diagram">
       <svg
         role="img" aria-label=${label} viewBox="0 0 ${width} ${height}"
-        style=${{ maxWidth: `${width}px`, minWidth: `${width * SMALLEST_SCALE}px` }}
+        style=${{ maxWidth: `${width * LARGEST_SCALE}px`, minWidth: `${width * SMALLEST_SCALE}px` }}
       >
         <marker id=${arrow} viewBox="0 0 8 8" refX="8" refY="4" markerWidth="5" markerHeight="5" orient="auto">
           <path d="M0,0 L8,4 L0,8z" />

@@ -32,8 +32,8 @@ function columns(job, { sort, order }, rows) {
     { ...sortable("number", "Candidate"), cell: ({ number }) => html`<a href=${candidateHref(job.id, number)}>${number}</a>` },
     { ...sortable("fitness", metricName(job.config.metric), bestFirst(job)), class: "number", cell: (row) => score(row.fitness) },
     { ...sortable("parameters", "Parameters"), class: "number", cell: (row) => whole(row.parameters) },
-    { ...sortable("seconds", "Training"), class: "number", cell: (row) => duration(row.seconds) },
-    { title: "Generation", class: "number", cell: (row) => row.generation },
+    { ...sortable("seconds", "Training"), class: "number wide-only", cell: (row) => duration(row.seconds) },
+    { title: "Generation", class: "number wide-only", cell: (row) => row.generation },
     { title: "Status", cell: (row) => html`<${Status} status=${row.status} />` },
     ...(rows.some((row) => row.failure) ? [why] : []),
   ];

@@ -15,7 +15,7 @@ import { Settings } from "./settings.js";
 import { Species } from "./species.js";
 
 const TABS = { overview: Overview, species: Species, pareto: Pareto, candidates: Candidates, result: Result, settings: Settings };
-const STAGES = { search: "Searching", final: "Training the winner", delivery: "Storing the model" };
+const STAGES = { final: "Training the winner", delivery: "Storing the model" };
 const STOP_REASONS = {
   seconds: "Used its time",
   generations: "Ran its generations",

@@ -25,10 +25,13 @@ const COLUMNS = [
     class: "name",
     cell: (job) => detailed(html`<a href=${href(`/jobs/${job.id}`)}>${job.name}</a>`, `${words(job.config.strategy)} search`),
   },
-  { title: "Status", cell: (job) => html`<${Status} status=${job.status} />` },
+  {
+    title: "Status",
+    cell: (job) => html`<${Status} status=${job.status} />${isOpen(job) && html`<div class="narrow-only">${progress(job)}</div>`}`,
+  },
   { title: "Best", class: "number", cell: (job) => detailed(score(job.best?.fitness), metricName(job.config.metric)) },
   { title: "Test", class: "number wide-only", cell: (job) => score(job.result?.test) },
-  { title: "Progress", cell: progress },
+  { title: "Progress", class: "wide-only", cell: progress },
   { title: "Created", class: "wide-only", cell: (job) => moment(job.created_at) },
 ];
 

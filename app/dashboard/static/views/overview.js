@@ -33,7 +33,7 @@ function Fitness({ job, series, generations, query }) {
       line("Mean so far", meanSoFar(all), "series-1", DASHED),
       dots("Candidate", all, "muted"),
     ];
-    return { ...common, datasets, x: { title: "Seconds", min: 0 } };
+    return { ...common, datasets, x: { title: "Seconds", min: 0, bounds: "data" } };
   }
 
   return html`<${Card} title="Fitness by generation" note=${note}>

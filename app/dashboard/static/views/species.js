@@ -9,7 +9,7 @@ import { Plot, line } from "../parts/chart.js";
 
 const COLUMNS = [
   { title: "Species", cell: ({ id }) => html`<${Swatch} colour=${seriesColour(id)} />${id}` },
-  { title: "Type", only: "module", cell: ({ type }) => type },
+  { title: "Type", only: "module", class: "wide-only", cell: ({ type }) => type },
   { title: "Members", class: "number", cell: ({ size }) => whole(size) },
   { title: "Mean fitness", class: "number", cell: ({ mean_fitness }) => score(mean_fitness) },
 ];

@@ -60,10 +60,12 @@ export function useData() {
     ready: Boolean(state.dataset && !state.busy && !state.error),
     open: (file) => file && read(file, {}),
     correct: (changes) => read(state.file, { ...state.options, ...changes }, state.dataset),
-    use(dataset) {
-      turn.current++;
-      replaceDraft(null);
-      setState({ options: {}, dataset });
+    async use(listed) {
+      const mine = ++turn.current;
+      setState({ options: {}, dataset: listed });
+      if (!listed || listed.id in EXAMPLES) return;
+      const full = await get(`v1/datasets/${listed.id}`).then((dataset) => ({ dataset }), (error) => ({ error }));
+      if (mine === turn.current) setState({ options: {}, ...full });
     },
   };
 }
@@ -182,6 +184,6 @@ export const Data = ({ data, error }) => html`<${Card} title="1. Data" tools=${d
   ${!data.file && html`<${Earlier} data=${data} />`}
   ${data.busy && !data.dataset && html`<${Loading} what="Uploading and reading" />`}
   ${data.file && (data.dataset || data.error) && html`<${Corrections} key=${data.file.name} data=${data} />`}
-  ${data.dataset?.kind && html`<div class="stack" aria-busy=${!data.ready}><${Report} data=${data} /></div>`}
-  <${Failure} error=${error} />
+  ${data.dataset?.notes && html`<div class="stack" aria-busy=${!data.ready}><${Report} data=${data} /></div>`}
+  <${Failure} error=${error ?? (!data.file && data.error)} />
 <//>`;
