@@ -13,7 +13,7 @@ from app.cli.client.api import Api
 from app.cli.client.downloads import Destination, download
 from app.cli.client.exits import Exit
 from app.cli.client.progress import OPEN, follow
-from app.cli.client.terminal import say_json, tell
+from app.cli.client.terminal import err, say_json, tell
 from app.errors import Conflict, Invalid, Problem
 
 EXITS = {"failed": Exit.FAILED, "cancelled": Exit.CANCELLED}
@@ -39,6 +39,7 @@ def attend(api: Api, start: Callable[[], Json], where: Destination, as_json: boo
         with _termination_as_interrupt():
             job = start()
             tell(f"Job {job['id']} has started. Ctrl-C stops it, and it can be resumed.")
+            views.show_notes(job, err)
             _mention_other_jobs(api, job)
             job = follow(api, job)
     except KeyboardInterrupt:

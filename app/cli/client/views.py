@@ -63,7 +63,7 @@ def show_dataset(dataset: Json, console: Console = out, *, brief: bool = False) 
     elif dataset["columns"]:
         cells = [(c["name"], c["type"], c["missing"], c["distinct"], _use(c)) for c in dataset["columns"]]
         say_table(["Column", "Type", "Missing", "Distinct", "Use"], cells, console)
-    _notes(dataset, console)
+    show_notes(dataset, console)
 
 
 def _use(column: Json) -> str:
@@ -82,7 +82,7 @@ def _summarise_columns(columns: Sequence[Json], console: Console) -> None:
         say(f"{use.capitalize()}: {_first(names, 5)}", console=console)
 
 
-def _notes(owner: Json, console: Console = out) -> None:
+def show_notes(owner: Json, console: Console = out) -> None:
     for note in owner["notes"]:
         say(f"Note: {plain(with_option_names(note))}", "yellow", console)
 
@@ -108,6 +108,12 @@ def standing(job: Json) -> str:
     return ", ".join(parts)
 
 
+def beats_guessing(result: Json) -> bool:
+    from app.search.metrics import direction
+
+    return bool((result["test"] - result["baseline"]) * direction(result["metric"]) > 0)
+
+
 def show_job(job: Json) -> None:
     progress = job["progress"]
     reason = STOP_REASONS.get(job["stop_reason"]) if job["status"] == "succeeded" else None
@@ -128,7 +134,9 @@ def show_job(job: Json) -> None:
             "bold",
         )
         say(f"Model: {count(result['members'], 'network')}, {count(result['parameters'], 'parameter')}")
-    _notes(job)
+        if not beats_guessing(result):
+            say("This is no better than guessing. Check the target, or resume the job for longer.", "yellow")
+    show_notes(job)
     if job["waiting"]:
         say(job["waiting"], "yellow")
     if job["error"]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from app.cli.client import downloads, predictions, uploads
+from app.cli.client import downloads, predictions, uploads, views
 from app.cli.client.configs import job_request
 from app.cli.client.options import Budget, Saving, Search
 from app.cli.client.remote import Remote
@@ -82,6 +82,12 @@ def test_labels_are_not_formulas_in_a_spreadsheet():
     found = predictions.Predictions(labels, labels, [[0.25] * 4] * 4)
     rows = list(csv.DictReader(io.StringIO(predictions.csv_text(found))))
     assert [row["prediction"] for row in rows] == ["'=1+1", "-1", 'a,"b"', "<=50K"]
+
+
+def test_a_model_beats_guessing_in_its_metrics_direction():
+    assert views.beats_guessing({"metric": "mae", "test": 1, "baseline": 2})
+    assert not views.beats_guessing({"metric": "r2", "test": -1, "baseline": 0})
+    assert not views.beats_guessing({"metric": "accuracy", "test": 0.9, "baseline": 0.9})
 
 
 def test_batches_keep_every_input_in_order_and_stay_small():
