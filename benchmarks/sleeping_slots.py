@@ -6,7 +6,6 @@ All else is the product's own: claims, leases, heartbeats and results. Each slee
 import os
 import sys
 import time
-from collections import namedtuple
 from importlib import import_module
 from pathlib import Path
 from random import Random
@@ -15,6 +14,10 @@ from types import SimpleNamespace
 from app import logs
 from app.store.evaluations import Outcome
 from app.store.tables import new_id
+
+
+def assignment(genome, identity, order, *_):
+    return SimpleNamespace(order=order)
 
 
 def evaluate(problem, config, types, assignment, *_):
@@ -28,7 +31,6 @@ def evaluate(problem, config, types, assignment, *_):
 
 def main():
     # Without TensorFlow, and forked from one process, 64 slots fit on a small machine.
-    assignment = namedtuple("Assignment", "genome identity order seconds")
     stand_ins = {
         "evaluation": SimpleNamespace(evaluate=evaluate, Assignment=assignment),
         "problems": SimpleNamespace(load=lambda *_: None),
