@@ -28,16 +28,18 @@ def load(export):
     dtype = export["state"]["population"]["best_genome"]["dtype"]
     population, _ = load_state(serialized_state=export["state"], dtype=dtype)
     genomes = [load_genome(serialized_genome=genotype) for genotype in export["genotypes"]]
-    return {"members": len(population.modules) + len(population.blueprints), "layers": list(map(layers, genomes))}
+    members = len(population.modules) + len(population.blueprints)
+    return {"members": members, "layers": list(map(layers, genomes))}
 
 with open(sys.argv[1]) as exports, open(sys.argv[2], "w") as report:
     json.dump([load(export) for export in json.load(exports)], report)
 """
+SWITCHED_OFF = dict.fromkeys(["rem_conn", "rem_node", "node_spec", "optimizer"], 0)
 GROWING = {
     "strategy": "classic",
     "population": {"blueprints": 5, "modules": 10, "genomes_per_blueprint": 1},
-    "breeding": {"blueprints": {"max_mutation": 0.6, "add_node": 1, "add_conn": 1}},
-    "speciation": {"blueprints": {"reproduction_threshold": 0}},
+    "breeding": {"blueprints": {"max_mutation": 1, "add_node": 1, "add_conn": 1, **SWITCHED_OFF}},
+    "speciation": {"blueprints": {"type": "basic", "elitism": 0, "reproduction_threshold": 0}},
     "optimizers": {"Adam": {}, "SGD": {}},
     "training": {"epochs": 1, "batch_size": 256},
 }
