@@ -2,10 +2,12 @@
 
 import json
 import math
+from collections import defaultdict
 from collections.abc import Callable
-from itertools import combinations
 from random import Random
 from typing import Any
+
+import numpy as np
 
 from app.errors import Invalid, Problem
 from app.evolution.genes import Params
@@ -13,7 +15,7 @@ from app.evolution.modules import replaced_values
 from app.evolution.rules import ModuleSpace
 from app.modules import registry, standalone
 from app.modules.base import ModuleType
-from app.modules.containment import checked_distance
+from app.modules.distances import all_pairs
 from app.modules.standalone import Module
 from app.modules.values import as_json
 from app.store import modules
@@ -64,22 +66,18 @@ def _child(parent: Module, params: Params, origin: Json) -> Module:
 
 
 def _distance(request: Json, *operands: Module) -> Json:
-    """Where two modules' configs differ, each config measures, and the mean keeps the matrix symmetric."""
     spaces: dict[str, ModuleSpace] = {}
-    entries = []
+    kinds: dict[str, dict[int, ModuleSpace]] = defaultdict(dict)
     for position, module in enumerate(operands):
         kind = json.dumps([module.type, module.definition], sort_keys=True)
         if (key := kind + json.dumps(module.config, sort_keys=True)) not in spaces:
             spaces[key] = _type_of(module).space()
-        entries.append((position, kind, spaces[key], module.params))
-    matrix = [[float(row != column) for column in range(len(entries))] for row in range(len(entries))]
-    for (row, kind, space, a), (column, other_kind, other_space, b) in combinations(entries, 2):
-        if kind == other_kind:
-            distance = checked_distance(space, a, b)
-            if other_space is not space:
-                distance = (distance + checked_distance(other_space, b, a)) / 2
-            matrix[row][column] = matrix[column][row] = distance
-    return {"distances": matrix}
+        kinds[kind][position] = spaces[key]
+    matrix = np.ones((len(operands), len(operands)))
+    for members in kinds.values():
+        within = all_pairs(list(members.values()), [operands[position].params for position in members])
+        matrix[np.ix_(list(members), list(members))] = within
+    return {"distances": matrix.tolist()}
 
 
 def _build(request: Json, module: Module) -> Json:
