@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -86,10 +87,29 @@ def export(operation: Operation) -> Answer:
 @lru_cache(maxsize=WARM_MODELS)
 def _warm(model_id: str) -> WarmModel:
     stored = _stored(model_id)
-    model = _load(stored)
-    traced = tf.function(lambda x: model(x, training=False), autograph=False)
-    function = traced.get_concrete_function(signature(model))
-    return WarmModel(stored.description, Profile.model_validate(stored.description["profile"]), function)
+    profile = Profile.model_validate(stored.description["profile"])
+    trace = _traced_table if profile.kind == "table" else _traced
+    return WarmModel(stored.description, profile, trace(_load(stored)))
+
+
+def _traced(model: keras.Model) -> Any:
+    function = tf.function(lambda x: model(x, training=False), autograph=False)
+    return function.get_concrete_function(signature(model))
+
+
+def _traced_table(model: keras.Model) -> Any:
+    """The columns go in as one array for each type: hundreds of arguments cost more than the network."""
+    groups: dict[str, list[str]] = {}
+    for x in model.inputs:
+        groups.setdefault(x.dtype, []).append(x.name)
+
+    def run(*stacks: tf.Tensor) -> tf.Tensor:
+        columns = chain(*map(tf.unstack, stacks))
+        return model(dict(zip(chain(*groups.values()), columns, strict=True)), training=False)
+
+    specs = [tf.TensorSpec([len(names), None], dtype) for dtype, names in groups.items()]
+    function = tf.function(run, autograph=False).get_concrete_function(*specs)
+    return lambda inputs: function(*(np.array([inputs[name] for name in names]) for names in groups.values()))
 
 
 def _stored(model_id: str) -> Model:
