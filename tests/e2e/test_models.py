@@ -14,6 +14,9 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+from app.store.evaluations import KEPT_WEIGHTS
+from tests.support.service import until
+
 MANUAL = Path(__file__).parents[2] / "docs" / "models.md"
 QUICK = {
     "budget": {"generations": 1},
@@ -192,14 +195,15 @@ def test_a_cancelled_job_delivers_its_best_model_and_keeps_few_weights(clustered
     early = clustered.http.get(f"/v1/jobs/{job_id}/model")
     assert early.status_code == 409 and "cancel it" in early.json()["detail"]
 
-    clustered.wait(job_id, lambda job: job["progress"]["evaluated"] >= 8)
+    clustered.wait(job_id, lambda job: job["progress"]["evaluated"] >= KEPT_WEIGHTS + 3)
     clustered.call("POST", f"/v1/jobs/{job_id}/cancel")
     job = clustered.wait(job_id, lambda job: job["result"])
     assert (job["status"], job["result"]["validation"]) == ("cancelled", job["best"]["fitness"])
     assert job["result"]["test"] > 0.8
     assert predict(clustered, job, [[5.1, 3.5, 1.4, 0.2]])["predictions"] == ["setosa"]
     assert member(download(clustered, job), "neatwork.json")["kind"] == "vector"
-    clustered.wait(job_id, lambda _: 1 <= len(list(clustered.home.glob(f"**/{job_id}/weights/*"))) <= 3, 30)
+    (weights,) = clustered.home.glob(f"**/{job_id}/weights")
+    until(lambda: 1 <= len(list(weights.iterdir())) <= KEPT_WEIGHTS, seconds=30)
 
     clustered.http.delete(f"/v1/jobs/{job_id}")
     assert clustered.http.post(f"/v1/jobs/{job_id}/predict", json={"inputs": [[1] * 4]}).status_code == 404
