@@ -2,13 +2,31 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from importlib import import_module
 from importlib.metadata import version
-from pkgutil import iter_modules
 
 from fastapi import FastAPI
 
-from app import api
+from app.api import (
+    ancestry,
+    browsers,
+    candidate_lists,
+    candidates,
+    datasets,
+    events,
+    health,
+    jobs,
+    models,
+    modules,
+    monitoring,
+    operations,
+    pareto,
+    problems,
+    results,
+    retraining,
+    sign_in,
+    submission,
+    tfne,
+)
 from app.settings import settings
 from app.store.schema import migrate
 
@@ -27,9 +45,26 @@ app = FastAPI(
     lifespan=_lifespan,
     redoc_url=None,
 )
-for found in iter_modules(api.__path__, "app.api."):
-    resource = import_module(found.name)
-    if hasattr(resource, "router"):
-        app.include_router(resource.router)
-    if hasattr(resource, "install"):
-        resource.install(app)
+for resource in (
+    datasets,
+    submission,
+    jobs,
+    retraining,
+    events,
+    models,
+    results,
+    candidate_lists,
+    candidates,
+    ancestry,
+    pareto,
+    modules,
+    operations,
+    tfne,
+    monitoring,
+    sign_in,
+    health,
+):
+    app.include_router(resource.router)
+browsers.install(app)
+monitoring.install(app)
+problems.install(app)

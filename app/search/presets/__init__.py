@@ -1,12 +1,17 @@
 """Defaults for each kind of data. They depend on its shape, never on its name."""
 
-from importlib import import_module
-
 from app.datasets.profile import Profile
+from app.search.presets import graphs, images, sequences, tables
 from app.search.presets.preset import Preset
+
+_BY_KIND = {
+    "table": tables.preset,
+    "vector": tables.preset,
+    "image": images.preset,
+    "sequence": sequences.preset,
+    "graph": graphs.preset,
+}
 
 
 def preset_for(profile: Profile) -> Preset:
-    name = "table" if profile.kind == "vector" else profile.kind
-    preset: Preset = import_module(f"{__name__}.{name}s").preset(profile)
-    return preset
+    return _BY_KIND[profile.kind](profile)

@@ -1,26 +1,28 @@
 """One class for each kind of data: how it enters a network, in training and when delivered."""
 
-from pkgutil import resolve_name
-
 from app.datasets.profile import Profile
 from app.datasets.splits import split
 from app.store import datasets
+from workers.networks.problems.graphs import GraphProblem
+from workers.networks.problems.images import ImageProblem
 from workers.networks.problems.problem import Problem
+from workers.networks.problems.sequences import SequenceProblem
+from workers.networks.problems.tables import TableProblem
+from workers.networks.problems.vectors import VectorProblem
 
-_BY_KIND = {
-    "table": "tables:TableProblem",
-    "vector": "vectors:VectorProblem",
-    "image": "images:ImageProblem",
-    "sequence": "sequences:SequenceProblem",
-    "graph": "graphs:GraphProblem",
+_BY_KIND: dict[str, type[Problem]] = {
+    "table": TableProblem,
+    "vector": VectorProblem,
+    "image": ImageProblem,
+    "sequence": SequenceProblem,
+    "graph": GraphProblem,
 }
 KEPT = 2
 _loaded: dict[tuple[str, int], Problem] = {}
 
 
 def problem_class(kind: str) -> type[Problem]:
-    found: type[Problem] = resolve_name(f"{__name__}.{_BY_KIND[kind]}")
-    return found
+    return _BY_KIND[kind]
 
 
 def load(dataset: str, profile: Profile, seed: int) -> Problem:
