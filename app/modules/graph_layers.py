@@ -15,10 +15,10 @@ TRANSFORMATIONS: dict[str, Callable[[Any, Tensor], Tensor]] = {
     "identity": lambda ops, x: x,
     "sigmoid": lambda ops, x: ops.sigmoid(x),
     "tanh": lambda ops, x: ops.tanh(x),
-    "signum": lambda ops, x: ops.sign(x),
+    "signum": lambda ops, x: ops.relu(ops.sign(x)),
     "relu": lambda ops, x: ops.relu(x),
     "leaky_relu": lambda ops, x: ops.leaky_relu(x, 0.01),
-    "lukasiewicz": lambda ops, x: ops.clip(x, 0.0, 1.0),
+    "lukasiewicz": lambda ops, x: ops.sigmoid(6 * x + 0.5),
     "exp": lambda ops, x: ops.exp(x),
     "sqrt": lambda ops, x: ops.sqrt(x),
     "inverse": lambda ops, x: ops.reciprocal(x),
@@ -28,7 +28,8 @@ TRANSFORMATIONS: dict[str, Callable[[Any, Tensor], Tensor]] = {
     "sparsemax": lambda ops, x: ops.sparsemax(x),
     "norm": lambda ops, x: ops.rms_normalization(x - ops.mean(x, -1, keepdims=True), epsilon=1e-10),
 }
-"""By NeuraLogic's names. Each takes `keras.ops` and a tensor."""
+"""NeuraLogic's names and functions, even where a name suggests another. Each takes `keras.ops` first."""
+TRANSFORMATIONS["leakyrelu"] = TRANSFORMATIONS["leaky_relu"]
 
 
 def res_gated_graph_conv(

@@ -17,13 +17,14 @@ def _in_either_case(names: Iterable[str]) -> Schema:
     return one_of(*names, *map(str.upper, names))
 
 
-def _lowered(params: Params) -> Params:
-    return params | {name: params[name].lower() for name in FUNCTION_GENES}
+def _as_printed(params: Params) -> Params:
+    """NeuraLogic's LEAKY_RELU is `leakyrelu` in its text, and its parser knows no other spelling."""
+    return params | {name: params[name].lower().replace("_", "") for name in FUNCTION_GENES}
 
 
 class _CaseBlindGenes(GeneSet):
     def distance(self, a: Params, b: Params) -> float:
-        return super().distance(_lowered(a), _lowered(b))
+        return super().distance(_as_printed(a), _as_printed(b))
 
 
 class ResGatedGraphConv(ModuleType):
@@ -55,7 +56,7 @@ class ResGatedGraphConv(ModuleType):
     ) -> list[str]:
         """The layer as NeuraLogic prints it. The weights appear in the order W3, W4, W1, W2."""
         _check_predicates({"output_name": output_name, "feature_name": feature_name, "edge_name": edge_name})
-        params = _lowered(params)
+        params = _as_printed(params)
         gate, edge = f"{output_name}__gate", re.sub("^_", "*", edge_name)
         weighted = f"{{{params['out_channels']}, {in_channels}}} {feature_name}"
         product = f"transformation=identity, combination=elproduct, aggregation={params['aggregation']}"

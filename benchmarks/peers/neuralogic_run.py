@@ -8,16 +8,18 @@ from neuralogic.dataset import Dataset, Sample
 
 
 def outputs(case):
-    Path("rules.txt").write_text("\n".join(case["rules"]) + "\n")
+    # NeuraLogic may replace a queried predicate's activation to suit the loss, so the query is for a copy.
+    copy = ["out(I) :- h1(I). [transformation=identity]", "out/1 [transformation=identity]"]
+    Path("rules.txt").write_text("\n".join(case["rules"] + copy) + "\n")
     # Chain pruning would drop the gate's activation.
     settings = Settings(chain_pruning=False, iso_value_compression=False)
     model = Template(template_file=str(Path("rules.txt").resolve())).build(settings)
     state = model.state_dict()
-    state["weights"] = dict(zip(sorted(state["weights"]), case["weights"], strict=True))
+    state["weights"].update(enumerate(case["weights"]))
     model.load_state_dict(state)
     facts = [R.h0(node)[row] for node, row in enumerate(case["x"])]
     facts += [R.get(case["edge_name"])(source, target) for source, target in case["edges"]]
-    queries = [R.h1(node)[[0.0] * len(row)] for node, row in enumerate(case["outputs"])]
+    queries = [R.out(node)[[0.0] * len(row)] for node, row in enumerate(case["outputs"])]
     return model(model.build_dataset(Dataset([Sample(query, facts) for query in queries])), train=False)
 
 

@@ -57,10 +57,8 @@ def _from_tu(files: dict[str, tu.Numbers]) -> list[dict[str, Any]]:
             part: _listed(each.rows[nodes, 0] if part == "node_labels" else each.rows[nodes])
             for part, each in given.items()
         }
-        inputs.append(
-            (item or {"node_count": len(nodes)})
-            | {"edge_index": np.searchsorted(nodes, edges[own].T).tolist()}
-        )
+        item = item or {"node_count": len(nodes)}
+        inputs.append(item | {"edge_index": np.searchsorted(nodes, edges[own].T).tolist()})
     return inputs
 
 

@@ -106,13 +106,12 @@ def _numbers(archive: zipfile.ZipFile, member: str) -> Numbers:
     every = str(text).replace(",", " ").splitlines()
     lines = np.flatnonzero([bool(line.strip()) for line in every]) + 1
     try:
-        return Numbers(
-            name, np.loadtxt(every, ndmin=2, comments=None) if len(lines) else np.zeros((0, 1)), lines
-        )
+        rows = np.loadtxt(every, ndmin=2, comments=None) if len(lines) else np.zeros((0, 1))
     except ValueError as error:
         width = len(every[lines[0] - 1].split())
         line = next((line for line in lines if not _holds(every[line - 1], width)), lines[0])
         raise Invalid(f"{name}, line {line}: {quoted(every[line - 1])} is not {width} numbers.") from error
+    return Numbers(name, rows, lines)
 
 
 def _holds(line: str, count: int) -> bool:
@@ -123,8 +122,9 @@ def _holds(line: str, count: int) -> bool:
 
 def _target(files: dict[str, Numbers], options: Options) -> tuple[str, targets.Target]:
     """Labels are classes and attributes are quantities. Several attributes are told apart by position."""
-    columns = {}
-    for part in ("graph_attributes", "graph_labels") if options.task == "regression" else PARTS[2:4]:
+    columns: dict[str, tuple[str, int]] = {}
+    parts = ["graph_labels", "graph_attributes"]
+    for part in parts[::-1] if options.task == "regression" else parts:
         width = files[part].rows.shape[1] if part in files else 0
         columns |= {part if width == 1 else f"{part}_{at}": (part, at) for at in range(width)}
     if not columns:

@@ -83,10 +83,11 @@ TRANSFORMED = {
     "identity": [-2, 0.25, 0.75],
     "sigmoid": [0.119203, 0.562177, 0.679179],
     "tanh": [-0.964028, 0.244919, 0.635149],
-    "signum": [-1, 1, 1],
+    "signum": [0, 1, 1],
     "relu": [0, 0.25, 0.75],
     "leaky_relu": [-0.02, 0.25, 0.75],
-    "lukasiewicz": [0, 0.25, 0.75],
+    "leakyrelu": [-0.02, 0.25, 0.75],
+    "lukasiewicz": [0.000010, 0.880797, 0.993307],
     "exp": [0.135335, 1.284025, 2.117],
     "sqrt": [np.nan, 0.5, 0.866025],
     "inverse": [-0.5, 4, 4 / 3],
@@ -144,6 +145,11 @@ def test_rules_read_as_neuralogic_prints_them():
         MODULE.rules(params(out_channels=2), 1, "h1", "h0", "_edge"),
         MODULE.rules(other, 3, "out", "features", "edge"),
     ]
+
+
+def test_rules_spell_leaky_relu_as_neuralogics_parser_needs():
+    rules = MODULE.rules(params(activation="LEAKY_RELU"), 1, "h1", "h0", "edge")
+    assert rules[-1] == "h1/1 [transformation=leakyrelu]"
 
 
 @pytest.mark.parametrize(
