@@ -39,7 +39,8 @@ function View({ path, query }) {
 
 function Bar({ path, signedIn }) {
   const other = theme.use() === "dark" ? "light" : "dark";
-  const item = (target, title) => html`<a href="#${target}" aria-current=${path === target && "page"}>${title}</a>`;
+  const item = (target, title) =>
+    html`<a href="#${target}" aria-current=${path === target && "page"}>${title}</a>`;
   return html`<header class="bar">
     <a class="brand" href="#/" aria-label="Neatwork"><img src="static/icon.svg" alt="" /><span>Neatwork</span></a>
     <nav aria-label="Main">
@@ -74,8 +75,11 @@ function App() {
 
   return html`<button class="skip" onClick=${() => main.current.focus()}>Skip to the content</button>
     <${Bar} path=${path} signedIn=${signedIn} />
-    ${signedIn && !online &&
-    html`<div class="offline" role="alert"><strong>Connection lost.</strong> This may be out of date. Trying again…</div>`}
+    ${
+      signedIn &&
+      !online &&
+      html`<div class="offline" role="alert"><strong>Connection lost.</strong> This may be out of date. Trying again…</div>`
+    }
     <main ref=${main} tabindex="-1" class="stack">${content()}</main>`;
 }
 

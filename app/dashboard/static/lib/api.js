@@ -61,7 +61,7 @@ export const remove = (path) => send(path, { method: "DELETE" });
 
 export async function getAll(path, query, signal) {
   const items = [];
-  for (let cursor = query?.cursor; ; ) {
+  for (let cursor = query?.cursor; ;) {
     const page = await get(path, { limit: 1000, ...query, cursor }, signal);
     page.items.forEach((item) => items.push(item));
     if (!(cursor = page.next)) return items;

@@ -25,7 +25,8 @@ export const count = (number, noun) => `${whole(number)} ${noun}${number === 1 ?
 export const metricName = (metric) => METRICS[metric] ?? metric;
 export const words = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
 export const shape = (sides) => sides.map((side) => side ?? "n").join("×") || "1";
-export const moment = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+export const moment = (time) =>
+  new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 export const isOpen = (job) => job.status === "queued" || job.status === "running";
 
 /** The number that a job gave a candidate, a module or a blueprint. */
@@ -51,6 +52,7 @@ export function duration(seconds) {
 export function text(value) {
   if (value == null) return NONE;
   if (typeof value === "number") return String(Number(value.toPrecision(12)));
-  if (value.class_name) return value.class_name + (Object.keys(value.config ?? {}).length ? ` ${text(value.config)}` : "");
+  if (value.class_name)
+    return value.class_name + (Object.keys(value.config ?? {}).length ? ` ${text(value.config)}` : "");
   return typeof value === "object" ? JSON.stringify(value) : String(value);
 }

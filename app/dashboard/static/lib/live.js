@@ -23,7 +23,7 @@ async function* batches(jobId, lastGeneration, signal) {
     signal: AbortSignal.any([signal, silence.signal]),
   });
   const reader = reply.body.pipeThrough(new TextDecoderStream()).getReader();
-  for (let rest = ""; ; ) {
+  for (let rest = ""; ;) {
     const timer = setTimeout(() => silence.abort(), SILENCE_MS);
     const { done, value } = await reader.read().finally(() => clearTimeout(timer));
     if (done) return;

@@ -24,7 +24,7 @@ export function useLoad(load, keys, version) {
     const controller = new AbortController();
     const { signal } = controller;
     (async () => {
-      for (let loaded = null; !signal.aborted; ) {
+      for (let loaded = null; !signal.aborted;) {
         const { load, version } = latest.current;
         if (loaded && loaded.version === version) {
           await sleep(200);

@@ -2,7 +2,10 @@
 
 // JSON leaves these control characters as they are, and a terminal would act on them.
 const literal = (value) =>
-  JSON.stringify(value).replace(/[\u007f-\u009f\u2028\u2029]/g, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  JSON.stringify(value).replace(
+    /[\u007f-\u009f\u2028\u2029]/g,
+    (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
 const shellWord = (word) => `'${word.replaceAll("'", `'\\''`)}'`;
 
 /** One row. A graph has one node, with an edge to itself. */
@@ -29,7 +32,8 @@ export function snippets(jobId, description) {
   const custom = description.custom_layers.length
     ? `# Pass the classes of these layers as custom_objects: ${description.custom_layers.map(literal).join(", ")}.\n`
     : "";
-  const row = description.kind === "table" &&
+  const row =
+    description.kind === "table" &&
     Object.fromEntries(description.inputs.map((input) => [input.column, input.vocabulary?.[0] ?? null]));
   return {
     Keras: `import keras

@@ -24,7 +24,8 @@ export const Card = ({ title, note, tools, children }) => html`<section class="c
   ${children}
 </section>`;
 
-export const Empty = ({ title, children }) => html`<div class="empty"><strong>${title}</strong>${children}</div>`;
+export const Empty = ({ title, children }) =>
+  html`<div class="empty"><strong>${title}</strong>${children}</div>`;
 
 export const Loading = ({ what = "Loading" }) =>
   html`<div class="empty" role="status"><span class="spinner" />${what}…</div>`;
@@ -46,7 +47,8 @@ export const Status = ({ status }) => html`<span class="status ${status}">${word
 export const Progress = ({ job }) =>
   html`<progress value=${job.progress.fraction} aria-label="Budget used: ${percent(job.progress.fraction)}" />`;
 
-export const Swatch = ({ colour }) => html`<span class="swatch" style=${{ background: `var(--${colour})` }} />`;
+export const Swatch = ({ colour }) =>
+  html`<span class="swatch" style=${{ background: `var(--${colour})` }} />`;
 
 /** `items` are [label, value, detail]. */
 export const Stats = ({ items }) => html`<dl class="stats">
@@ -81,7 +83,12 @@ export const Table = ({ label, columns, rows, busy }) => html`<div
 </div>`;
 
 /** `options` are [value, label]. */
-export const Toggle = ({ label, options, value, onChange }) => html`<div class="toggle" role="group" aria-label=${label}>
+export const Toggle = ({
+  label,
+  options,
+  value,
+  onChange,
+}) => html`<div class="toggle" role="group" aria-label=${label}>
   ${options.map(
     ([option, title]) =>
       html`<button type="button" aria-pressed=${option === value} onClick=${() => onChange(option)}>${title}</button>`,

@@ -16,7 +16,14 @@ function axis({ title, integers, ...rest }) {
   return {
     type: "linear",
     title: { display: true, text: title, color: colour("muted") },
-    ticks: { color: colour("muted"), callback: rest.type === "logarithmic" ? logTick : tick, maxRotation: 0, maxTicksLimit: 9, includeBounds: false, ...(integers && { precision: 0 }) },
+    ticks: {
+      color: colour("muted"),
+      callback: rest.type === "logarithmic" ? logTick : tick,
+      maxRotation: 0,
+      maxTicksLimit: 9,
+      includeBounds: false,
+      ...(integers && { precision: 0 }),
+    },
     grid: { color: colour("line", 0.6), tickLength: 6 },
     border: { color: colour("line") },
     ...rest,

@@ -4,7 +4,15 @@ import { html, useEffect, useId, useRef } from "../lib/ui.js";
 import { Failure } from "./basics.js";
 
 /** An input, a `textarea`, or with `options` ([value, label] each) a select. */
-export function Field({ label, hint, error, options, suggestions, tag = options ? "select" : "input", ...rest }) {
+export function Field({
+  label,
+  hint,
+  error,
+  options,
+  suggestions,
+  tag = options ? "select" : "input",
+  ...rest
+}) {
   const id = useId();
   const described = { id, "aria-invalid": Boolean(error), "aria-describedby": `${id}-help` };
   return html`<div class="field">
@@ -12,8 +20,10 @@ export function Field({ label, hint, error, options, suggestions, tag = options 
     <${tag} ...${described} ...${suggestions && { list: `${id}-list` }} ...${rest}>
       ${options?.map(([value, title]) => html`<option value=${value}>${title}</option>`)}
     <//>
-    ${suggestions &&
-    html`<datalist id="${id}-list">${suggestions.map((value) => html`<option value=${value} />`)}</datalist>`}
+    ${
+      suggestions &&
+      html`<datalist id="${id}-list">${suggestions.map((value) => html`<option value=${value} />`)}</datalist>`
+    }
     <div id="${id}-help">
       ${error ? html`<p class="field-error" role="alert">${error}</p>` : hint && html`<p class="muted">${hint}</p>`}
     </div>

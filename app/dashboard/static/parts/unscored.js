@@ -4,7 +4,8 @@ import { Empty, Loading } from "./basics.js";
 
 /** In place of a chart, for a job none of whose candidates has a score. */
 export function Unscored({ job }) {
-  if (job.progress.failed) return html`<${Empty} title="All candidates failed">There is no score to draw.<//>`;
+  if (job.progress.failed)
+    return html`<${Empty} title="All candidates failed">There is no score to draw.<//>`;
   if (!isOpen(job)) return html`<${Empty} title="No candidate was trained" />`;
   return html`<${Loading} what=${job.status === "queued" ? "Waiting for a worker" : "Training the first candidates"} />`;
 }

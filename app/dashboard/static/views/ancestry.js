@@ -44,13 +44,20 @@ const Lineage = ({ title, kind, lineage }) => html`<div>
 export function Ancestry({ path, genome }) {
   const [limit, setLimit] = useState(FIRST_SHOWN);
   const ancestry = useLoad((signal) => get(`${path}/ancestry`, { limit }, signal), [path, limit]);
-  const moduleTitle = (species) => html`<${Swatch} colour=${seriesColour(species)} />${genome.modules[species].type}`;
+  const moduleTitle = (species) =>
+    html`<${Swatch} colour=${seriesColour(species)} />${genome.modules[species].type}`;
   return html`<${Card} title="Ancestry" note="Youngest first, with what changed from the first parent.">
-    ${loaded({ data: ancestry.stale, ...ancestry }, ({ blueprint, modules }) => html`<div class="tiles">
+    ${loaded(
+      { data: ancestry.stale, ...ancestry },
+      ({ blueprint, modules }) => html`<div class="tiles">
         <${Lineage} title="Blueprint" kind="Blueprint" lineage=${blueprint} />
         ${Object.entries(modules).map(([species, lineage]) => html`<${Lineage} title=${moduleTitle(species)} kind="Module" lineage=${lineage} />`)}
       </div>
-      ${limit < MOST_SHOWN && [blueprint, ...Object.values(modules)].some(({ truncated }) => truncated) &&
-      html`<div><button onClick=${() => setLimit(Math.min(MOST_SHOWN, limit * 5))}>Show older ancestors</button></div>`}`)}
+      ${
+        limit < MOST_SHOWN &&
+        [blueprint, ...Object.values(modules)].some(({ truncated }) => truncated) &&
+        html`<div><button onClick=${() => setLimit(Math.min(MOST_SHOWN, limit * 5))}>Show older ancestors</button></div>`
+      }`,
+    )}
   <//>`;
 }

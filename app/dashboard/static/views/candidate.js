@@ -1,5 +1,17 @@
 import { get, post, session } from "../lib/api.js";
-import { brief, compact, count, duration, metricName, numberOf, score, shape, text, whole, words } from "../lib/format.js";
+import {
+  brief,
+  compact,
+  count,
+  duration,
+  metricName,
+  numberOf,
+  score,
+  shape,
+  text,
+  whole,
+  words,
+} from "../lib/format.js";
 import { useLoad } from "../lib/loading.js";
 import { go, href } from "../lib/router.js";
 import { seriesColour } from "../lib/theme.js";
@@ -18,7 +30,8 @@ const LAYER_COLUMNS = [
 ];
 
 function Anatomy({ network }) {
-  if (!network) return html`<${Card} title="Network"><${Empty} title="This network has not been built" /><//>`;
+  if (!network)
+    return html`<${Card} title="Network"><${Empty} title="This network has not been built" /><//>`;
   const layers = network.nodes.flatMap((node) => node.layers.map((layer) => ({ ...layer, node })));
   return html`<${Card} title="Network">
     <${Network} network=${network} />
@@ -33,19 +46,35 @@ function LearningCurve({ evaluations, metric }) {
   const trainings = evaluations.filter(({ curve }) => curve.length);
   const [chosen, setChosen] = useState(null);
   const [shown, setShown] = useState("loss");
-  if (!trainings.length) return html`<${Card} title="Learning curve"><${Empty} title="No training has ended" /><//>`;
-  const at = chosen ?? Math.max(0, trainings.findLastIndex(({ stage }) => stage !== "final"));
+  if (!trainings.length)
+    return html`<${Card} title="Learning curve"><${Empty} title="No training has ended" /><//>`;
+  const at =
+    chosen ??
+    Math.max(
+      0,
+      trainings.findLastIndex(({ stage }) => stage !== "final"),
+    );
   const { curve, stage } = trainings[at];
   const of = (name) => curve.map((point) => ({ x: point.epoch, y: point[name] }));
   const validation = (name) => line("Validation", of(name), "series-1", { ...DASHED, pointRadius: 4 });
   const build = () => ({
-    datasets: shown === "loss" ? [line("Training", of("loss"), "series-0", { pointRadius: 3 }), validation("validation_loss")] : [validation("fitness")],
-    x: { title: "Epoch", min: 0 },
+    datasets:
+      shown === "loss"
+        ? [line("Training", of("loss"), "series-0", { pointRadius: 3 }), validation("validation_loss")]
+        : [validation("fitness")],
+    x: { title: "Epoch", min: 0, grace: "5%" },
     y: { title: shown === "loss" ? "Loss" : metricName(metric) },
   });
-  const options = trainings.map((each, at) => [at, `${words(each.stage)}: ${brief(Number(each.epochs.toFixed(1)))} epochs in ${duration(each.seconds)}`]);
-  const toggle = html`<${Toggle} label="Curve" options=${[["loss", "Loss"], ["fitness", metricName(metric)]]} value=${shown} onChange=${setShown} />`;
-  const hint = stage === "final" && "A final training may include the validation rows, which flatters this curve.";
+  const options = trainings.map((each, at) => [
+    at,
+    `${words(each.stage)}: ${brief(Number(each.epochs.toFixed(1)))} epochs in ${duration(each.seconds)}`,
+  ]);
+  const toggle = html`<${Toggle} label="Curve" options=${[
+    ["loss", "Loss"],
+    ["fitness", metricName(metric)],
+  ]} value=${shown} onChange=${setShown} />`;
+  const hint =
+    stage === "final" && "A final training may include the validation rows, which flatters this curve.";
   return html`<${Card} title="Learning curve" tools=${toggle}>
     <${Plot} label="Learning curve of ${count(curve.length, "point")}" build=${build} inputs=${[curve, shown]} />
     <${Field} label="Training" options=${options} value=${at} hint=${hint} onChange=${({ target }) => setChosen(Number(target.value))} />
@@ -53,7 +82,8 @@ function LearningCurve({ evaluations, metric }) {
 }
 
 function Genes({ genome: { blueprint, modules } }) {
-  const pairs = (genes) => html`<${Pairs} items=${Object.entries(genes).map(([name, value]) => [name, text(value)])} />`;
+  const pairs = (genes) =>
+    html`<${Pairs} items=${Object.entries(genes).map(([name, value]) => [name, text(value)])} />`;
   const { optimizer, hyperparameters } = blueprint;
   return html`<${Card} title="Genes">
     <div class="tiles">
@@ -82,15 +112,17 @@ function TrainInFull({ path }) {
 
 export function Candidate({ job, number, version }) {
   const path = `v1/jobs/${job.id}/candidates/${job.id}-c${number}`;
-  return loaded(useLoad((signal) => get(path, {}, signal), [path], version), (candidate) => {
-    const { fitness, parameters, flops, generation, status, failure, error } = candidate;
-    const facts = [
-      `Generation ${generation}`,
-      fitness != null && `${metricName(job.config.metric)} ${score(fitness)}`,
-      parameters != null && count(parameters, "parameter"),
-      flops != null && `${compact(flops)} FLOPs`,
-    ];
-    return html`<div class="heading">
+  return loaded(
+    useLoad((signal) => get(path, {}, signal), [path], version),
+    (candidate) => {
+      const { fitness, parameters, flops, generation, status, failure, error } = candidate;
+      const facts = [
+        `Generation ${generation}`,
+        fitness != null && `${metricName(job.config.metric)} ${score(fitness)}`,
+        parameters != null && count(parameters, "parameter"),
+        flops != null && `${compact(flops)} FLOPs`,
+      ];
+      return html`<div class="heading">
         <div>
           <div class="row"><h2 class="large">Candidate ${number}</h2><${Status} status=${status} /></div>
           <p class="muted">${facts.filter(Boolean).join(" · ")}</p>
@@ -99,12 +131,11 @@ export function Candidate({ job, number, version }) {
       </div>
       ${failure && html`<${Notice} kind="error"><strong>${words(failure)}.</strong> ${error}<//>`}
       <div class="columns">
-        <div class="stack">
-          <${LearningCurve} evaluations=${candidate.evaluations} metric=${job.config.metric} />
-          <${Genes} genome=${candidate.genome} />
-        </div>
+        <${LearningCurve} evaluations=${candidate.evaluations} metric=${job.config.metric} />
         <${Anatomy} network=${candidate.network} />
       </div>
+      <${Genes} genome=${candidate.genome} />
       <${Ancestry} path=${path} genome=${candidate.genome} />`;
-  });
+    },
+  );
 }

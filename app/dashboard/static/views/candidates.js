@@ -27,10 +27,21 @@ function columns(job, { sort, order }, rows) {
       sort: name !== sort ? undefined : order === "asc" ? "ascending" : "descending",
     };
   }
-  const why = { title: "Why it failed", class: "prose", cell: (row) => row.failure && html`<strong>${words(row.failure)}.</strong> ${row.error}` };
+  const why = {
+    title: "Why it failed",
+    class: "prose",
+    cell: (row) => row.failure && html`<strong>${words(row.failure)}.</strong> ${row.error}`,
+  };
   return [
-    { ...sortable("number", "Candidate"), cell: ({ number }) => html`<a href=${candidateHref(job.id, number)}>${number}</a>` },
-    { ...sortable("fitness", metricName(job.config.metric), bestFirst(job)), class: "number", cell: (row) => score(row.fitness) },
+    {
+      ...sortable("number", "Candidate"),
+      cell: ({ number }) => html`<a href=${candidateHref(job.id, number)}>${number}</a>`,
+    },
+    {
+      ...sortable("fitness", metricName(job.config.metric), bestFirst(job)),
+      class: "number",
+      cell: (row) => score(row.fitness),
+    },
     { ...sortable("parameters", "Parameters"), class: "number", cell: (row) => whole(row.parameters) },
     { ...sortable("seconds", "Training"), class: "number wide-only", cell: (row) => duration(row.seconds) },
     { title: "Generation", class: "number wide-only", cell: (row) => row.generation },

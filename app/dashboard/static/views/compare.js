@@ -22,7 +22,8 @@ const COLUMNS = [
   {
     title: "Job",
     class: "name",
-    cell: ({ job, at }) => html`<${Swatch} colour=${seriesColour(at)} /><a href=${href(`/jobs/${job.id}`)}>${job.name}</a>`,
+    cell: ({ job, at }) =>
+      html`<${Swatch} colour=${seriesColour(at)} /><a href=${href(`/jobs/${job.id}`)}>${job.name}</a>`,
   },
   { title: "Status", cell: ({ job }) => html`<${Status} status=${job.status} />` },
   { title: "Strategy", cell: ({ job }) => job.config.strategy },
@@ -39,14 +40,21 @@ function Curves({ metric, entries, by }) {
   const own = entries.filter(({ series }) => series.metric === metric);
   const curve = ({ job, series, at }) => {
     const style = { stepped: true, borderDash: DASHES[at % 4], pointStyle: SHAPES[at % 4], pointRadius: 3.5 };
-    return line(job.name.slice(0, 40), bestSoFar(inOrder(points(series, by)), series.direction), seriesColour(at), style);
+    return line(
+      job.name.slice(0, 40),
+      bestSoFar(inOrder(points(series, by)), series.direction),
+      seriesColour(at),
+      style,
+    );
   };
   const build = () => ({ datasets: own.map(curve), x, y: { title: `${metricName(metric)} on validation` } });
   const title = `${metricName(metric)}, best so far`;
   return html`<${Card} title=${title}>
-    ${own.some(({ series }) => series.number.length)
-      ? html`<${Plot} tall label="${title}, by ${label}" build=${build} inputs=${[entries, by]} />`
-      : html`<${Empty} title="No candidate has a score" />`}
+    ${
+      own.some(({ series }) => series.number.length)
+        ? html`<${Plot} tall label="${title}, by ${label}" build=${build} inputs=${[entries, by]} />`
+        : html`<${Empty} title="No candidate has a score" />`
+    }
   <//>`;
 }
 
@@ -70,7 +78,8 @@ export function Compare({ query }) {
       <${Toggle} label="Horizontal axis" options=${axes} value=${by} onChange=${(by) => setQuery({ by })} />
     <//>
     ${loaded(compared, (entries) => {
-      if (!entries.length) return html`<${Empty} title="No jobs are chosen"><a href="#/">Tick some in the list</a><//>`;
+      if (!entries.length)
+        return html`<${Empty} title="No jobs are chosen"><a href="#/">Tick some in the list</a><//>`;
       const metrics = [...new Set(entries.map(({ series }) => series.metric))];
       return html`${metrics.map((metric) => html`<${Curves} key=${metric} metric=${metric} entries=${entries} by=${by} />`)}
         <section class="card"><${Table} label="Compared jobs" columns=${COLUMNS} rows=${entries} /></section>`;

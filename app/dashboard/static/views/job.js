@@ -14,7 +14,14 @@ import { Result } from "./result.js";
 import { Settings } from "./settings.js";
 import { Species } from "./species.js";
 
-const TABS = { overview: Overview, species: Species, pareto: Pareto, candidates: Candidates, result: Result, settings: Settings };
+const TABS = {
+  overview: Overview,
+  species: Species,
+  pareto: Pareto,
+  candidates: Candidates,
+  result: Result,
+  settings: Settings,
+};
 const STAGES = { final: "Training the winner", delivery: "Storing the model" };
 const STOP_REASONS = {
   seconds: "Used its time",
@@ -32,7 +39,8 @@ function Actions({ job, reconnect }) {
     await post(`${path}/resume`, seconds ? { budget: { seconds: Number(seconds) } } : {});
     reconnect();
   };
-  const hint = job.status === "cancelled" ? "Blank: finish the last budget." : "Blank: the last budget again.";
+  const hint =
+    job.status === "cancelled" ? "Blank: finish the last budget." : "Blank: the last budget again.";
   if (isOpen(job)) {
     return html`<${Confirm} key="cancel" label="Cancel job" title="Cancel this job?" action=${() => post(`${path}/cancel`)}>
       <p>The search stops, and keeps its best model so far. You can resume it later.</p>
@@ -46,13 +54,26 @@ function Actions({ job, reconnect }) {
     <//>`;
 }
 
+function testNote(job) {
+  if (!job.result) return "Scored once, at the end";
+  return isOpen(job) ? "Of the model from before resuming" : `Baseline ${score(job.result.baseline)}`;
+}
+
 function figures(job) {
   const { progress, best, result } = job;
   const metric = metricName(job.config.metric);
   const left = progress.seconds_left == null ? "Waiting to start" : `${duration(progress.seconds_left)} left`;
   return [
-    ["Best on validation", score(best?.fitness), best ? `${metric}, ${count(best.parameters, "parameter")}` : metric],
-    ["Test score", score(result?.test), result ? `Baseline ${score(result.baseline)}` : "Scored once, at the end"],
+    [
+      "Best on validation",
+      score(best?.fitness),
+      best ? `${metric}, ${count(best.parameters, "parameter")}` : metric,
+    ],
+    [
+      "Test score",
+      score(result?.test),
+      testNote(job),
+    ],
     [
       "Candidates",
       whole(progress.evaluated),
@@ -68,10 +89,16 @@ function figures(job) {
 
 function Notices({ job }) {
   const { evaluated, failed } = job.progress;
-  const why = failed > 0 && html` <a href=${href(`/jobs/${job.id}/candidates`, { status: "failed" })}>See why each failed</a>`;
+  const why =
+    failed > 0 &&
+    html` <a href=${href(`/jobs/${job.id}/candidates`, { status: "failed" })}>See why each failed</a>`;
   if (job.error) return html`<${Notice} kind="error">${job.error}${why}<//>`;
   if (job.waiting) return html`<${Notice} kind="warning">${job.waiting}<//>`;
-  return failed > 0 && failed === evaluated && html`<${Notice} kind="warning">Every candidate so far has failed.${why}<//>`;
+  return (
+    failed > 0 &&
+    failed === evaluated &&
+    html`<${Notice} kind="warning">Every candidate so far has failed.${why}<//>`
+  );
 }
 
 export function Job({ id, tab = "overview", number, query }) {
@@ -82,8 +109,13 @@ export function Job({ id, tab = "overview", number, query }) {
   }
   if (!job) return html`<${Loading} />`;
   const View = number ? Candidate : TABS[tab];
-  const about = [STAGES[job.stage], `${words(job.config.strategy)} search`, `Created ${moment(job.created_at)}`];
-  const link = (name) => html`<a href=${href(`/jobs/${id}/${name}`)} aria-current=${name === tab && "page"}>${words(name)}</a>`;
+  const about = [
+    STAGES[job.stage],
+    `${words(job.config.strategy)} search`,
+    `Created ${moment(job.created_at)}`,
+  ];
+  const link = (name) =>
+    html`<a href=${href(`/jobs/${id}/${name}`)} aria-current=${name === tab && "page"}>${words(name)}</a>`;
 
   return html`<${Heading} title=${job.name} above=${about.filter(Boolean).join(" · ")} beside=${html`<${Status} status=${job.status} />`}>
       ${!session.value.read_only && html`<${Actions} job=${job} reconnect=${reconnect} />`}

@@ -15,7 +15,9 @@ const detailed = (main, detail) => html`${main}<div class="muted">${detail}</div
 function progress(job) {
   const { fraction, seconds, seconds_left: left, evaluated } = job.progress;
   if (!isOpen(job)) return detailed(duration(seconds), count(evaluated, "candidate"));
-  const note = job.waiting ? "No worker" : `${percent(fraction)}${left == null ? "" : `, ${duration(left)} left`}`;
+  const note = job.waiting
+    ? "No worker"
+    : `${percent(fraction)}${left == null ? "" : `, ${duration(left)} left`}`;
   return detailed(html`<${Progress} job=${job} />`, note);
 }
 
@@ -23,13 +25,22 @@ const COLUMNS = [
   {
     title: "Job",
     class: "name",
-    cell: (job) => detailed(html`<a href=${href(`/jobs/${job.id}`)}>${job.name}</a>`, `${words(job.config.strategy)} search`),
+    cell: (job) =>
+      detailed(
+        html`<a href=${href(`/jobs/${job.id}`)}>${job.name}</a>`,
+        `${words(job.config.strategy)} search`,
+      ),
   },
   {
     title: "Status",
-    cell: (job) => html`<${Status} status=${job.status} />${isOpen(job) && html`<div class="narrow-only">${progress(job)}</div>`}`,
+    cell: (job) =>
+      html`<${Status} status=${job.status} />${isOpen(job) && html`<div class="narrow-only">${progress(job)}</div>`}`,
   },
-  { title: "Best", class: "number", cell: (job) => detailed(score(job.best?.fitness), metricName(job.config.metric)) },
+  {
+    title: "Best",
+    class: "number",
+    cell: (job) => detailed(score(job.best?.fitness), metricName(job.config.metric)),
+  },
   { title: "Test", class: "number wide-only", cell: (job) => score(job.result?.test) },
   { title: "Progress", class: "wide-only", cell: progress },
   { title: "Created", class: "wide-only", cell: (job) => moment(job.created_at) },

@@ -29,7 +29,12 @@ function settings(config) {
 function request(dataset, name, seconds, config) {
   const given = settings(config);
   const budget = { ...given.budget, ...(seconds && { seconds: Number(seconds) }) };
-  return { ...given, ...(name && { name }), ...(Object.keys(budget).length && { budget }), dataset: dataset.id };
+  return {
+    ...given,
+    ...(name && { name }),
+    ...(Object.keys(budget).length && { budget }),
+    dataset: dataset.id,
+  };
 }
 
 export function NewJob() {

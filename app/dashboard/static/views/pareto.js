@@ -26,7 +26,10 @@ function Front({ job, series, size, query }) {
     open: (number) => go(candidateHref(job.id, number)),
   });
   const columns = [
-    { title: "Candidate", cell: ({ number }) => html`<a href=${candidateHref(job.id, number)}>${number}</a>` },
+    {
+      title: "Candidate",
+      cell: ({ number }) => html`<a href=${candidateHref(job.id, number)}>${number}</a>`,
+    },
     { title: SIZES[size], class: "number", cell: ({ x }) => whole(x) },
     { title: metricName(series.metric), class: "number", cell: ({ y }) => score(y) },
   ];

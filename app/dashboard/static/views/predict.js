@@ -21,7 +21,9 @@ function firstRow(job, signal) {
 
 const table = {
   Fields({ job, description, errors }) {
-    const field = (row) => ({ column, type, vocabulary }, at) => html`<${Field}
+    const field =
+      (row) =>
+      ({ column, type, vocabulary }, at) => html`<${Field}
       label=${column} name="column-${at}" autocomplete="off" placeholder="Missing" defaultValue=${row.get(column) ?? ""}
       ...${type === "number" && { type, step: "any" }} error=${errors.get(`inputs[0].${column}`)}
       suggestions=${type === "boolean" ? ["true", "false"] : vocabulary?.slice(0, MOST_SUGGESTIONS)}
@@ -32,12 +34,15 @@ const table = {
   read(form, { inputs }) {
     // A number sent as text would be read with the upload's decimal mark, which may be a comma.
     const value = (type, typed) => (typed === "" ? null : type === "number" ? Number(typed) : typed);
-    return Object.fromEntries(inputs.map(({ column, type }, at) => [column, value(type, form.get(`column-${at}`))]));
+    return Object.fromEntries(
+      inputs.map(({ column, type }, at) => [column, value(type, form.get(`column-${at}`))]),
+    );
   },
 };
 
 const image = {
-  Fields: () => html`<${Field} label="Image" name="image" type="file" accept="image/png,image/jpeg" required />`,
+  Fields: () =>
+    html`<${Field} label="Image" name="image" type="file" accept="image/png,image/jpeg" required />`,
   read: (form) =>
     new Promise((resolve, reject) => {
       const reader = new FileReader();
@@ -55,7 +60,8 @@ const graphHint = ({ graphs }) =>
 const json = {
   Fields({ description: { kind, profile } }) {
     const small = kind !== "graph" && profile.shape.reduce((a, b) => a * b) <= MOST_PREFILLED_NUMBERS;
-    const hint = kind === "graph" ? graphHint(profile) : `A list of numbers, of shape ${shape(profile.shape)}.`;
+    const hint =
+      kind === "graph" ? graphHint(profile) : `A list of numbers, of shape ${shape(profile.shape)}.`;
     return html`<${Field}
       tag="textarea" label="Input as JSON" name="json" rows="5" spellcheck=${false} hint=${hint}
       defaultValue=${small ? JSON.stringify(zeros(profile.shape)).replaceAll(",", ", ") : ""}
@@ -75,18 +81,24 @@ function Answer({ predictions, probabilities, labels }) {
   if (predictions.length > 1) {
     return html`<p class="answer" role="status"><span class="muted">For each node</span> ${predictions.map(text).join(", ")}</p>`;
   }
-  const likeliest = (labels ?? []).map((label, at) => [text(label), probabilities[0][at]]).sort((a, b) => b[1] - a[1]);
+  const likeliest = (labels ?? [])
+    .map((label, at) => [text(label), probabilities[0][at]])
+    .sort((a, b) => b[1] - a[1]);
   return html`<div class="answer" role="status">
     <p><span class="muted">Prediction</span> <strong>${labels ? text(prediction) : brief(prediction)}</strong></p>
-    ${likeliest.slice(0, MOST_LABELS).map(
-      ([label, share]) => html`<div class="share"><span>${label}</span><progress value=${share} aria-hidden="true" /><span>${percent(share)}</span></div>`,
-    )}
+    ${likeliest
+      .slice(0, MOST_LABELS)
+      .map(
+        ([label, share]) =>
+          html`<div class="share"><span>${label}</span><progress value=${share} aria-hidden="true" /><span>${percent(share)}</span></div>`,
+      )}
   </div>`;
 }
 
 export function Predict({ job, description }) {
   const { kind, profile, inputs } = description;
-  const { Fields, read } = kind === "table" ? table : kind === "image" && profile.white != null ? image : json;
+  const { Fields, read } =
+    kind === "table" ? table : kind === "image" && profile.white != null ? image : json;
   const { submit, busy, error, data } = useAction(async (form) =>
     post(`v1/jobs/${job.id}/predict`, { inputs: [await read(form, description)] }),
   );

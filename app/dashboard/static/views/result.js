@@ -18,8 +18,16 @@ function Scores({ job: { id, result } }) {
     { name: "Its candidate, on validation", value: result.validation },
   ];
   const columns = [
-    { title: "Scored", class: "prose", cell: ({ name, main }) => (main ? html`<strong>${name}</strong>` : name) },
-    { title: metricName(result.metric), class: "number", cell: ({ value, main }) => (main ? html`<strong>${score(value)}</strong>` : score(value)) },
+    {
+      title: "Scored",
+      class: "prose",
+      cell: ({ name, main }) => (main ? html`<strong>${name}</strong>` : name),
+    },
+    {
+      title: metricName(result.metric),
+      class: "number",
+      cell: ({ value, main }) => (main ? html`<strong>${score(value)}</strong>` : score(value)),
+    },
   ];
   const others = Object.entries(result.test_metrics).filter(([name]) => name !== result.metric);
   const number = numberOf(result.candidate);
@@ -55,7 +63,12 @@ function Residuals({ actual, predicted }) {
   const ends = [Math.min(...predicted), Math.max(...predicted)].map((x) => ({ x, y: 0 }));
   const build = () => ({
     datasets: [
-      dots("Test row", predicted.map((x, at) => ({ x, y: actual[at] - x })), "series-0", { pointRadius: 3.5 }),
+      dots(
+        "Test row",
+        predicted.map((x, at) => ({ x, y: actual[at] - x })),
+        "series-0",
+        { pointRadius: 3.5 },
+      ),
       line("No error", ends, "series-1", DASHED),
     ],
     x: { title: "Predicted" },
@@ -89,18 +102,24 @@ function Delivered({ job }) {
       ${confusion && html`<${Confusion} ...${confusion} />`}
       ${residuals && html`<${Residuals} ...${residuals} />`}
     </div>
-    ${loaded(description, (data) => html`<div class="columns even">
+    ${loaded(
+      description,
+      (data) => html`<div class="columns even">
       <${Model} job=${job} description=${data} />
       ${!session.value.read_only && html`<${Predict} job=${job} description=${data} />`}
-    </div>`)}`;
+    </div>`,
+    )}`;
 }
 
 export function Result({ job }) {
-  if (job.stage === "delivery") return html`<section class="card"><${Loading} what="Storing the model" /></section>`;
+  if (job.stage === "delivery")
+    return html`<section class="card"><${Loading} what="Storing the model" /></section>`;
   if (job.result) return html`<${Delivered} job=${job} />`;
   return html`<section class="card">
-    ${isOpen(job)
-      ? html`<${Empty} title="No model yet">It comes when the job ends. Cancel the job to get the best so far.<//>`
-      : html`<${Empty} title="This job has no model" />`}
+    ${
+      isOpen(job)
+        ? html`<${Empty} title="No model yet">It comes when the job ends. Cancel the job to get the best so far.<//>`
+        : html`<${Empty} title="This job has no model" />`
+    }
   </section>`;
 }

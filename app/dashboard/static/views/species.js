@@ -26,7 +26,11 @@ function bands(species, last) {
       data.push({ x, y: (tops[x] += size), size });
     }
     const drawn = last ? data : [-0.5, 0.5].map((x) => ({ ...data[0], x }));
-    return line(`Species ${id}`, drawn, seriesColour(id), { fill: "origin", borderColor: colour("card"), borderWidth: 1 });
+    return line(`Species ${id}`, drawn, seriesColour(id), {
+      fill: "origin",
+      borderColor: colour("card"),
+      borderWidth: 1,
+    });
   });
 }
 
@@ -72,7 +76,11 @@ function History({ job, all, chosen }) {
 export function Species({ job, query }) {
   const known = useRef([]);
   async function loadNewer(signal) {
-    const newer = await getAll(`v1/jobs/${job.id}/species`, { cursor: known.current.at(-1)?.generation }, signal);
+    const newer = await getAll(
+      `v1/jobs/${job.id}/species`,
+      { cursor: known.current.at(-1)?.generation },
+      signal,
+    );
     return (known.current = [...known.current, ...newer]);
   }
   return loaded(useLoad(loadNewer, [job.id], job.progress.generation), (all) =>

@@ -11,11 +11,17 @@ const COLUMN_TYPES = ["number", "category", "boolean", "date"];
 const MOST_CLASSES = 12;
 const MOST_COLUMNS = 300;
 
-const detected = (...options) => [["", "Detect"], ...options.map((o) => (Array.isArray(o) ? o : [o, words(o)]))];
+const detected = (...options) => [
+  ["", "Detect"],
+  ...options.map((o) => (Array.isArray(o) ? o : [o, words(o)])),
+];
 const YES_OR_NO = detected(["true", "Yes"], ["false", "No"]);
 const READING_OPTIONS = {
   header: { label: "First row holds names", options: YES_OR_NO },
-  delimiter: { label: "Delimiter", options: detected([",", "Comma"], [";", "Semicolon"], "tab", "space", ["|", "Bar"]) },
+  delimiter: {
+    label: "Delimiter",
+    options: detected([",", "Comma"], [";", "Semicolon"], "tab", "space", ["|", "Bar"]),
+  },
   decimal: { label: "Decimal mark", options: detected([".", "Point"], [",", "Comma"]) },
   day_first: { label: "Day before month", options: YES_OR_NO },
   kind: { label: "Kind of data", options: detected("table", "vector", "image", "sequence", "graph") },
@@ -30,7 +36,8 @@ async function upload(file, options) {
   const body = new FormData();
   body.set("file", file);
   for (const [name, value] of Object.entries(options)) {
-    if (value) body.set(name, typeof value === "string" || value instanceof File ? value : JSON.stringify(value));
+    if (value)
+      body.set(name, typeof value === "string" || value instanceof File ? value : JSON.stringify(value));
   }
   return (await send("v1/datasets", { method: "POST", body })).json();
 }
@@ -49,7 +56,10 @@ export function useData() {
   async function read(file, options, shown) {
     const mine = ++turn.current;
     setState({ file, options, dataset: shown, busy: true });
-    const { dataset, error } = await upload(file, options).then((dataset) => ({ dataset }), (error) => ({ error }));
+    const { dataset, error } = await upload(file, options).then(
+      (dataset) => ({ dataset }),
+      (error) => ({ error }),
+    );
     if (mine !== turn.current) return discard(dataset);
     if (dataset) replaceDraft(dataset);
     setState({ file, options, dataset: dataset ?? shown, error });
@@ -64,7 +74,10 @@ export function useData() {
       const mine = ++turn.current;
       setState({ options: {}, dataset: listed });
       if (!listed || listed.id in EXAMPLES) return;
-      const full = await get(`v1/datasets/${listed.id}`).then((dataset) => ({ dataset }), (error) => ({ error }));
+      const full = await get(`v1/datasets/${listed.id}`).then(
+        (dataset) => ({ dataset }),
+        (error) => ({ error }),
+      );
       if (mine === turn.current) setState({ options: {}, ...full });
     },
   };
@@ -104,10 +117,14 @@ function Earlier({ data }) {
 
 function Columns({ data: { dataset, file, options, correct } }) {
   const ignored = options.ignore ?? [];
-  const toggle = (name) => correct({ ignore: ignored.includes(name) ? ignored.filter((each) => each !== name) : [...ignored, name] });
+  const toggle = (name) =>
+    correct({
+      ignore: ignored.includes(name) ? ignored.filter((each) => each !== name) : [...ignored, name],
+    });
   const role = ({ name, used, reason }) => {
     if (reason === "target") return html`<span class="status running">Target</span>`;
-    if (!file || !(used || ignored.includes(name))) return used ? "Input" : html`<span class="muted">Left out: ${reason}</span>`;
+    if (!file || !(used || ignored.includes(name)))
+      return used ? "Input" : html`<span class="muted">Left out: ${reason}</span>`;
     return html`<label class="row">
       <input type="checkbox" aria-label="Use ${name}" checked=${!ignored.includes(name)} onChange=${() => toggle(name)} />Input
     </label>`;
@@ -121,7 +138,11 @@ function Columns({ data: { dataset, file, options, correct } }) {
       ${[...new Set([...COLUMN_TYPES, type])].map((each) => html`<option value=${each}>${words(each)}</option>`)}
     </select>`;
   };
-  const sample = ({ name }) => dataset.preview.filter((row) => Object.hasOwn(row, name)).map((row) => text(row[name])).join(", ");
+  const sample = ({ name }) =>
+    dataset.preview
+      .filter((row) => Object.hasOwn(row, name))
+      .map((row) => text(row[name]))
+      .join(", ");
   const columns = [
     { title: "Column", class: "name", cell: ({ name }) => name },
     { title: "Role", cell: role },
@@ -145,22 +166,27 @@ function Report({ data }) {
     dropped && `${whole(dropped)} without a target left out`,
   ];
   return html`<p><strong>${facts.filter(Boolean).join(" · ")}</strong></p>
-    ${classes.length > 0 &&
-    html`<ul class="row chips" aria-label="Classes">
+    ${
+      classes.length > 0 &&
+      html`<ul class="row chips" aria-label="Classes">
       ${classes.slice(0, MOST_CLASSES).map(([label, rows]) => html`<li>${label} <span class="muted">${whole(rows)}</span></li>`)}
       ${classes.length > MOST_CLASSES && html`<li>and ${whole(classes.length - MOST_CLASSES)} more</li>`}
-    </ul>`}
+    </ul>`
+    }
     ${notes.map((note) => html`<${Notice}>${note}<//>`)}
     ${columns.length > 0 && html`<${Columns} data=${data} />`}`;
 }
 
 function Corrections({ data: { dataset, options, error, correct } }) {
   const known = ["target", "task", "test_file", ...Object.keys(READING_OPTIONS)];
-  const errors = fieldErrors(error, (field) => (known.includes(field) ? field : field === "file" ? "form" : null));
+  const errors = fieldErrors(error, (field) =>
+    known.includes(field) ? field : field === "file" ? "form" : null,
+  );
   const bound = (name, fallback = "") => ({
     value: options[name] ?? fallback,
     error: errors.get(name),
-    onChange: ({ target }) => correct({ [name]: target.value, ...(RENAMING.includes(name) && BY_COLUMN_NAME) }),
+    onChange: ({ target }) =>
+      correct({ [name]: target.value, ...(RENAMING.includes(name) && BY_COLUMN_NAME) }),
   });
   const names = dataset?.columns.map(({ name }) => [name, name]);
   const unreadable = Boolean(error) && !errors.has("target") && !errors.has("task");
@@ -179,7 +205,10 @@ function Corrections({ data: { dataset, options, error, correct } }) {
     <//>`;
 }
 
-export const Data = ({ data, error }) => html`<${Card} title="1. Data" tools=${data.busy && data.dataset && html`<span role="status">Reading again…</span>`}>
+export const Data = ({
+  data,
+  error,
+}) => html`<${Card} title="1. Data" tools=${data.busy && data.dataset && html`<span role="status">Reading again…</span>`}>
   <${Drop} data=${data} />
   ${!data.file && html`<${Earlier} data=${data} />`}
   ${data.busy && !data.dataset && html`<${Loading} what="Uploading and reading" />`}
