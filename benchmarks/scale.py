@@ -1,6 +1,7 @@
 """Many slots, many candidates, many clients: `python -m benchmarks.scale [slots] [pages] [clients]`."""
 
 import argparse
+import math
 import subprocess
 import sys
 import time
@@ -20,11 +21,12 @@ PER_GENERATION = 10
 
 
 def classic(generations, candidates):
+    genomes = math.gcd(candidates, 4)
     return {
         "dataset": "iris",
         "strategy": "classic",
         "budget": {"generations": generations},
-        "population": {"blueprints": candidates // 2, "genomes_per_blueprint": 2},
+        "population": {"blueprints": candidates // genomes, "genomes_per_blueprint": genomes},
         "training": {"epochs": 1},
     }
 

@@ -28,7 +28,7 @@ HANDLERS = {
 }
 TRANSIENT = (*OUTAGES, StorageError)
 MOST_CRASHES = 4
-MOST_LOSSES = 6
+MOST_TRIES = 6
 BEAT_SECONDS = 0.75
 LONGEST_BEAT = 3.0
 SECONDS_TO_LET_GO = 2.0
@@ -153,10 +153,8 @@ def _device() -> str:
 
 
 def _given_up(task: Task) -> str | None:
-    if task.crashes >= MOST_CRASHES:
-        return f"Its worker process died {MOST_CRASHES} times."
-    if task.losses >= MOST_LOSSES:
-        return f"Its worker vanished or stopped answering {MOST_LOSSES} times."
+    if (tries := task.crashes + task.losses) >= MOST_TRIES or task.crashes >= MOST_CRASHES:
+        return f"Its worker process died or stopped answering {tries} times."
     return None
 
 

@@ -13,6 +13,7 @@ from app.store.database import Now, reading, writing
 from app.store.tables import Slot, Task
 
 FORGET_SLOTS_AFTER = 3600
+SECONDS_FOR_ITS_SUPERVISOR = 2
 
 
 class Reconciler:
@@ -59,6 +60,8 @@ class Reconciler:
 def _dead_here(session: Session, supervised: list[str]) -> list[str]:
     """After a crash on this machine there is no need to wait for leases to end."""
     local = select(Slot.id, Slot.pid).where(Slot.machine == slots.machine(), Slot.id.not_in(supervised))
+    # A slot's own supervisor knows why it ended, so it gets the first chance to say.
+    local = local.where(Slot.seen_at < Now() - SECONDS_FOR_ITS_SUPERVISOR)
     return [slot_id for slot_id, pid in session.execute(local) if not _runs(pid)]
 
 

@@ -1,6 +1,7 @@
 """Whatever strikes a deployment, a job ends as an undisturbed one does."""
 
 import os
+import re
 import signal
 from contextlib import ExitStack, contextmanager
 
@@ -231,11 +232,10 @@ def test_candidates_that_hang_or_kill_their_process_fail_alone(deployment):
     job = deployment.run(request, seconds=600)
     candidates = deployment.items(f"/v1/jobs/{job['id']}/candidates")
     assert job["status"] == "succeeded"
-    assert {each["failure"]: each["error"] for each in candidates} == {
-        None: None,
-        "crashed": "Its worker process died 4 times.",
-        "timeout": "It was still running after 20 s.",
-    }
+    errors = {each["failure"]: each["error"] for each in candidates}
+    assert set(errors) == {None, "crashed", "timeout"}
+    assert re.fullmatch(r"Its worker process died or stopped answering [456] times\.", errors["crashed"])
+    assert errors["timeout"] == "It was still running after 20 s."
 
 
 @on_postgresql
