@@ -136,5 +136,8 @@ def use(client, bucket, folder):
     assert client.http.get(f"/v1/jobs/{job['id']}/model").content == bucket.cat(stored)
     answer = client.call("POST", f"/v1/jobs/{job['id']}/predict", json={"inputs": [{"x": 0}, {"x": 14}]})
     assert answer["predictions"] == ["left", "right"]
+    # SeaweedFS keeps empty folders, so only names with a suffix count.
+    its_files = f"{servers.S3.BUCKET}/files/jobs/{job['id']}/**/*.*"
+    assert stored in bucket.glob(its_files)
     assert client.http.delete(f"/v1/jobs/{job['id']}").status_code == 204
-    assert bucket.find(f"{servers.S3.BUCKET}/files/jobs/{job['id']}") == []
+    assert bucket.glob(its_files) == []
