@@ -53,7 +53,7 @@ def _from_tu(files: dict[str, tu.Numbers]) -> list[dict[str, Any]]:
         numbers.expect(len(graph), "nodes")
     count, inputs = int(graph.max()) + 1, []
     for nodes, own in zip(_grouped(graph, count), _grouped(graph[edges[:, 0]], count), strict=True):
-        item = {
+        item: dict[str, Any] = {
             part: _listed(each.rows[nodes, 0] if part == "node_labels" else each.rows[nodes])
             for part, each in given.items()
         }

@@ -7,11 +7,12 @@ import tensorflow as tf
 from app.datasets import formats
 from app.datasets.options import Options
 from app.datasets.splits import split
+from app.errors import Invalid
 from app.evolution.graph import INPUT, OUTPUT, Graph
 from app.modules.layers import ADD
 from app.search.config import JobConfig, Training
 from app.search.records import Order
-from tests.support.graphs import followers, rings_and_paths, zipped
+from tests.support.graphs import follower_tables, followers, rings_and_paths, zipped
 from tests.support.networks import TYPES, chain, untrained
 from workers.networks import ensemble, export, onnx_export
 from workers.networks.assembly import assemble
@@ -135,3 +136,15 @@ def test_keras_and_onnx_files_need_no_custom_layer(rings, tmp_path):
     np.testing.assert_allclose(keras.saving.load_model(tmp_path / "model.keras")(inputs), model(inputs))
     found = onnxruntime.InferenceSession(tmp_path / "model.onnx").run(None, inputs)[0]
     np.testing.assert_allclose(found, model(inputs), atol=1e-5)
+
+
+def test_onnx_takes_named_columns_and_refuses_to_add_reverse_edges(tmp_path):
+    tables, path = zipped(tmp_path / "graph.zip", follower_tables()), tmp_path / "model.onnx"
+    model = untrained(problem_from(tables), chain(CONVOLUTION, propagation=2))
+    inputs = {"team": np.array(["red", "new"], object), "age": np.ones(2), "edge_index": np.array([[0], [1]])}
+    expected = model({name: tf.constant(values) for name, values in inputs.items()})
+    onnx_export.save_onnx(model, {}, path)
+    np.testing.assert_allclose(onnxruntime.InferenceSession(path).run(None, inputs)[0], expected, atol=1e-5)
+    model = untrained(problem_from(tables, add_reverse_edges=True), chain(CONVOLUTION))
+    with pytest.raises(Invalid, match="ONNX cannot express"):
+        onnx_export.save_onnx(model, {}, path)
