@@ -135,6 +135,7 @@ def _load(stored: Model) -> keras.Model:
 
 
 def _subclasses(parent: type) -> Iterator[type]:
-    for child in parent.__subclasses__():
+    children: list[type] = parent.__subclasses__()
+    for child in children:
         yield child
         yield from _subclasses(child)
