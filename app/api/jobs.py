@@ -12,7 +12,7 @@ from app.api.job_view import Job, Status, viewer
 from app.api.paging import DEFAULT_LIMIT, IdCursor, Limit, Page, page
 from app.api.problems import documented
 from app.api.waiting import poll
-from app.evolution.graph import Record
+from app.evolution.records import Form
 from app.search.config import Budget
 from app.store import files, jobs, tables
 from app.store.database import reading, writing
@@ -22,7 +22,7 @@ router = v1_router("jobs")
 SECONDS_FOR_A_CANCELLED_MODEL = 4
 
 
-class Resumption(Record):
+class Resumption(Form):
     budget: Budget | None = None
 
 

@@ -14,7 +14,7 @@ from app.api.problems import documented
 from app.api.waiting import poll
 from app.datasets.profile import Label
 from app.errors import Conflict, NotFound, Problem, Unavailable
-from app.evolution.graph import Record
+from app.evolution.records import Form
 from app.store import files, jobs, operations, slots, tables
 from app.store.database import reading, writing
 from app.store.tables import Json
@@ -29,7 +29,7 @@ SUFFIXES = {"keras": "keras", "savedmodel": "savedmodel.zip", "onnx": "onnx"}
 Format = Literal["keras", "savedmodel", "onnx"]
 
 
-class PredictionRequest(Record):
+class PredictionRequest(Form):
     model_config = ConfigDict(json_schema_extra={"examples": [{"inputs": [{"age": 41, "plan": "basic"}]}]})
 
     inputs: list[Any] = Field(

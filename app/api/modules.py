@@ -13,7 +13,7 @@ from app.api.guard import Owner, v1_router
 from app.api.paging import DEFAULT_LIMIT, IdCursor, Limit, Page, page
 from app.errors import Invalid, NotFound, Unavailable, quoted, unknown
 from app.evolution.genes import Params
-from app.evolution.graph import Record
+from app.evolution.records import Form
 from app.modules import stacks, standalone
 from app.modules.base import Description, ModuleType
 from app.modules.builtin import BUILT_IN
@@ -39,7 +39,7 @@ class ModuleTypeView(BaseModel):
     config_schema: Schema = Field(serialization_alias="schema", description="The JSON schema of a config.")
 
 
-class ModuleRequest(Record):
+class ModuleRequest(Form):
     type: str = Field(max_length=200)
     definition: Params | None = Field(None, description="Defines `type` in JSON.")
     config: Params = Field({}, description="The genes' domains. Those left out get defaults.")

@@ -15,7 +15,7 @@ from app.api.guard import Owner, v1_router
 from app.api.job_view import Status
 from app.api.waiting import poll
 from app.errors import Invalid, NotFound, Problem, quoted
-from app.evolution.graph import Record
+from app.evolution.records import Form
 from app.evolution.rules import Degree
 from app.modules.builtin import BUILT_IN
 from app.modules.containment import FAULT
@@ -46,7 +46,7 @@ Shape = Annotated[list[Side], Field(min_length=1, max_length=4, description="Wit
 Text = Annotated[str, Field(max_length=200)]
 
 
-class OperationRequest(Record):
+class OperationRequest(Form):
     op: Literal["mutate", "crossover", "distance", "build", "downsample", "rules"]
     modules: list[Text] = Field(min_length=1, max_length=MOST_COMPARED)
     max_degree_of_mutation: Degree = 0.3

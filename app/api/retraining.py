@@ -10,7 +10,7 @@ from app.api.guard import Owner, v1_router
 from app.api.job_view import Job, viewer
 from app.api.problems import documented
 from app.errors import Conflict
-from app.evolution.graph import Record
+from app.evolution.records import Form
 from app.evolution.state import Genome
 from app.search.config import Budget, JobConfig, Start
 from app.store import datasets, jobs, tables
@@ -19,7 +19,7 @@ from app.store.database import writing
 router = v1_router("jobs")
 
 
-class FullTraining(Record):
+class FullTraining(Form):
     seconds: float = Field(60, ge=1, le=30 * 86_400, description="The most that the training may take.")
 
 

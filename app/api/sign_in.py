@@ -78,6 +78,8 @@ def _redeem(session: Session, token: str, moment: float) -> keys.Caller:
 @router.delete("/sign-in", status_code=204)
 def sign_out(secret: Secret) -> None:
     """Revoke the bearer, if it is a key that signing in made."""
+    if keys.caller(secret) is None:
+        raise Unauthorized("The key is unknown, revoked or expired.")
     made_here = (ApiKey.name == SESSION_NAME, ApiKey.expires_at.is_not(None))
     with writing() as session:
         session.execute(delete(ApiKey).where(ApiKey.digest == keys.digest(secret), *made_here))

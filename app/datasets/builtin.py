@@ -17,7 +17,7 @@ _TEN: list[Label] = list(range(10))
 PROFILES = {
     "xor": _profile("vector", 4, [2], [0, 1]),
     "digits": _profile("vector", 1797, [64], _TEN),
-    "digits_8x8": _profile("image", 1797, [8, 8, 1], _TEN),
+    "digits_8x8": _profile("image", 1797, [8, 8, 1], _TEN).model_copy(update={"white": 16}),
     "iris": _profile("vector", 150, [4], ["setosa", "versicolor", "virginica"]),
     "diabetes": _profile("vector", 442, [10], []),
     "mnist": _profile("image", 70_000, [28, 28, 1], _TEN, 10_000),

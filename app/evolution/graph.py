@@ -11,18 +11,11 @@ from itertools import pairwise, product
 from random import Random
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict
+from app.evolution.records import Record
 
 INPUT, OUTPUT = 1, 2
 Pair = tuple[int, int]
 Gene = tuple[int] | Pair
-
-
-class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    def replace(self, **changes: Any) -> Self:
-        return self.model_copy(update=changes)
 
 
 class Connection(Record):

@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Protocol, Self
 from pydantic import Field, model_validator
 
 from app.evolution.genes import GeneSet, Params
-from app.evolution.graph import Record
+from app.evolution.records import Form
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Degree = Annotated[float, Field(gt=0, le=1)]
@@ -24,13 +24,13 @@ class ModuleSpace(Protocol):
     def distance(self, a: Params, b: Params) -> float: ...
 
 
-class Sizes(Record):
+class Sizes(Form):
     blueprints: int = Field(10, ge=1, le=1000)
     modules: int = Field(20, ge=1, le=2000)
     genomes_per_blueprint: int = Field(4, ge=1, le=100)
 
 
-class Speciation(Record):
+class Speciation(Form):
     type: Literal["basic", "fixed", "dynamic"] = "dynamic"
     elitism: Count = 1
     min_offspring: Count = 1
@@ -43,12 +43,12 @@ class Speciation(Record):
     species_count: int = Field(3, ge=1, le=1000)
 
 
-class Speciations(Record):
+class Speciations(Form):
     modules: Speciation = Speciation()
     blueprints: Speciation = Speciation()
 
 
-class Rates(Record):
+class Rates(Form):
     """`max_mutation`, and one weight for each operator. Operators are drawn in proportion."""
 
     max_mutation: Degree = 0.3
@@ -84,7 +84,7 @@ class BlueprintRates(Rates):
     crossover: Fraction = 0.1
 
 
-class Breeding(Record):
+class Breeding(Form):
     modules: ModuleRates = ModuleRates()
     blueprints: BlueprintRates = BlueprintRates()
 

@@ -6,7 +6,8 @@ from typing import Any, Generic, Literal, TypeVar
 from pydantic import BaseModel, Field
 
 from app.evolution.genes import Params
-from app.evolution.graph import Gene, Graph, Record
+from app.evolution.graph import Gene, Graph
+from app.evolution.records import Record
 
 
 class Member(Record):

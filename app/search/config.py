@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import ConfigDict, Field, model_validator
 
 from app.evolution.genes import Params
-from app.evolution.graph import Record
+from app.evolution.records import Form, Record
 from app.evolution.rules import Breeding, Sizes, Speciations
 from app.evolution.state import Genome, State
 from app.search.metrics import Metric
@@ -16,7 +16,7 @@ DEFAULT_SECONDS = 120
 MOST_GENOMES = 10_000
 
 
-class Budget(Record):
+class Budget(Form):
     """The search stops at the first limit that it reaches."""
 
     generations: int | None = Field(None, ge=1, le=1_000_000)
@@ -29,7 +29,7 @@ class Budget(Record):
         return self if limited else self.replace(seconds=DEFAULT_SECONDS)
 
 
-class Training(Record):
+class Training(Form):
     epochs: int = Field(10, ge=1, le=100_000)
     batch_size: int = Field(32, ge=1, le=1_000_000)
     dtype: Literal["float32", "float16", "bfloat16"] = "float32"
@@ -37,7 +37,7 @@ class Training(Record):
     genes: Params = Field({}, description="Domains of the settings that evolve with each blueprint.")
 
 
-class Limits(Record):
+class Limits(Form):
     """Limits on one candidate. `parameters` also bounds the delivered model."""
 
     parameters: int = Field(20_000_000, ge=1, le=200_000_000)
@@ -45,7 +45,7 @@ class Limits(Record):
     seconds: float = Field(3600, gt=0, le=30 * 86_400, description="A training that takes longer fails.")
 
 
-class Settings(Record):
+class Settings(Form):
     """Whatever is left out, down to a single gene, gets a default that suits the data."""
 
     seed: Seed = 0

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from app.datasets.profile import Array
-from app.evolution.graph import Record
+from app.evolution.records import Record
 from app.evolution.state import Genome, State
 from app.search.config import Budget
 

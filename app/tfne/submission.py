@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, ValidationError
 from app.datasets.profile import Profile
 from app.errors import Invalid, quoted
 from app.evolution.genes import Params
-from app.evolution.graph import Record
+from app.evolution.records import Record
 from app.evolution.state import Blueprint, Module
 from app.modules.declaration import widened_defaults
 from app.search.config import MOST_GENOMES, Budget, JobConfig, Settings, Start

@@ -9,7 +9,8 @@ def dense(**genes):
 
 BAD = [
     ({"dataset": "digitz"}, ["dataset", "digitz", "digits"]),
-    ({"budgett": {}}, ["budgett"]),
+    ({"training": {"epoch": 3}}, ["training.epoch", "Did you mean 'epochs'", "batch_size"]),
+    ({"seed": True}, ["seed", "true"]),
     ({"budget": {"seconds": -5}}, ["budget.seconds", "-5", "1"]),
     ({"population": {"blueprints": 0}}, ["population.blueprints"]),
     ({"metric": "rmse"}, ["metric", "rmse", "accuracy"]),
