@@ -24,7 +24,7 @@ log = structlog.get_logger(__name__)
 
 @cache
 def discover() -> dict[str, type[ModuleType]]:
-    """The types of the entry points and of NEATWORK_MODULE_TYPES. One that is broken is logged and left out."""
+    """The types of the entry points and of NEATWORK_MODULE_TYPES. A broken one is logged and left out."""
     paths = [path.strip() for path in settings().module_types.split(",") if path.strip()]
     loaders: dict[str, Callable[[], Any]] = {
         point.value: point.load for point in entry_points(group=ENTRY_POINTS)

@@ -39,7 +39,7 @@ def population(budget: Budget, slots: int) -> Params:
 
 
 def screening_epochs(usual: int, budget: Budget) -> int:
-    return round(usual * max(1.0, _scale(budget)) ** 0.25)
+    return round(usual * math.pow(max(1.0, _scale(budget)), 0.25))
 
 
 def screening_seconds(budget: Budget) -> float | None:
