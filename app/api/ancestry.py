@@ -102,7 +102,7 @@ def _genes(row: tables.Member) -> dict[str, Any]:
 
 def _flat(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     """A layer's config is one gene. Other nested values, such as a module's own graph, hold many."""
-    genes = {}
+    genes: dict[str, Any] = {}
     for name, value in values.items():
         nested = isinstance(value, dict) and "class_name" not in value
         genes |= _flat(value, f"{prefix}{name}.") if nested else {prefix + name: value}

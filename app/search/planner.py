@@ -13,6 +13,8 @@ from app.search.records import Entrant, Order, Reading, Search, Situation, Stage
 from app.search.schedule import Member
 
 HOPELESS_GENERATIONS = 3
+SHARE_OF_THE_LIMIT = 0.9
+"""A paced training is planned to end before `limits.seconds` would fail it."""
 
 
 @dataclass(frozen=True)
@@ -137,7 +139,8 @@ class Planner:
                 candidate=member.candidate,
                 stage=stage,
                 epochs=member.epochs,
-                seconds=member.seconds,
+                seconds=member.seconds
+                and min(member.seconds, SHARE_OF_THE_LIMIT * self.config.limits.seconds),
                 repeat=sum(earlier.candidate == member.candidate for earlier in members[:place])
                 if stage == "final"
                 else 0,

@@ -34,6 +34,7 @@ def resolve(settings: Settings, budget: Budget, profile: Profile, catalog: Catal
         "metric": metric,
         "population": _defaults(settings.population, {} if classic else schedule.population(budget, slots)),
         "training": training.replace(genes=complete(preset.training_genes, domains, "training.genes")),
+        "limits": _defaults(settings.limits, {"seconds": max(settings.limits.seconds, budget.seconds or 0)}),
         "breeding": settings.breeding if classic else _defaults(settings.breeding, dict(schedule.BREEDING)),
         "modules": _modules(settings, preset, profile, with_definitions(catalog, settings.module_types)),
         "optimizers": _optimizers(settings.optimizers or ({"Adam": {}} if classic else preset.optimizers)),
