@@ -6,6 +6,7 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
+from app import logs
 from app.api import (
     ancestry,
     browsers,
@@ -33,6 +34,7 @@ from app.store.schema import migrate
 
 @asynccontextmanager
 async def _lifespan(_: FastAPI) -> AsyncIterator[None]:
+    logs.configure()
     migrate()
     settings().operator_key()
     yield
