@@ -28,8 +28,8 @@ def run(lease: Lease) -> None:
         start = None if search else Start.model_validate(job.start)
         situation = history.situation(session, job, search)
         replays = _replayed_job(job, search)
-        if search and replays:
-            situation = history.as_recorded(session, situation, replays, search)
+        if replays:
+            situation = history.as_recorded(session, situation, replays, search.last_order if search else 0)
     rules = rules_for(job_setup.config, job_setup.profile, job_setup.types)
     planner = Planner(job_setup.config, rules, situation, preset_for(job_setup.profile).designs)
     step = planner.proceed(search) if search else planner.begin(start or Start())

@@ -50,9 +50,13 @@ def run(lease: Lease) -> None:
     except Problem as error:
         fail_job(task, str(error))
         return
-    seconds = _seconds(order, briefing)
-    lease.allow(min(job.config.limits.seconds, 3 * (seconds or float("inf"))) + SECONDS_PAST_A_LIMIT)
-    assignment = Assignment(briefing.genome, briefing.identity, order, seconds, briefing.pace or ())
+    ends_at = briefing.ends_at and max(briefing.ends_at, time.monotonic() + SHORTEST_TRAINING)
+    lease.allow(
+        job.config.limits.seconds + SECONDS_PAST_A_LIMIT
+        if ends_at is None
+        else _allowance(job, order, ends_at)
+    )
+    assignment = Assignment(briefing.genome, briefing.identity, order, ends_at, briefing.pace)
     outcome, weights = evaluate(problem, job.config, job.types, assignment, lease.check)
     score = outcome.fitness and outcome.fitness * metrics.direction(job.config.metric)
     if score is not None and (order.stage == "final" or score >= briefing.score_to_keep):
@@ -72,12 +76,10 @@ def fail(task: Task, failure: str, message: str) -> None:
     _record(task, Order.model_validate(task.request["order"]), Outcome(failure=failure, error=message))
 
 
-def _seconds(order: Order, briefing: Briefing) -> float | None:
-    if briefing.pace is not None:
-        return None
-    if briefing.ends_at is None:
-        return order.seconds
-    return min(order.seconds or float("inf"), max(briefing.ends_at - time.monotonic(), SHORTEST_TRAINING))
+def _allowance(job: Setup, order: Order, ends_at: float) -> float:
+    """When a timed training counts as hung."""
+    planned = min(order.seconds or float("inf"), ends_at - time.monotonic())
+    return min(job.config.limits.seconds, 3 * planned) + SECONDS_PAST_A_LIMIT
 
 
 def _begin(task: Task, job_setup: Setup, order: Order) -> Briefing | None:

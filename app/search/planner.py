@@ -13,6 +13,7 @@ from app.search.records import Entrant, Order, Reading, Search, Situation, Stage
 from app.search.schedule import Member
 
 HOPELESS_GENERATIONS = 3
+RECENT_READINGS = 3
 SHARE_OF_THE_LIMIT = 0.9
 """A paced training is planned to end before `limits.seconds` would fail it."""
 
@@ -26,15 +27,26 @@ class Planner:
 
     def begin(self, start: Start) -> Step:
         if start.genome:
-            state = founders.around(self.rules, start.genome)
-            return self._open(Search(evolution=state), most=1)
+            return self._open(
+                self._noted(Search(evolution=founders.around(self.rules, start.genome))), most=1
+            )
         designs = self.designs if self.config.strategy != "classic" else ()
-        return self._open(Search(evolution=start.state or founders.init(self.rules, designs)))
+        return self._open(self._noted(Search(evolution=start.state or founders.init(self.rules, designs))))
 
     def proceed(self, search: Search) -> Step:
-        if search.readings is not None and self.situation.budget.seconds:
-            reading = Reading(seconds=self.situation.spent.seconds, slots=self.situation.slots)
-            search = search.replace(readings=search.readings | {search.last_order: reading})
+        search = self._noted(search)
+        # A slot that is being replaced is missing for a few seconds. The plan should still count on it.
+        recent = [reading.slots for reading in (search.readings or {}).values()][-RECENT_READINGS:]
+        situation = replace(self.situation, slots=max([self.situation.slots, *recent]))
+        return replace(self, situation=situation)._decide(search)
+
+    def _noted(self, search: Search) -> Search:
+        if search.readings is None or not self.situation.budget.seconds:
+            return search
+        reading = Reading(seconds=self.situation.spent.seconds, slots=self.situation.slots)
+        return search.replace(readings=search.readings | {search.last_order: reading})
+
+    def _decide(self, search: Search) -> Step:
         if search.phase == "closed":
             return self._next_generation(search)
         if search.phase == "final":

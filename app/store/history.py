@@ -56,11 +56,11 @@ def _errors(session: Session, job_id: str) -> dict[int, Array]:
     return {row.candidate: np.frombuffer(row.errors, "<f4") for row in reversed(rows) if row.errors}
 
 
-def as_recorded(session: Session, present: Situation, source_id: str, search: Search) -> Situation:
+def as_recorded(session: Session, present: Situation, source_id: str, last_order: int) -> Situation:
     """A replay's own results, with the times and the slots that the original job had at this point."""
     source = session.get(Job, source_id)
     readings = Search.model_validate(source.search).readings if source else None
-    if not readings or (reading := readings.get(search.last_order)) is None:
+    if not readings or (reading := readings.get(last_order)) is None:
         raise Conflict("The original job was deleted or resumed, or this machine computes other scores.")
 
     def timed(trial: Trial) -> Trial:

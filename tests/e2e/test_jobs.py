@@ -110,9 +110,11 @@ def test_a_job_whose_candidates_all_fail_says_why(embedded, change, failure):
     assert failure in job["error"]
 
 
-@pytest.mark.parametrize(("dataset", "least"), [("xor", 1), ("diabetes", 0.2), ("digits_8x8", 0.9)])
-def test_the_defaults_learn_each_kind_of_built_in_data(embedded, dataset, least):
-    job = embedded.run({"dataset": dataset, "budget": {"candidates": 2}})
+@pytest.mark.parametrize(
+    ("dataset", "epochs", "least"), [("xor", 50, 1), ("diabetes", 2, 0.2), ("digits_8x8", 1, 0.9)]
+)
+def test_the_defaults_learn_each_kind_of_built_in_data(embedded, dataset, epochs, least):
+    job = embedded.run({"dataset": dataset, "budget": {"candidates": 1}, "training": {"epochs": epochs}})
     assert job["result"]["test"] >= least
 
 

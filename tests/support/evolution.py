@@ -10,8 +10,10 @@ from app.search.optimizers import OPTIMIZERS
 CLASSIC_TYPES = ("DenseDropout", "Conv2DMaxPool2DDropout")
 
 
-def make_rules(seed=0, blueprints=8, modules=10, speciation="dynamic", types=CLASSIC_TYPES, **more):
-    species = Speciation(type=speciation, max_stagnation=2, species_elitism=1, distance=0.2)
+def make_rules(
+    seed=0, blueprints=8, modules=10, speciation="dynamic", types=CLASSIC_TYPES, patience=2, **more
+):
+    species = Speciation(type=speciation, max_stagnation=patience, species_elitism=1, distance=0.2)
     return Rules(
         seed=seed,
         modules={name: BUILT_IN[name]({}).space() for name in types},

@@ -1,6 +1,7 @@
 """One genome's training, from building it to its score on the validation split."""
 
 import hashlib
+import math
 import random
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -40,8 +41,10 @@ class Assignment:
     genome: Genome
     identity: str
     order: Order
-    seconds: float | None
-    pace: Sequence[Sequence[float]] = ()
+    ends_at: float | None
+    """On `time.monotonic`."""
+    pace: Sequence[Sequence[float]] | None = None
+    """In a replay, it stands in for the clock."""
 
 
 def evaluate(
@@ -68,7 +71,7 @@ def evaluate(
             network.flops,
             network.diagram,
         )
-        run = _prepare(problem, config, assignment, network, seed, started)
+        run = _prepare(problem, config, assignment, network, seed)
         _train(run, problem, config, outcome, check)
         outcome.setup_seconds = time.monotonic() - started - run.training_seconds
         weights = run.program.weights()
@@ -98,9 +101,7 @@ def _reseed(seed: int, types: Mapping[str, ModuleType]) -> None:
         keras.utils.set_random_seed(seed)
 
 
-def _prepare(
-    problem: Problem, config: JobConfig, assignment: Assignment, network: Network, seed: int, started: float
-) -> Run:
+def _prepare(problem: Problem, config: JobConfig, assignment: Assignment, network: Network, seed: int) -> Run:
     blueprint, splits = assignment.genome.blueprint, problem.splits
     final = assignment.order.stage == "final"
     recipe = Recipe(
@@ -116,8 +117,9 @@ def _prepare(
         learning_rate=blueprint.optimizer.config["learning_rate"],
         schedule=blueprint.hyperparameters.get("schedule", "constant"),
         seed=seed,
-        ends_at=assignment.seconds and started + assignment.seconds,
-        pace=assignment.pace,
+        seconds=(assignment.pace is None and assignment.order.seconds) or math.inf,
+        ends_at=assignment.ends_at or math.inf,
+        pace=assignment.pace or (),
     )
     return Run(program_for(network.model, problem.feed(blueprint.hyperparameters), recipe), course)
 

@@ -28,8 +28,10 @@ class Course:
     learning_rate: float
     schedule: str
     seed: int
-    ends_at: float | None = None
-    """On `time.monotonic`. If the epochs would take longer, the schedule is compressed into fewer."""
+    seconds: float = math.inf
+    """Counted after the trace. If the epochs would take longer, the schedule is compressed into fewer."""
+    ends_at: float = math.inf
+    """The same, as a moment on `time.monotonic`."""
     pace: Sequence[Sequence[float]] = ()
     """An earlier run's, to be followed instead of the clock."""
 
@@ -67,6 +69,7 @@ class Run:
 
     def __post_init__(self) -> None:
         self._batches = self.course.batches()
+        self._ends_at = self.course.ends_at
         self._planned = self.course.epochs * self.course.steps_per_epoch
 
     @property
@@ -119,16 +122,18 @@ class Run:
 
     def _remaining(self) -> int:
         remaining = self._planned - self.steps
-        if self.course.ends_at is None or not self.step_seconds:
+        if self._ends_at == math.inf or not self.step_seconds:
             return remaining
         # The first few steps are slow, and a schedule once compressed cannot be stretched back.
-        if self.training_seconds < SECONDS_TO_SETTLE and time.monotonic() < self.course.ends_at:
+        if self.training_seconds < SECONDS_TO_SETTLE and time.monotonic() < self._ends_at:
             return remaining
-        return max(1, min(remaining, int((self.course.ends_at - time.monotonic()) / self.step_seconds)))
+        return max(1, min(remaining, int((self._ends_at - time.monotonic()) / self.step_seconds)))
 
     def _time(self, count: int, seconds: float) -> None:
         """The first step pays for the trace, so it is left out."""
-        if self.steps:
-            self.training_seconds += seconds
-            weight = min(1.0, seconds / min(self.training_seconds, 5 * CHUNK_SECONDS))
-            self.step_seconds += weight * (seconds / count - self.step_seconds)
+        if not self.steps:
+            self._ends_at = min(self._ends_at, time.monotonic() + self.course.seconds)
+            return
+        self.training_seconds += seconds
+        weight = min(1.0, seconds / min(self.training_seconds, 5 * CHUNK_SECONDS))
+        self.step_seconds += weight * (seconds / count - self.step_seconds)

@@ -117,7 +117,7 @@ def test_selection_climbs(speciation):
     def width(genome):
         return fmean(module.params["units"] for module in genome.modules.values())
 
-    rules = make_rules(modules=20, speciation=speciation, types=["DenseDropout"])
+    rules = make_rules(modules=20, speciation=speciation, types=["DenseDropout"], patience=10)
     *_, last = generations(rules, 20, width)
     before, after = (fmean(map(width, codeepneat.ask(rules, s))) for s in (founders.init(rules), last))
     assert after > before + 30
