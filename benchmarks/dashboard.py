@@ -31,8 +31,12 @@ REQUEST = {
 def enlarge(service: Service, job_id: str, total: int) -> None:
     rng, last = random.Random(0), (total - 1) // PER_GENERATION
     with create_engine(f"sqlite:///{service.home / 'neatwork.db'}").begin() as database:
-        real = database.execute(select(Candidate).where(Candidate.job_id == job_id)).mappings().all()
-        ended = database.execute(select(Generation).where(Generation.job_id == job_id)).mappings().all()
+        real = (
+            database.execute(select(Candidate.__table__).where(Candidate.job_id == job_id)).mappings().all()
+        )
+        ended = (
+            database.execute(select(Generation.__table__).where(Generation.job_id == job_id)).mappings().all()
+        )
 
         def copy(number: int, row: Any) -> dict[str, Any]:
             fitness = row["fitness"] * rng.uniform(0.7, 1)

@@ -93,6 +93,7 @@ def page_times(service, job, candidates, repeats):
         "Candidates that failed": "/candidates?status=failed",
         "Candidates of a generation": f"/candidates?generation={last_generation}",
         "One candidate": f"/candidates/{job['best']['id']}",
+        "The Pareto front": "/pareto",
         "Generations": "/generations",
         "Species": "/species",
         "Modules": "/modules",
