@@ -1,12 +1,13 @@
 """The `train` task: carry out one order and record how it went."""
 
+import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from sqlalchemy import delete
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, undefer
 
 from app import broker
 from app.errors import Problem
@@ -15,7 +16,7 @@ from app.search import metrics
 from app.search.records import Order
 from app.search.schedule import SHORTEST_TRAINING
 from app.store import evaluations, files, jobs, tasks
-from app.store.database import now, writing
+from app.store.database import autocommitting, now, reading, writing
 from app.store.evaluations import Outcome
 from app.store.tables import Candidate, Evaluation, Job, Task
 from workers.jobs import Setup, fail_job, setup
@@ -51,11 +52,7 @@ def run(lease: Lease) -> None:
         fail_job(task, str(error))
         return
     ends_at = briefing.ends_at and max(briefing.ends_at, time.monotonic() + SHORTEST_TRAINING)
-    lease.allow(
-        job.config.limits.seconds + SECONDS_PAST_A_LIMIT
-        if ends_at is None
-        else _allowance(job, order, ends_at)
-    )
+    lease.allow(_allowance(job, order, ends_at))
     assignment = Assignment(briefing.genome, briefing.identity, order, ends_at, briefing.pace)
     outcome, weights = evaluate(problem, job.config, job.types, assignment, lease.check)
     score = outcome.fitness and outcome.fitness * metrics.direction(job.config.metric)
@@ -76,59 +73,73 @@ def fail(task: Task, failure: str, message: str) -> None:
     _record(task, Order.model_validate(task.request["order"]), Outcome(failure=failure, error=message))
 
 
-def _allowance(job: Setup, order: Order, ends_at: float) -> float:
-    """When a timed training counts as hung."""
-    planned = min(order.seconds or float("inf"), ends_at - time.monotonic())
+def _allowance(job: Setup, order: Order, ends_at: float | None) -> float:
+    """When a training counts as hung."""
+    planned = min(order.seconds or math.inf, ends_at - time.monotonic()) if ends_at else math.inf
     return min(job.config.limits.seconds, 3 * planned) + SECONDS_PAST_A_LIMIT
 
 
 def _begin(task: Task, job_setup: Setup, order: Order) -> Briefing | None:
-    """None if there is nothing to train: the time is up, or an identical genome has been trained."""
-    with _settling(task) as (session, job):
-        if not tasks.renew(session, task):
-            raise tasks.LeaseLost
-        moment = now(session)
-        jobs.start(job, moment)
-        candidate = session.get_one(Candidate, (job.id, order.candidate))
-        classic = job_setup.config.strategy == "classic"
-        briefing = Briefing(
-            genome=Genome.model_validate(candidate.genome),
-            identity=str(candidate.number) if classic else candidate.digest,
-            score_to_keep=evaluations.score_to_keep(session, job.id),
-        )
-        if source := task.request.get("replays"):
-            return _replayed(session, job, task, briefing, session.get(Evaluation, (source, order.number)))
-        deadline = task.request["deadline"]
-        left = None if deadline is None else deadline - jobs.spent(job, moment).seconds
-        if left is not None and left < SHORTEST_TRAINING and (job.best or job.failed):
-            tasks.finish(session, task)
-            session.execute(delete(Task).where(Task.job_id == job.id, Task.slot.is_(None)))
-            return None
-        reusable = not classic and order.stage != "final"
-        if reusable and (outcome := evaluations.earlier(session, job.id, candidate.digest, order)):
-            tasks.finish(session, task)
-            evaluations.record(session, job, order, outcome)
-            return None
-        if order.stage == "screening":
-            candidate.status = "running"
-        if left is None:
-            return briefing
-        return replace(
-            briefing, ends_at=time.monotonic() + max(left, 0 if job.best else SHORTEST_FIRST_TRAINING)
-        )
-
-
-def _replayed(
-    session: Session, job: Job, task: Task, briefing: Briefing, original: Evaluation | None
-) -> Briefing | None:
-    """A training that the original had no time for is skipped, and one that failed is not tried again."""
-    if original and not original.failure:
-        return replace(briefing, pace=original.pace)
-    tasks.finish(session, task)
-    if original:
-        outcome = Outcome(failure=original.failure, error=original.error)
-        evaluations.record(session, job, Order.model_validate(original.order), outcome)
+    """None if there is nothing to train. It rarely locks the job, as all slots begin a generation at once."""
+    with reading() as session:
+        job = jobs.of_task(session, task)
+        outset = _outset(session, job, job_setup, task, order)
+    if job.status != "running":
+        with writing() as session:
+            job = jobs.of_task(session, task, lock=True)
+            if not tasks.renew(session, task):
+                raise tasks.LeaseLost
+            jobs.start(job, now(session))
+    if isinstance(outset, Briefing):
+        with autocommitting() as session:
+            evaluations.mark_running(session, job.id, order.candidate)
+        return outset
+    if outset:
+        _record(task, order, outset)
+    else:
+        _skip(task)
     return None
+
+
+def _outset(
+    session: Session, job: Job, job_setup: Setup, task: Task, order: Order
+) -> Briefing | Outcome | None:
+    """What to train; or an outcome that is already known; or None if the time is up."""
+    candidate = session.get(Candidate, (job.id, order.candidate), options=[undefer(Candidate.genome)])
+    if candidate is None:
+        raise tasks.LeaseLost
+    classic = job_setup.config.strategy == "classic"
+    briefing = Briefing(
+        genome=Genome.model_validate(candidate.genome),
+        identity=str(candidate.number) if classic else candidate.digest,
+        score_to_keep=evaluations.score_to_keep(session, job.id),
+    )
+    if source := task.request["replays"]:
+        return _replayed(briefing, session.get(Evaluation, (source, order.number)))
+    if (deadline := task.request["deadline"]) is not None:
+        left = deadline - jobs.spent(job, now(session)).seconds
+        if left < SHORTEST_TRAINING and (job.best or job.failed):
+            return None
+        left = max(left, 0 if job.best else SHORTEST_FIRST_TRAINING)
+        briefing = replace(briefing, ends_at=time.monotonic() + left)
+    if classic or order.stage == "final":
+        return briefing
+    return evaluations.earlier(session, job.id, candidate.digest, order) or briefing
+
+
+def _replayed(briefing: Briefing, original: Evaluation | None) -> Briefing | Outcome | None:
+    """A training that the original had no time for is skipped, and one that failed is not tried again."""
+    if original and original.failure:
+        return Outcome(failure=original.failure, error=original.error)
+    return replace(briefing, pace=original.pace) if original else None
+
+
+def _skip(task: Task) -> None:
+    """Once the time is up, it is up for all that is queued."""
+    with _settling(task) as (session, job):
+        tasks.finish(session, task)
+        if not task.request["replays"]:
+            session.execute(delete(Task).where(Task.job_id == job.id, Task.slot.is_(None)))
 
 
 def _record(task: Task, order: Order, outcome: Outcome) -> None:

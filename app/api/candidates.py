@@ -108,7 +108,7 @@ def get_candidate(job_id: str, candidate_id: str, owner: Owner) -> CandidateDeta
     with reading() as session:
         row = find_candidate(session, owner, job_id, candidate_id)
         trainings = select(table).where(table.job_id == job_id, table.candidate == row.number)
-        evaluations = session.scalars(trainings.options(undefer("*")).order_by(table.number))
+        evaluations = session.scalars(trainings.options(undefer("*")).order_by(table.candidate, table.number))
         return CandidateDetail(
             **dict(candidate_view(row)),
             genome=_genome_view(session, job_id, Genome.model_validate(row.genome)),

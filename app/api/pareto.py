@@ -7,7 +7,6 @@ from sqlalchemy import select
 from app.api.candidates import Candidate, candidate_view
 from app.api.guard import Owner, v1_router
 from app.api.paging import Page
-from app.search import pareto
 from app.store import jobs, tables
 from app.store.database import reading
 
@@ -25,9 +24,8 @@ def list_pareto_front(
     table = tables.Candidate
     with reading() as session:
         job = jobs.get(session, owner, job_id)
-        measure = getattr(table, size or job.config["minimize"] or "parameters")
-        scored = select(table.number, table.score, measure).where(table.job_id == job_id)
-        rows = session.execute(scored.where(table.score.is_not(None)))
-        front = pareto.front({number: (score or 0, cost) for number, score, cost in rows})
-        members = select(table).where(table.job_id == job_id, table.number.in_(front)).order_by(measure)
-        return Page(items=[candidate_view(row) for row in session.scalars(members)], next=None)
+        measure = size or job.config["minimize"] or "parameters"
+        numbers = [number for number, _, _ in job.fronts.get(measure, [])]
+        rows = session.scalars(select(table).where(table.job_id == job_id, table.number.in_(numbers)))
+        members = sorted(rows, key=lambda row: getattr(row, measure))
+    return Page(items=[candidate_view(row) for row in members], next=None)

@@ -11,7 +11,7 @@ from sqlalchemy.orm import InstrumentedAttribute, Session
 from app.store.tables import Candidate
 
 Column = InstrumentedAttribute[Any]
-FEW = 10_000
+FEW = 3000
 """Fewer rows than this are quicker to sort than to pick out of a sorted index."""
 
 

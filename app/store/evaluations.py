@@ -3,16 +3,17 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import Select, select
+from sqlalchemy import Select, select, update
 from sqlalchemy.orm import Session, undefer
 
-from app.search import metrics
+from app.search import metrics, pareto
 from app.search.records import Order
 from app.store import jobs
-from app.store.database import now
+from app.store.database import changed, now
 from app.store.tables import Candidate, Evaluation, Job, Json
 
 KEPT_WEIGHTS = 5
+SIZES = ("parameters", "flops")
 
 
 @dataclass
@@ -48,6 +49,11 @@ _TRAINING = (
     "weights",
     "errors",
 )
+
+
+def mark_running(session: Session, job_id: str, number: int) -> None:
+    waiting = (Candidate.job_id == job_id, Candidate.number == number, Candidate.status == "queued")
+    changed(session, update(Candidate).where(*waiting).values(status="running"))
 
 
 def record(session: Session, job: Job, order: Order, outcome: Outcome) -> None:
@@ -99,10 +105,18 @@ def _credit(job: Job, candidate: Candidate, evaluation: Evaluation) -> None:
             evaluation.loss,
         )
         candidate.elapsed = evaluation.elapsed
+        job.fronts = {size: _front_with(job.fronts.get(size, []), candidate, size) for size in SIZES}
     if job.best is None or rank < _rank(job.best["score"], job.best["loss"], job.best["number"]):
         job.best = {
             name: getattr(candidate, name) for name in ("number", "fitness", "score", "loss", "parameters")
         }
+
+
+def _front_with(front: list[Any], candidate: Candidate, size: str) -> list[Any]:
+    """Scores only rise, so a candidate that has left the front can return only by a new score of its own."""
+    points = {number: (score, cost) for number, score, cost in front}
+    points[candidate.number] = candidate.score, getattr(candidate, size)
+    return [[number, *points[number]] for number in pareto.front(points)]
 
 
 def earlier(session: Session, job_id: str, digest: str, order: Order) -> Outcome | None:

@@ -78,7 +78,9 @@ def as_recorded(session: Session, present: Situation, source_id: str, last_order
 def _entrants(session: Session, job_id: str, candidates: Sequence[Candidate]) -> list[Entrant]:
     trials: dict[int, list[Trial]] = {candidate.number: [] for candidate in candidates}
     query = select(Evaluation).where(Evaluation.job_id == job_id, Evaluation.candidate.in_(trials))
-    for row in session.scalars(query.where(Evaluation.stage != "final").order_by(Evaluation.number)):
+    for row in session.scalars(
+        query.where(Evaluation.stage != "final").order_by(Evaluation.candidate, Evaluation.number)
+    ):
         if row.score is not None and row.loss is not None:
             trial = Trial(
                 row.number, row.stage, row.score, row.loss, row.epochs, row.seconds, row.setup_seconds

@@ -85,6 +85,8 @@ class Job(Base):
     evaluated: Mapped[int] = mapped_column(default=0)
     failed: Mapped[int] = mapped_column(default=0)
     best: Mapped[Json | None]
+    fronts: Mapped[Json] = mapped_column(default=dict)
+    """For each measure of size, the Pareto front as [candidate, score, size], smallest first."""
     model_id: Mapped[str | None]
     result: Mapped[Json | None]
     elapsed: Mapped[float] = mapped_column(default=0.0)
@@ -161,7 +163,7 @@ class Evaluation(Base):
 
     __tablename__ = "evaluations"
     __table_args__ = (
-        Index("evaluations_by_candidate", "job_id", "candidate"),
+        Index("evaluations_by_candidate", "job_id", "candidate", "number"),
         Index("evaluations_by_digest", "job_id", "digest"),
         Index("evaluations_by_weights", "job_id", "weights"),
     )

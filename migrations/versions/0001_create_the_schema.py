@@ -58,6 +58,7 @@ def upgrade() -> None:
         sa.Column("evaluated", sa.BigInteger(), nullable=False),
         sa.Column("failed", sa.BigInteger(), nullable=False),
         sa.Column("best", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("fronts", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("model_id", sa.Text(), nullable=True),
         sa.Column("result", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("elapsed", sa.Double(), nullable=False),
@@ -168,7 +169,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("job_id", "number"),
     )
     with op.batch_alter_table("evaluations", schema=None) as batch_op:
-        batch_op.create_index("evaluations_by_candidate", ["job_id", "candidate"], unique=False)
+        batch_op.create_index("evaluations_by_candidate", ["job_id", "candidate", "number"], unique=False)
         batch_op.create_index("evaluations_by_digest", ["job_id", "digest"], unique=False)
         batch_op.create_index("evaluations_by_weights", ["job_id", "weights"], unique=False)
 
