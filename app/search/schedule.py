@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from itertools import cycle, islice
+from statistics import fmean
 
 from app.evolution.genes import Params
 from app.evolution.rules import BlueprintRates, Breeding, ModuleRates
@@ -89,14 +90,24 @@ def search_deadline(config: JobConfig, situation: Situation) -> float | None:
     if not situation.leaders:
         return end / 2
     champion = situation.leaders[0]
-    wanted = _final_seconds(champion, situation) * math.ceil(_seats(config, champion) / situation.slots)
+    designs = _designs(situation)
+    wanted = _mean_seconds(designs, situation) * math.ceil(_seats(config, designs) / situation.slots)
     if champion.best.epochs < 10 and _final_factor(situation) > PROMOTION_FACTOR:
         return end - total * 0.7
     return end - min(wanted, total * 0.55)
 
 
-def _seats(config: JobConfig, largest: Entrant) -> int:
-    room = max(1, config.limits.parameters // max(1, largest.parameters))
+def _designs(situation: Situation) -> list[Entrant]:
+    leaders = {leader.number: leader for leader in situation.leaders}
+    return [leaders[number] for number in ensembles.choose(list(leaders), situation.errors)]
+
+
+def _mean_seconds(designs: list[Entrant], situation: Situation) -> float:
+    return fmean(_final_seconds(design, situation) for design in designs)
+
+
+def _seats(config: JobConfig, designs: list[Entrant]) -> int:
+    room = max(1, config.limits.parameters // max(1, *(design.parameters for design in designs)))
     return 1 if config.minimize else min(room, MOST_MEMBERS)
 
 
@@ -109,9 +120,8 @@ class Member:
 
 def final_members(config: JobConfig, situation: Situation) -> list[Member]:
     """The trainings whose networks are averaged in the delivered model."""
-    leaders = {leader.number: leader for leader in situation.leaders}
-    designs = [leaders[number] for number in ensembles.choose(list(leaders), situation.errors)]
-    seats = _seats(config, max(designs, key=lambda design: design.parameters))
+    designs = _designs(situation)
+    seats = _seats(config, designs)
     if (total := situation.budget.seconds) is None:
         return [
             Member(
@@ -122,11 +132,16 @@ def final_members(config: JobConfig, situation: Situation) -> list[Member]:
     left = total - delivery_seconds(total) - situation.spent.seconds
     if left < designs[0].best.seconds:
         return []
-    rounds = max(1, round(left / _final_seconds(designs[0], situation)))
-    count = min(rounds * situation.slots, seats)
+    rounds = max(1, round(left / _mean_seconds(designs, situation)))
+    whole_rounds = seats // situation.slots * situation.slots or seats
+    seated = list(islice(cycle(designs), min(rounds * situation.slots, whole_rounds)))
+    if len(seated) <= situation.slots:
+        return [Member(design.number, _epochs_to_fill(design, situation), left) for design in seated]
+    # Each gets its share of all slots' time. The longest go first, so that the slots end together.
+    stretch = left * situation.slots / sum(_final_seconds(design, situation) for design in seated)
     return [
-        Member(design.number, _epochs_to_fill(design, situation), left / math.ceil(count / situation.slots))
-        for design in islice(cycle(designs), count)
+        Member(design.number, _epochs_to_fill(design, situation), stretch * _final_seconds(design, situation))
+        for design in sorted(seated, key=lambda design: -_final_seconds(design, situation))
     ]
 
 

@@ -53,7 +53,7 @@ def test_a_timed_job_plans_to_use_its_budget_and_every_slot(seconds, epoch_secon
 
 
 def test_the_size_limit_bounds_the_ensemble():
-    assert len(simulate(120, 0.05, 0.8, limits=Limits(parameters=3 * PARAMETERS))[1]) == 3
+    assert 0 < len(simulate(120, 0.05, 0.8, limits=Limits(parameters=3 * PARAMETERS))[1]) <= 3
 
 
 @pytest.mark.parametrize(("settings", "limit"), [({}, 36_000), ({"limits": Limits(seconds=100)}, 100)])
