@@ -1,54 +1,14 @@
-"""How long each view of a large job takes to open in Chromium, from an empty cache.
-
-A small real job is run, and its generations are copied, with their scores and sizes jittered, until it has
-the number of candidates asked for.
-"""
+"""How long each view of a large job takes to open in Chromium, from an empty cache."""
 
 import argparse
-import random
 import statistics
 import time
-from itertools import cycle
 from typing import Any
 
-from sqlalchemy import create_engine, insert, select, update
-
-from app.store.tables import Candidate, Generation, Job
 from benchmarks.harness import print_table, running
+from benchmarks.large_job import PER_GENERATION, classic, grow
 from tests.support.browser import chromium, new_page, plotted, sign_in
-from tests.support.service import KEY, Service
-
-PER_GENERATION = 40
-REQUEST = {
-    "dataset": "iris",
-    "strategy": "classic",
-    "budget": {"generations": 2},
-    "population": {"blueprints": 10, "modules": 20, "genomes_per_blueprint": 1},
-    "training": {"epochs": 1},
-}
-
-
-def enlarge(service: Service, job_id: str, total: int) -> None:
-    rng, last = random.Random(0), (total - 1) // PER_GENERATION
-    with create_engine(f"sqlite:///{service.home / 'neatwork.db'}").begin() as database:
-        real = (
-            database.execute(select(Candidate.__table__).where(Candidate.job_id == job_id)).mappings().all()
-        )
-        ended = (
-            database.execute(select(Generation.__table__).where(Generation.job_id == job_id)).mappings().all()
-        )
-
-        def copy(number: int, row: Any) -> dict[str, Any]:
-            fitness = row["fitness"] * rng.uniform(0.7, 1)
-            place = {"number": number, "generation": (number - 1) // PER_GENERATION, "elapsed": number / 4}
-            size = round(row["parameters"] * rng.uniform(0.5, 2))
-            return dict(row) | place | {"fitness": fitness, "score": fitness, "parameters": size}
-
-        scored = cycle(row for row in real if row["fitness"] is not None)
-        database.execute(insert(Candidate), list(map(copy, range(len(real) + 1, total + 1), scored)))
-        later = [dict(ended[-1]) | {"number": number} for number in range(len(ended), last + 1)]
-        database.execute(insert(Generation), later)
-        database.execute(update(Job).where(Job.id == job_id).values(evaluated=total, generation=last + 1))
+from tests.support.service import KEY
 
 
 def drawn(page: Any, view: str, scored: int) -> None:
@@ -70,8 +30,8 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
     with running() as service, chromium() as browser:
-        job_id = service.run(REQUEST)["id"]
-        enlarge(service, job_id, options.candidates)
+        job_id = service.run(classic(1, PER_GENERATION))["id"]
+        grow(service, options.candidates)
         scored = len(service.call("GET", f"/v1/jobs/{job_id}/series")["number"])
         sign_in(first := new_page(browser), service.url, KEY)
         signed_in = first.context.storage_state()

@@ -1,35 +1,26 @@
 """Evolution against random search, and against the first generation's best design on the whole budget."""
 
-import argparse
-from statistics import fmean
+import pandas as pd
 
-from benchmarks import holdout
-from benchmarks.harness import print_table, running
-from tests.support.service import Service
+from benchmarks import runs
+from benchmarks.harness import print_table
+
+SEARCHERS = [*runs.STRATEGIES, runs.FIRST_DESIGN]
 
 
-def compare(service: Service, dataset: str, seconds: int, seed: int) -> list[float]:
-    def search(**settings: object) -> float:
-        request = {"dataset": dataset, "seed": seed, "budget": {"seconds": seconds}} | settings
-        return service.run(request, seconds=2 * seconds + 60)["result"]["test"]
-
-    return [search(), search(strategy="random"), search(budget={"seconds": seconds, "generations": 1})]
+def cell(scores: pd.Series) -> str:
+    return f"{scores.mean():.4f} ({', '.join(f'{score:.3f}' for score in scores)})"
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", nargs="+", default=["letter", "phoneme", "california_housing"])
-    parser.add_argument("--seconds", type=int, default=600)
-    parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3])
-    given = parser.parse_args()
-
-    def row(service: Service, name: str) -> list[str]:
-        scores = [compare(service, holdout.upload(service, name), given.seconds, s) for s in given.seeds]
-        return [name, *(f"{fmean(own):.3f}" for own in zip(*scores, strict=True))]
-
-    with running() as service:
-        rows = [row(service, name) for name in given.data]
-    print_table(["Data", "Evolution", "Random search", "First generation only"], rows)
+    given = runs.parser(__doc__, SEARCHERS, ["letter", "phoneme", "california_housing"], [600]).parse_args()
+    done = runs.complete(given).sort_values("seed")
+    done = done[done.data.isin(given.data) & done.budget.isin(given.seconds) & done.seed.isin(given.seeds)]
+    rows = [
+        [name, budget, *(cell(group.test[group.searcher == searcher]) for searcher in given.searchers)]
+        for (name, budget), group in done.groupby(["data", "budget"])
+    ]
+    print_table(["Data", "Budget, s", *given.searchers], rows)
 
 
 if __name__ == "__main__":

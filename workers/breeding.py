@@ -31,9 +31,10 @@ def run(lease: Lease) -> None:
         if replays:
             situation = history.as_recorded(session, situation, replays, search.last_order if search else 0)
     rules = rules_for(job_setup.config, job_setup.profile, job_setup.types)
-    planner = Planner(job_setup.config, rules, situation, preset_for(job_setup.profile).designs)
+    designs = preset_for(job_setup.profile).designs_for(job_setup.config)
+    planner = Planner(job_setup.config, rules, situation, designs)
     step = planner.proceed(search) if search else planner.begin(start or Start())
-    finals = [order.number for order in search.orders] if search and search.phase == "final" else []
+    finals = search.finals if search else []
 
     with writing() as session:
         job = jobs.finish_task(session, lease.task)
@@ -48,7 +49,7 @@ def run(lease: Lease) -> None:
 
 def _replayed_job(job: Job, search: Search | None) -> str | None:
     """A replay that is resumed goes on by its own clock."""
-    return job.start.get("replays") if search is None or search.readings is not None else None
+    return None if search and search.resumed else job.start.get("replays")
 
 
 def _queue(session: Session, job: Job, step: Step, finals: list[int], replays: str | None) -> list[int]:

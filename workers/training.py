@@ -122,7 +122,7 @@ def _outset(
             return None
         left = max(left, 0 if job.best else SHORTEST_FIRST_TRAINING)
         briefing = replace(briefing, ends_at=time.monotonic() + left)
-    if classic or order.stage == "final":
+    if classic or order.stage in ("playoff", "final"):
         return briefing
     return evaluations.earlier(session, job.id, candidate.digest, order) or briefing
 

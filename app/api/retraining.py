@@ -9,11 +9,13 @@ from app.api.candidates import find_candidate
 from app.api.guard import Owner, v1_router
 from app.api.job_view import Job, viewer
 from app.api.problems import documented
+from app.api.submission import enqueue
 from app.errors import Conflict
 from app.evolution.records import Form
 from app.evolution.state import Genome
 from app.search.config import Budget, JobConfig, Start
-from app.store import datasets, jobs, tables
+from app.search.records import Search
+from app.store import jobs, tables
 from app.store.database import writing
 
 router = v1_router("jobs")
@@ -52,7 +54,7 @@ def replay_job(job_id: str, owner: Owner, response: Response, after_reply: Backg
     """Start a new job that trains everything again, by the original's clock, to the same result."""
     with writing() as session:
         source = jobs.get(session, owner, job_id)
-        if source.status != "succeeded" or not source.search or source.search["readings"] is None:
+        if source.status != "succeeded" or Search.model_validate(source.search).resumed:
             raise Conflict("Only a job that succeeded without being resumed can be replayed.")
         job = _copy(source, "replay")
         original = source.start.get("replays") or source.id
@@ -66,11 +68,7 @@ def _copy(source: tables.Job, purpose: str) -> tables.Job:
 
 
 def _submit(session: Session, job: tables.Job, response: Response, after_reply: BackgroundTasks) -> Job:
-    datasets.profile(session, job.owner, job.dataset)
-    jobs.check_room(session, job.owner)
-    session.add(job)
-    session.flush()
+    after_reply.add_task(broker.announce, "control", enqueue(session, job))
     session.refresh(job)
-    after_reply.add_task(broker.announce, "control", jobs.advance(session, job))
     response.headers["Location"] = f"/v1/jobs/{job.id}"
     return viewer(session)(job)

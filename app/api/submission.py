@@ -97,14 +97,19 @@ def _new_job(session: Session, owner: str, request: JobRequest) -> tables.Job:
     )
 
 
+def enqueue(session: Session, job: tables.Job) -> list[int]:
+    """Returns the task that starts the job."""
+    jobs.check_room(session, job.owner)
+    datasets.profile(session, job.owner, job.dataset)
+    session.add(job)
+    session.flush()
+    return jobs.advance(session, job)
+
+
 def _store(job: tables.Job) -> tuple[tables.Job, list[int]]:
     try:
         with writing() as session:
-            jobs.check_room(session, job.owner)
-            datasets.profile(session, job.owner, job.dataset)
-            session.add(job)
-            session.flush()
-            return job, jobs.advance(session, job)
+            return job, enqueue(session, job)
     except IntegrityError:
         with reading() as session:
             if twin := _earlier(session, job.owner, job.idempotency_key):

@@ -98,13 +98,14 @@ class Breeder:
         return self._child(parent, "node_spec", {"mutated_node_spec": before}, graph=graph)
 
     def optimizer(self, parent: Blueprint, degree: float) -> Blueprint:
-        name = self.rng.choice(list(self.rules.optimizers))
-        if name == parent.optimizer.class_name:
-            config = self.rules.optimizers[name].mutate(parent.optimizer.config, degree, self.rng)
-            optimizer = Optimizer(class_name=name, config=config)
-        else:
-            optimizer = self._sample_optimizer(name)
+        optimizer = self._mutated_optimizer(parent.optimizer, degree)
         hyperparameters = self.rules.hyperparameters.mutate(parent.hyperparameters, degree, self.rng)
+        # With few candidates, a harmful change to one would hide a good change to the other.
+        if self.rules.guided and optimizer != parent.optimizer and hyperparameters != parent.hyperparameters:
+            if self.rng.random() < 0.5:
+                optimizer = parent.optimizer
+            else:
+                hyperparameters = parent.hyperparameters
         record = {
             "mutated_params": parent.optimizer.model_dump(),
             "mutated_hyperparameters": replaced_values(parent.hyperparameters, hyperparameters),
@@ -138,6 +139,14 @@ class Breeder:
 
     def _species(self) -> int:
         return self.rng.choice(self.living)
+
+    def _mutated_optimizer(self, optimizer: Optimizer, degree: float) -> Optimizer:
+        name = self.rng.choice(list(self.rules.optimizers))
+        if name != optimizer.class_name:
+            return self._sample_optimizer(name)
+        return optimizer.replace(
+            config=self.rules.optimizers[name].mutate(optimizer.config, degree, self.rng)
+        )
 
     def _sample_optimizer(self, name: str) -> Optimizer:
         return Optimizer(class_name=name, config=self.rules.optimizers[name].sample(self.rng))

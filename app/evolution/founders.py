@@ -32,10 +32,24 @@ class Design:
     optimizer: Params
     hyperparameters: Params = field(default_factory=dict)
 
+    def roles(self) -> dict[Role, Part]:
+        return {(part.type, part.stage): part for part in self.parts}
+
+
+def fitting(rules: Rules, designs: Sequence[Design]) -> list[Design]:
+    """Those that the job's module types and population sizes allow."""
+    chosen, room = [], rules.sizes.modules
+    for design in designs:
+        if all(part.type in rules.modules for part in design.parts) and len(design.roles()) <= room:
+            chosen.append(design)
+            room -= len(design.roles())
+    return chosen[: rules.sizes.blueprints]
+
 
 def init(rules: Rules, designs: Sequence[Design] = ()) -> State:
+    """The designs that fit become the first blueprints."""
     rng, markings = rules.rng("init"), Markings()
-    planted, groups = _plant(rules, designs, rng)
+    planted, groups = _plant(rules, fitting(rules, designs), rng)
     _fill(rules, groups, rng, first_id=sum(map(len, groups.values())) + 1)
     species = {role: number for number, role in enumerate(groups, 1)}
     breeder = Breeder(rules, markings, list(species.values()), count(1), rng)
@@ -92,20 +106,15 @@ def _state(
 def _plant(
     rules: Rules, designs: Sequence[Design], rng: Random
 ) -> tuple[list[tuple[Design, dict[Role, Module]]], dict[Role, list[Module]]]:
-    """The designs that fit the job's types and sizes, with their modules; and those modules by role."""
+    """Each design with its modules; and those modules by role."""
     planted: list[tuple[Design, dict[Role, Module]]] = []
     groups: dict[Role, list[Module]] = {}
-    used = 0
+    ids = count(1)
     for design in designs:
-        parts = {(part.type, part.stage): part for part in design.parts}
-        known = all(part.type in rules.modules for part in design.parts)
-        if not known or used + len(parts) > rules.sizes.modules or len(planted) == rules.sizes.blueprints:
-            continue
         chosen = {}
-        for role, part in parts.items():
-            used += 1
+        for role, part in design.roles().items():
             params = rules.modules[part.type].sample(rng, part.params)
-            chosen[role] = Module(id=used, type=part.type, params=params)
+            chosen[role] = Module(id=next(ids), type=part.type, params=params)
             groups.setdefault(role, []).append(chosen[role])
         planted.append((design, chosen))
     return planted, groups

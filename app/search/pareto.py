@@ -1,5 +1,6 @@
 """Ranking by score and size together."""
 
+import math
 from collections.abc import Mapping
 
 Point = tuple[float, float]
@@ -16,10 +17,17 @@ def front(points: Mapping[int, Point]) -> list[int]:
 
 
 def ranking(points: Mapping[int, Point]) -> list[int]:
-    """Front after front, each with its highest score first, as in LEAF."""
+    """Front after front, as in LEAF."""
     remaining, ranked = dict(points), list[int]()
     while remaining:
         members = front(remaining)
-        ranked += reversed(members)
+        ranked += _by_isolation(members, points)
         remaining = {key: point for key, point in remaining.items() if key not in members}
     return ranked
+
+
+def _by_isolation(members: list[int], points: Mapping[int, Point]) -> list[int]:
+    """A front's highest score, then those whose neighbours differ most in size, so that it spreads."""
+    sizes = [math.log1p(points[key][1]) for key in members]
+    gaps = {key: sizes[at + 1] - sizes[max(0, at - 1)] for at, key in enumerate(members[:-1])}
+    return [members[-1], *sorted(gaps, key=lambda key: -gaps[key])]

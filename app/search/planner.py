@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from app.evolution import codeepneat, founders
 from app.evolution.founders import Design
@@ -9,8 +10,9 @@ from app.evolution.rules import Rules
 from app.evolution.state import Genome
 from app.search import metrics, pareto, schedule
 from app.search.config import JobConfig, Start
+from app.search.endgame import Endgame
 from app.search.records import Entrant, Order, Reading, Search, Situation, Stage, Step
-from app.search.schedule import Member
+from app.search.schedule import Allotment
 
 HOPELESS_GENERATIONS = 3
 RECENT_READINGS = 3
@@ -30,8 +32,10 @@ class Planner:
             return self._open(
                 self._noted(Search(evolution=founders.around(self.rules, start.genome))), most=1
             )
-        designs = self.designs if self.config.strategy != "classic" else ()
-        return self._open(self._noted(Search(evolution=start.state or founders.init(self.rules, designs))))
+        designed = self.config.strategy != "classic" and not start.state
+        designs = founders.fitting(self.rules, self.designs if designed else ())
+        evolution = start.state or founders.init(self.rules, designs)
+        return self._open(self._noted(Search(evolution=evolution, designs=len(designs))))
 
     def proceed(self, search: Search) -> Step:
         search = self._noted(search)
@@ -47,14 +51,14 @@ class Planner:
         return search.replace(readings=search.readings | {search.last_order: reading})
 
     def _decide(self, search: Search) -> Step:
-        if search.phase == "closed":
-            return self._next_generation(search)
+        if search.phase in ("closed", "playoff"):
+            return self._next_generation(search.replace(phase="closed", orders=[]))
         if search.phase == "final":
             return Step(search.replace(phase="closed", orders=[]))
-        if self.situation.unfinished and not self._out_of_time():
-            return Step(search, self.situation.unfinished, self._deadline())
-        if search.phase == "screening" and (promoted := self._promoted()):
-            return self._order(search, "promotion", promoted, self._deadline())
+        if self.situation.unfinished and not self._out_of_time(search):
+            return Step(search, self.situation.unfinished, self._deadline(search))
+        if search.phase == "screening" and (promoted := self._promoted(search)):
+            return self._order(search, "promotion", promoted, self._deadline(search))
         return self._close(search)
 
     def _open(self, search: Search, most: int | None = None) -> Step:
@@ -64,17 +68,19 @@ class Planner:
         candidates = dict(enumerate(genomes, search.last_candidate + 1))
         search = search.replace(entrants=list(candidates), last_candidate=max(candidates))
         members = [self._training(number, 1) for number in candidates]
-        return replace(self._order(search, "screening", members, self._deadline()), candidates=candidates)
+        return replace(
+            self._order(search, "screening", members, self._deadline(search)), candidates=candidates
+        )
 
-    def _training(self, candidate: int, factor: int) -> Member:
+    def _training(self, candidate: int, factor: int) -> Allotment:
         seconds = (
             None if self.config.strategy == "classic" else schedule.screening_seconds(self.situation.budget)
         )
-        return Member(candidate, self.config.training.epochs * factor, seconds and seconds * factor)
+        return Allotment(candidate, self.config.training.epochs * factor, seconds and seconds * factor)
 
-    def _promoted(self) -> list[Member]:
+    def _promoted(self, search: Search) -> list[Allotment]:
         """Successive halving: the generation's best new networks get a longer training."""
-        if self.config.strategy == "classic" or self._out_of_time() or self._target_reached():
+        if self.config.strategy == "classic" or self._out_of_time(search) or self._target_reached():
             return []
         known = {leader.digest for leader in self.situation.leaders if len(leader.trials) > 1}
         distinct: dict[str, int] = {}
@@ -105,21 +111,30 @@ class Planner:
         return replace(step, closed=credited)
 
     def _next_generation(self, search: Search) -> Step:
-        if reason := self._stop_reason():
-            return replace(self._finish(search, reason), stop_reason=reason)
+        if reason := self._stop_reason(search):
+            return self._finish(search, reason)
         advance = founders.redraw if self.config.strategy == "random" else codeepneat.breed
         return self._open(search.replace(evolution=advance(self.rules, search.evolution)))
 
     def _finish(self, search: Search, reason: str) -> Step:
         """Classic candidates were trained in full, and one that met the target is delivered as it is."""
         if self.config.strategy == "classic" or reason == "target_fitness" or not self.situation.leaders:
-            return Step(search)
-        members = schedule.final_members(self.config, self.situation)
+            return Step(search, stop_reason=reason)
         total = self.situation.budget.seconds
-        deadline = total and total - schedule.delivery_seconds(total)
-        return self._order(search, "final", members, deadline) if members else Step(search)
+        if total and search.playoff_due:
+            contenders, deadline = self._endgame.playoff(total)
+            if contenders:
+                return self._order(search.replace(playoff_due=False), "playoff", contenders, deadline)
+        if not (members := self._endgame.final()):
+            return Step(search, stop_reason=reason)
+        step = self._order(search, "final", members, total and schedule.last_training_ends(total))
+        return replace(step, stop_reason=reason)
 
-    def _stop_reason(self) -> str | None:
+    @cached_property
+    def _endgame(self) -> Endgame:
+        return Endgame(self.config, self.situation)
+
+    def _stop_reason(self, search: Search) -> str | None:
         budget, spent = self.situation.budget, self.situation.spent
         if self._target_reached():
             return "target_fitness"
@@ -129,7 +144,7 @@ class Planner:
             return "candidates"
         if not self.situation.leaders and spent.generations >= HOPELESS_GENERATIONS:
             return "all_failed"
-        return "seconds" if self._out_of_time() else None
+        return "seconds" if self._out_of_time(search) else None
 
     def _target_reached(self) -> bool:
         target, leaders = self.situation.budget.target_fitness, self.situation.leaders
@@ -137,14 +152,21 @@ class Planner:
             return False
         return leaders[0].best.score >= target * metrics.direction(self.config.metric)
 
-    def _deadline(self) -> float | None:
-        return schedule.search_deadline(self.config, self.situation)
+    def _deadline(self, search: Search) -> float | None:
+        """When the generations must give way to the endgame and the delivery."""
+        if (total := self.situation.budget.seconds) is None:
+            return None
+        if self.config.strategy == "classic":
+            return schedule.last_training_ends(total)
+        if not self.situation.leaders:
+            return schedule.last_training_ends(total) / 2
+        return self._endgame.search_deadline(total, playoff=search.playoff_due)
 
-    def _out_of_time(self) -> bool:
-        deadline = self._deadline()
+    def _out_of_time(self, search: Search) -> bool:
+        deadline = self._deadline(search)
         return deadline is not None and self.situation.spent.seconds >= deadline - schedule.SHORTEST_TRAINING
 
-    def _order(self, search: Search, stage: Stage, members: list[Member], deadline: float | None) -> Step:
+    def _order(self, search: Search, stage: Stage, members: list[Allotment], deadline: float | None) -> Step:
         orders = [
             Order(
                 number=search.last_order + place + 1,

@@ -3,14 +3,14 @@
 import hashlib
 import json
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, Self
 
 from app.datasets.profile import Array
 from app.evolution.records import Record
 from app.evolution.state import Genome, State
 from app.search.config import Budget
 
-Stage = Literal["screening", "promotion", "final"]
+Stage = Literal["screening", "promotion", "playoff", "final"]
 
 
 class Order(Record):
@@ -41,11 +41,27 @@ class Search(Record):
     phase: Stage | Literal["closed"] = "closed"
     entrants: list[int] = []
     """The candidates of the current generation."""
+    designs: int = 0
+    """How many of the first candidates are the preset's designs."""
+    playoff_due: bool = True
     orders: list[Order] = []
     last_candidate: int = 0
     last_order: int = 0
     readings: dict[int, Reading] | None = {}
     """Of each decision, by the last order before it. None once a resumption has changed the job's course."""
+
+    @property
+    def resumed(self) -> bool:
+        return self.readings is None
+
+    @property
+    def finals(self) -> list[int]:
+        return [order.number for order in self.orders if order.stage == "final"]
+
+    def reopened(self) -> Self:
+        """For a job that is resumed."""
+        search = self.replace(readings=None, playoff_due=True)
+        return search.replace(phase="closed", orders=[]) if self.phase in ("playoff", "final") else search
 
 
 @dataclass(frozen=True)
@@ -59,6 +75,11 @@ class Trial:
     epochs: float
     seconds: float
     setup_seconds: float
+
+    @property
+    def training_seconds(self) -> float:
+        """A single step counts as set-up, because it pays for the trace."""
+        return max(self.seconds - self.setup_seconds, 1e-3)
 
 
 @dataclass(frozen=True)
@@ -74,6 +95,10 @@ class Entrant:
     @property
     def best(self) -> Trial:
         return max(self.trials, key=lambda trial: (trial.score, -trial.loss))
+
+    @property
+    def epoch_seconds(self) -> float:
+        return self.trials[-1].training_seconds / self.trials[-1].epochs
 
     @property
     def rank(self) -> tuple[float, float, int]:
@@ -101,6 +126,8 @@ class Situation:
     unfinished: list[Order]
     errors: dict[int, Array] = field(default_factory=dict)
     """Of the best few candidates, on each validation row."""
+    favoured: list[Entrant] = field(default_factory=list)
+    """Who may enter the playoff without leading: the first designs, and the Pareto front if size counts."""
 
 
 @dataclass

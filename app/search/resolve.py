@@ -27,7 +27,8 @@ def resolve(settings: Settings, budget: Budget, profile: Profile, catalog: Catal
     preset, classic = preset_for(profile), settings.strategy == "classic"
     metric = _metric(settings, profile)
     training = _defaults(settings.training, _training_defaults(settings, budget, preset, metric))
-    domains = training.genes if classic else preset.training_domains | training.genes
+    inert = {} if profile.labels else {"label_smoothing": 0}
+    domains = training.genes if classic else preset.training_domains | inert | training.genes
     if settings.output_layers is not None:
         _check_output_layers(settings.output_layers, profile)
     resolved = {

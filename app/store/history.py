@@ -32,6 +32,7 @@ def situation(session: Session, job: Job, search: Search | None) -> Situation:
     for entrant in _entrants(session, job.id, best.all()):
         leaders.setdefault(entrant.digest, entrant)
     current = candidates.where(Candidate.generation == job.generation).order_by(Candidate.number)
+    favoured = scored.where(Candidate.number.in_(_favoured(job, search))).order_by(Candidate.number)
     orders = search.orders if search else []
     first = orders[0].number if orders else 2**62
     done = set(
@@ -47,7 +48,13 @@ def situation(session: Session, job: Job, search: Search | None) -> Situation:
         leaders=list(leaders.values()),
         unfinished=[order for order in orders if order.number not in done],
         errors=_errors(session, job.id),
+        favoured=_entrants(session, job.id, session.scalars(favoured).all()),
     )
+
+
+def _favoured(job: Job, search: Search | None) -> list[int]:
+    designs = range(1, search.designs + 1) if search else ()
+    return [*designs, *(number for number, _, _ in job.fronts.get(job.config["minimize"], []))]
 
 
 def _errors(session: Session, job_id: str) -> dict[int, Array]:
@@ -61,17 +68,23 @@ def as_recorded(session: Session, present: Situation, source_id: str, last_order
     source = session.get(Job, source_id)
     readings = Search.model_validate(source.search).readings if source else None
     if not readings or (reading := readings.get(last_order)) is None:
-        raise Conflict("The original job was deleted or resumed, or this machine computes other scores.")
+        raise Conflict(
+            "The original job was deleted or resumed, or ran on another release or kind of processor."
+        )
 
     def timed(trial: Trial) -> Trial:
         original = session.get_one(Evaluation, (source_id, trial.order))
         return replace(trial, seconds=original.seconds, setup_seconds=original.setup_seconds)
 
+    def all_timed(entrants: list[Entrant]) -> list[Entrant]:
+        return [replace(entrant, trials=list(map(timed, entrant.trials))) for entrant in entrants]
+
     return replace(
         present,
         spent=replace(present.spent, seconds=reading.seconds),
         slots=reading.slots,
-        leaders=[replace(leader, trials=list(map(timed, leader.trials))) for leader in present.leaders],
+        leaders=all_timed(present.leaders),
+        favoured=all_timed(present.favoured),
     )
 
 

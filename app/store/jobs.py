@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from app.errors import Conflict, NotFound, TooMany, quoted
 from app.search.config import Budget
-from app.search.records import Spent
+from app.search.records import Search, Spent
 from app.settings import settings
 from app.store import tasks
 from app.store.database import now
@@ -110,12 +110,7 @@ def cancel(session: Session, job: Job) -> list[int]:
         raise Conflict(f"The job has already {job.status}.")
     end(session, job, "cancelled")
     job.stop_reason = "cancelled"
-    return deliver(session, job, _finals(job)) if job.best else []
-
-
-def _finals(job: Job) -> list[int]:
-    search = job.search or {}
-    return [order["number"] for order in search["orders"]] if search.get("phase") == "final" else []
+    return deliver(session, job, Search.model_validate(job.search).finals) if job.best else []
 
 
 def resume(session: Session, job: Job, budget: Budget | None) -> list[int]:
@@ -128,8 +123,7 @@ def resume(session: Session, job: Job, budget: Budget | None) -> list[int]:
     if budget:
         job.budget = budget.bounded().model_dump()
     if job.search:
-        reopened = {"phase": "closed", "orders": []} if job.search["phase"] == "final" else {}
-        job.search = job.search | reopened | {"readings": None}
+        job.search = Search.model_validate(job.search).reopened().model_dump(mode="json")
     session.execute(delete(Task).where(Task.job_id == job.id))
     job.status, job.stage, job.stop_reason, job.error, job.finished_at = "queued", None, None, None, None
     return advance(session, job)

@@ -71,7 +71,7 @@ def evaluate(
             network.flops,
             network.diagram,
         )
-        run = _prepare(problem, config, assignment, network, seed)
+        run = prepare(problem, config, assignment, network, seed)
         _train(run, problem, config, outcome, check)
         outcome.setup_seconds = time.monotonic() - started - run.training_seconds
         weights = run.program.weights()
@@ -101,7 +101,7 @@ def _reseed(seed: int, types: Mapping[str, ModuleType]) -> None:
         keras.utils.set_random_seed(seed)
 
 
-def _prepare(problem: Problem, config: JobConfig, assignment: Assignment, network: Network, seed: int) -> Run:
+def prepare(problem: Problem, config: JobConfig, assignment: Assignment, network: Network, seed: int) -> Run:
     blueprint, splits = assignment.genome.blueprint, problem.splits
     final = assignment.order.stage == "final"
     recipe = Recipe(

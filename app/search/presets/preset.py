@@ -1,12 +1,13 @@
 """What a job gets for the settings that it leaves out."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from app.evolution.founders import Design
 from app.evolution.genes import Params
 from app.modules.declaration import Gene, Genes
 from app.modules.values import number, one_of
+from app.search.config import JobConfig, Limits
 
 COMMON_GENES: Genes = {
     "schedule": Gene(one_of("constant", "cosine", "linear"), "constant"),
@@ -14,6 +15,7 @@ COMMON_GENES: Genes = {
 }
 """Training genes. Their declared defaults are plain training, which the classic strategy uses."""
 
+WIDTH_GENES = ("units", "filters", "out_channels")
 ADAMW: dict[str, Params] = {"AdamW": {"beta_2": 0.99}}
 SCHEDULED: Params = {"schedule": "cosine", "label_smoothing": [0, 0.1]}
 
@@ -30,6 +32,23 @@ class Preset:
     training_domains: Params
     designs: list[Design]
     optimizers: dict[str, Params] = field(default_factory=lambda: ADAMW)
+
+    def designs_for(self, config: JobConfig) -> list[Design]:
+        """Where size counts, narrower forms of the first design come before the less usual designs."""
+        if not config.minimize and config.limits.parameters >= Limits().parameters:
+            return self.designs
+        narrow = [_narrowed(design, divisor) for design in self.designs[:1] for divisor in (4, 2, 8)]
+        return [*self.designs[:2], *narrow, *self.designs[2:]]
+
+
+def _narrowed(design: Design, divisor: int) -> Design:
+    """A narrow network has no capacity to spare for dropout."""
+
+    def narrowed(params: Params) -> Params:
+        widths = {name: max(1, params[name] // divisor) for name in WIDTH_GENES if name in params}
+        return params | widths | {"dropout_rate": 0}
+
+    return replace(design, parts=[replace(part, params=narrowed(part.params)) for part in design.parts])
 
 
 def batch_size_for(rows: int, largest: int) -> int:

@@ -9,8 +9,8 @@ MOST_ENCODED_FEATURES = 1024
 
 def preset(profile: Profile) -> Preset:
     batch_size = batch_size_for(profile.rows, 256)
-    bins = [count for count in (0, 8, 16, 48) if count * profile.shape[0] <= MOST_ENCODED_FEATURES]
-    fine = bins[-1]
+    bins = [count for count in (0, 8, 16, 48, 96) if count * profile.shape[0] <= MOST_ENCODED_FEATURES]
+    fine = min(bins[-1], 48)
     return Preset(
         batch_size=batch_size,
         epochs=epochs_for(400, profile.rows, batch_size),

@@ -1,3 +1,4 @@
+from collections import defaultdict
 from dataclasses import replace
 
 import pytest
@@ -5,6 +6,7 @@ import pytest
 from app.datasets.builtin import PROFILES
 from app.modules import registry
 from app.modules.builtin import BUILT_IN
+from app.search import pareto
 from app.search.config import Budget, Limits, Settings, Start
 from app.search.planner import Planner
 from app.search.presets import preset_for
@@ -14,49 +16,87 @@ from app.search.resolve import resolve, rules_for
 PROFILE, SLOTS, PARAMETERS = PROFILES["digits"], 2, 1000
 
 
-def simulate(seconds, epoch_seconds, learns, **settings):
-    """A timed job on made-up trainings. Returns when it ended, and its final orders."""
+def simulate(seconds, epoch_seconds, learns, size=lambda number: PARAMETERS, handicap=None, **settings):
+    """A timed job on made-up trainings. Returns when it ended, and its orders by stage."""
     budget, catalog = Budget(seconds=seconds), {name: each.describe() for name, each in BUILT_IN.items()}
     config = resolve(Settings(**settings), budget, PROFILE, catalog, SLOTS)
     rules = rules_for(config, PROFILE, registry.configured(config.modules, {}))
     situation = Situation(budget, Spent(), SLOTS, [], [], [])
-    step = Planner(config, rules, situation, preset_for(PROFILE).designs).begin(Start())
-    entrants, clock, finals = {}, 0.0, []
+    step = Planner(config, rules, situation, preset_for(PROFILE).designs_for(config)).begin(Start())
+    entrants, clock, orders = {}, 0.0, defaultdict(list)
     while step.orders:
         entrants |= {
-            n: Entrant(n, g, digest(g), PARAMETERS, 1, False, []) for n, g in step.candidates.items()
+            n: Entrant(n, g, digest(g), size(n), size(n), False, []) for n, g in step.candidates.items()
         }
         free = [clock] * SLOTS
         for order in step.orders:
+            orders[order.stage].append(order)
             slot = free.index(min(free))
             took = min(order.epochs * epoch_seconds, order.seconds, step.deadline - free[slot])
             if took > 0:
                 free[slot] += took
                 epochs = took / epoch_seconds
-                loss = 0.1 + learns / (1 + epochs**0.3)
+                loss = 0.1 + learns / (1 + epochs**0.3) + (handicap(order) if handicap else 0)
                 trial = Trial(order.number, order.stage, 1 - loss, loss, epochs, took, 0)
                 entrants[order.candidate].trials.append(trial)
-        clock, finals = max(free), [order for order in step.orders if order.stage == "final"]
-        leaders = sorted((each for each in entrants.values() if each.trials), key=lambda each: each.rank)
-        current = [entrants[number] for number in step.search.entrants]
-        situation = replace(situation, spent=Spent(seconds=clock), entrants=current, leaders=leaders[:12])
+        clock = max(free)
+        scored = {number: each for number, each in entrants.items() if each.trials}
+        front = pareto.front({number: (each.best.score, each.flops) for number, each in scored.items()})
+        situation = replace(
+            situation,
+            spent=Spent(seconds=clock),
+            entrants=[entrants[number] for number in step.search.entrants],
+            leaders=sorted(scored.values(), key=lambda each: each.rank)[:12],
+            favoured=[
+                scored[n] for n in [*range(1, step.search.designs + 1), *(front if config.minimize else [])]
+            ],
+        )
         step = Planner(config, rules, situation).proceed(step.search)
-    return clock, finals
+    return clock, orders
 
 
 @pytest.mark.parametrize(("seconds", "epoch_seconds"), [(30, 0.01), (120, 0.2), (120, 5), (1200, 5)])
 @pytest.mark.parametrize("learns", [0, 0.8])
 def test_a_timed_job_plans_to_use_its_budget_and_every_slot(seconds, epoch_seconds, learns):
-    ended, finals = simulate(seconds, epoch_seconds, learns)
+    ended, orders = simulate(seconds, epoch_seconds, learns)
     assert 0.88 * seconds <= ended <= seconds
-    assert finals and len(finals) % SLOTS == 0
+    assert orders["final"] and len(orders["final"]) % SLOTS == 0
 
 
 def test_the_size_limit_bounds_the_ensemble():
-    assert 0 < len(simulate(120, 0.05, 0.8, limits=Limits(parameters=3 * PARAMETERS))[1]) <= 3
+    _, orders = simulate(120, 0.05, 0.8, limits=Limits(parameters=3 * PARAMETERS))
+    assert 0 < len(orders["final"]) <= 3
 
 
 @pytest.mark.parametrize(("settings", "limit"), [({}, 36_000), ({"limits": Limits(seconds=100)}, 100)])
 def test_a_final_training_is_planned_within_the_limit_on_one_training(settings, limit):
-    _, finals = simulate(36_000, 500, 0.8, **settings)
-    assert all(limit / 10 < order.seconds < limit for order in finals)
+    _, orders = simulate(36_000, 500, 0.8, **settings)
+    assert all(limit / 10 < order.seconds < limit for order in orders["final"])
+
+
+def test_a_large_design_that_starts_slowly_wins_through_the_playoff():
+    def handicap(order):
+        return (order.candidate == 3) * (-0.01 if order.stage == "playoff" else 0.1)
+
+    _, orders = simulate(600, 2, 0.8, size=lambda number: PARAMETERS * (1 + (number == 3)), handicap=handicap)
+    assert 3 not in {order.candidate for order in orders["promotion"]}
+    assert {order.candidate for order in orders["final"]} == {3}
+
+
+def test_there_is_no_playoff_where_longer_training_gains_nothing():
+    assert not simulate(600, 0.01, 0)[1]["playoff"]
+
+
+def test_time_that_a_playoff_shows_the_final_not_to_need_goes_back_to_the_search():
+    ended, orders = simulate(600, 0.01, 0.8, handicap=lambda order: 0.2 * (order.stage == "playoff"))
+    assert orders["screening"][-1].number > orders["playoff"][-1].number
+    assert 0.88 * 600 <= ended <= 600
+
+
+def test_with_a_second_objective_small_members_of_the_front_train_longer_too():
+    _, orders = simulate(
+        120, 0.01, 0.8, size=lambda n: 10_000 // n, handicap=lambda o: o.candidate / 1000, minimize="flops"
+    )
+    contenders = [order.candidate for order in orders["playoff"]]
+    assert min(contenders) == 1 and max(contenders) > 10
+    assert [order.candidate for order in orders["final"]] == [1]

@@ -1,0 +1,98 @@
+"""Training chosen genomes outside a search, on a job's own splits, with one process for each core."""
+
+import os
+import random
+import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import dataclass
+from multiprocessing import get_context
+from unittest.mock import patch
+
+import numpy as np
+
+from app.cli.supervisor import SLOT_ENVIRONMENT
+from app.evolution.state import Genome
+from app.search.records import Order
+from tests.support.service import Service
+
+CORES = 2
+ENDLESS_EPOCHS = 100_000
+CHECKPOINTS = 8
+
+
+@dataclass(frozen=True)
+class Trained:
+    predictions: list[np.ndarray]
+    """At each checkpoint."""
+    truth: np.ndarray
+    weights: list[np.ndarray]
+
+
+def first_generation(service: Service, dataset: str, seconds: int, seed: int) -> tuple[dict, Genome]:
+    """A job that is stopped after its first generation, as it stood then, and its best genome."""
+    job_id = service.submit(
+        {"dataset": dataset, "seed": seed, "budget": {"seconds": seconds, "generations": 1}}
+    )
+    job = service.wait(job_id, lambda job: job["progress"]["generation"] >= 1)
+    service.call("POST", f"/v1/jobs/{job_id}/cancel")
+    service.wait(job_id, lambda job: job["stage"] is None)
+    best = service.call("GET", f"/v1/jobs/{job_id}/candidates/{job['best']['id']}")
+    return job, Genome.model_validate(best["genome"])
+
+
+@contextmanager
+def pool(service: Service) -> Iterator[ProcessPoolExecutor]:
+    with (
+        patch.dict(os.environ, SLOT_ENVIRONMENT | service.environment),
+        ProcessPoolExecutor(CORES, get_context("spawn"), _warm_up) as processes,
+    ):
+        wait([processes.submit(time.sleep, 1) for _ in range(CORES)])
+        yield processes
+
+
+def _warm_up() -> None:
+    from workers.networks import runtime
+
+    runtime.warm_up()
+
+
+def train(
+    job_id: str,
+    genome: Genome,
+    seconds: float,
+    seed: int,
+    *,
+    final: bool = False,
+    weights: list | None = None,
+) -> Trained:
+    """Predicts the validation split. A final training learns from that too, and predicts the test split."""
+    from workers.jobs import setup
+    from workers.networks import assembly, evaluation, problems
+
+    job = setup(job_id)
+    problem = problems.load(job.dataset, job.profile, job.config.seed)
+    random.seed(seed)
+    network = assembly.assemble(problem, genome, job.config, job.types)
+    if weights:
+        network.model.set_weights(weights)
+    stage, rows = ("final", problem.splits.test) if final else ("promotion", problem.splits.validation)
+    order = Order(number=1, candidate=1, stage=stage, epochs=ENDLESS_EPOCHS, seconds=seconds)
+    run = evaluation.prepare(
+        problem, job.config, evaluation.Assignment(genome, "", order, None), network, seed
+    )
+    predictions = []
+    for checkpoint in range(1, CHECKPOINTS + 1):
+        run.train_until(checkpoint / CHECKPOINTS, lambda: None)
+        if checkpoint > CHECKPOINTS / 2:
+            predictions.append(problem.predictions(run.program.outputs(rows)))
+    return Trained(predictions, problem.y[rows], run.program.weights())
+
+
+def score(*members: Trained, checkpoint: int = -1) -> float:
+    """The accuracy or R² of the members' mean."""
+    mean, truth = np.mean([member.predictions[checkpoint] for member in members], axis=0), members[0].truth
+    if mean.ndim == 2:
+        return float(np.mean(mean.argmax(1) == truth))
+    return float(1 - np.mean((mean - truth) ** 2) / truth.var())

@@ -1,0 +1,86 @@
+"""Timed searches on the held-out data sets, one at a time, kept in a log so that none is run twice."""
+
+import argparse
+import json
+import time
+from itertools import product
+from pathlib import Path
+
+import pandas as pd
+import psutil
+
+from benchmarks import holdout, lab, peers
+from benchmarks.harness import running
+from benchmarks.peers import tfne_config
+from tests.support.service import Service, until
+
+STRATEGIES = {"Neatwork": "adaptive", "Random search": "random"}
+FIRST_DESIGN = "First generation's best"
+
+
+def parser(
+    description: str, searchers: list[str], data: list[str], seconds: list[int]
+) -> argparse.ArgumentParser:
+    options = argparse.ArgumentParser(description=description)
+    options.add_argument("--searchers", nargs="+", default=searchers, choices=searchers)
+    options.add_argument("--data", nargs="*", default=data, choices=holdout.NAMES)
+    options.add_argument("--seconds", nargs="+", type=int, default=seconds)
+    options.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3])
+    options.add_argument("--log", type=Path, default=Path("accuracy.jsonl"), help="its runs are not repeated")
+    return options
+
+
+def complete(given: argparse.Namespace) -> pd.DataFrame:
+    """Makes the runs that the log lacks. Returns all that it then holds."""
+    runs = [json.loads(line) for line in given.log.read_text().splitlines()] if given.log.exists() else []
+    wanted = [
+        {"seed": seed, "data": name, "budget": seconds, "searcher": searcher}
+        for seed, name, seconds, searcher in product(given.seeds, given.data, given.seconds, given.searchers)
+    ]
+    if missing := [key for key in wanted if not any(key.items() <= run.items() for run in runs)]:
+        with running(lab.CORES) as service, given.log.open("a") as log:
+            for key in missing:
+                runs.append(key | _search(service, key["searcher"], key["data"], key["budget"], key["seed"]))
+                print(json.dumps(runs[-1]), file=log, flush=True)
+    return pd.DataFrame(runs)
+
+
+def _search(service: Service, searcher: str, name: str, seconds: int, seed: int) -> dict:
+    if searcher in peers.SCRIPTS:
+        shape = holdout.arrays(name, path := service.home / "peer.npz", seed)
+        return peers.run(searcher, path, seconds=seconds, seed=seed, config=tfne_config.text(**shape))
+    dataset = holdout.upload(service, name)
+    until(lambda: service.call("GET", "/readyz")["slots"]["train"] == lab.CORES)
+    if searcher == FIRST_DESIGN:
+        return _first_design(service, dataset, seconds, seed)
+    request = {
+        "dataset": dataset,
+        "seed": seed,
+        "strategy": STRATEGIES[searcher],
+        "budget": {"seconds": seconds},
+    }
+    posted = time.monotonic()
+    psutil.cpu_percent()
+    job = service.run(request, seconds=2 * seconds + 60)
+    return {
+        "test": job["result"]["test"],
+        "validation": job["result"]["validation"],
+        "trials": job["progress"]["evaluated"],
+        "seconds": time.monotonic() - posted,
+        "busy": psutil.cpu_percent() / 100,
+    }
+
+
+def _first_design(service: Service, dataset: str, seconds: int, seed: int) -> dict:
+    """It trains on each core for the rest of the budget, and the networks are averaged."""
+    job, genome = lab.first_generation(service, dataset, seconds, seed)
+    spent = job["progress"]["seconds"]
+    with lab.pool(service) as pool:
+        started = time.monotonic()
+        members = [
+            pool.submit(lab.train, job["id"], genome, seconds - spent, n, final=True)
+            for n in range(lab.CORES)
+        ]
+        test = lab.score(*(member.result() for member in members))
+        spent += time.monotonic() - started
+    return {"test": test, "trials": job["progress"]["evaluated"], "seconds": spent}
