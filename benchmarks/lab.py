@@ -11,10 +11,13 @@ from multiprocessing import get_context
 from unittest.mock import patch
 
 import numpy as np
+from sqlalchemy import NullPool, create_engine, select
 
 from app.cli.supervisor import SLOT_ENVIRONMENT
 from app.evolution.state import Genome
 from app.search.records import Order
+from app.store import ids
+from app.store.tables import Candidate
 from tests.support.service import Service
 
 CORES = 2
@@ -38,8 +41,11 @@ def first_generation(service: Service, dataset: str, seconds: int, seed: int) ->
     job = service.wait(job_id, lambda job: job["progress"]["generation"] >= 1)
     service.call("POST", f"/v1/jobs/{job_id}/cancel")
     service.wait(job_id, lambda job: job["stage"] is None)
-    best = service.call("GET", f"/v1/jobs/{job_id}/candidates/{job['best']['id']}")
-    return job, Genome.model_validate(best["genome"])
+    query = select(Candidate.genome).filter_by(
+        job_id=job_id, number=ids.parse(job["best"]["id"], "candidate")[1]
+    )
+    with create_engine(f"sqlite:///{service.home / 'neatwork.db'}", poolclass=NullPool).connect() as database:
+        return job, Genome.model_validate(database.scalar(query))
 
 
 @contextmanager
@@ -75,12 +81,10 @@ def train(
     problem = problems.load(job.dataset, job.profile, job.config.seed)
     random.seed(seed)
     network = assembly.assemble(problem, genome, job.config, job.types)
-    if weights:
-        network.model.set_weights(weights)
     stage, rows = ("final", problem.splits.test) if final else ("promotion", problem.splits.validation)
     order = Order(number=1, candidate=1, stage=stage, epochs=ENDLESS_EPOCHS, seconds=seconds)
     run = evaluation.prepare(
-        problem, job.config, evaluation.Assignment(genome, "", order, None), network, seed
+        problem, job.config, evaluation.Assignment(genome, "", order, None, inherited=weights), network, seed
     )
     predictions = []
     for checkpoint in range(1, CHECKPOINTS + 1):

@@ -12,13 +12,14 @@ from benchmarks import holdout, lab
 from benchmarks.harness import print_table, running
 
 SCREENING_SHARE = 0.25
+# A ConvBlock of depth 1 has no layer that could be residual or separable.
 GENES = {
     "Learning-rate schedule": ({"schedule": "constant"}, {"schedule": "cosine"}),
     "Weight decay": ({"weight_decay": 0}, {"weight_decay": 0.05}),
     "Numeric bins": ({"numeric_bins": 0}, {"numeric_bins": 48}),
     "Batch normalisation": ({"normalization": "none"}, {"normalization": "batch"}),
-    "Residual connections": ({"residual_flag": False}, {"residual_flag": True}),
-    "Separable convolutions": ({"separable_flag": False}, {"separable_flag": True}),
+    "Residual connections": ({"depth": 2, "residual_flag": False}, {"depth": 2, "residual_flag": True}),
+    "Separable convolutions": ({"depth": 2, "separable_flag": False}, {"depth": 2, "separable_flag": True}),
     "Global pooling": ({"pooling": "flatten"}, {"pooling": "average"}),
     "Augmentation": ({"flip_flag": False, "shift": 0}, {"flip_flag": True, "shift": 0.125}),
 }

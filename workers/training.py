@@ -37,6 +37,8 @@ class Briefing:
     ends_at: float | None = None
     pace: list[list[float]] | None = None
     """In a replay, how the clock compressed the original training."""
+    inherited: str | None = None
+    """The file of the weights to start from."""
 
 
 def run(lease: Lease) -> None:
@@ -53,7 +55,8 @@ def run(lease: Lease) -> None:
         return
     ends_at = briefing.ends_at and max(briefing.ends_at, time.monotonic() + SHORTEST_TRAINING)
     lease.allow(_allowance(job, order, ends_at))
-    assignment = Assignment(briefing.genome, briefing.identity, order, ends_at, briefing.pace)
+    inherited = list(files.arrays(briefing.inherited).values()) if briefing.inherited else None
+    assignment = Assignment(briefing.genome, briefing.identity, order, ends_at, briefing.pace, inherited)
     outcome, weights = evaluate(problem, job.config, job.types, assignment, lease.check)
     score = outcome.fitness and outcome.fitness * metrics.direction(job.config.metric)
     if score is not None and (order.stage == "final" or score >= briefing.score_to_keep):
@@ -113,6 +116,7 @@ def _outset(
         genome=Genome.model_validate(candidate.genome),
         identity=str(candidate.number) if classic else candidate.digest,
         score_to_keep=evaluations.score_to_keep(session, job.id),
+        inherited=session.get_one(Evaluation, (job.id, order.inherits)).weights if order.inherits else None,
     )
     if source := task.request["replays"]:
         return _replayed(briefing, session.get(Evaluation, (source, order.number)))

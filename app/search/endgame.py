@@ -1,7 +1,7 @@
 """What follows the generations of an adaptive job: a playoff, then the final trainings."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import cycle, islice
 from statistics import fmean
@@ -68,7 +68,16 @@ class Endgame:
         return [Allotment(each.number, epochs, seconds / rounds) for each in longest_first], now + seconds
 
     def final(self) -> list[Allotment]:
-        """The trainings whose networks are averaged in the delivered model."""
+        """The trainings whose networks are averaged in the delivered model.
+
+        Where length still pays, a design's first one goes on from its best weights. Its others start
+        afresh, because networks that differ make a better mean.
+        """
+        kept = [design for design in self._designs if design.number in self.situation.errors]
+        sources = {design.number: design.best.order for design in kept if self._length_pays}
+        return [replace(each, inherits=sources.pop(each.candidate, None)) for each in self._allotments()]
+
+    def _allotments(self) -> list[Allotment]:
         if (total := self.situation.budget.seconds) is None:
             return [
                 Allotment(design.number, math.ceil(min(self._epochs(design), 2 * design.best.epochs)), None)
@@ -105,10 +114,14 @@ class Endgame:
         return MOST_GROWTH
 
     @property
+    def _length_pays(self) -> bool:
+        return self._growth > PROMOTION_FACTOR
+
+    @property
     def _shares(self) -> Shares:
         if self.config.minimize:
             return PARETO
-        undertrained = self._champion.best.epochs < FEW_EPOCHS and self._growth > PROMOTION_FACTOR
+        undertrained = self._champion.best.epochs < FEW_EPOCHS and self._length_pays
         return UNDERTRAINED if undertrained else USUAL
 
     def _playoff_seconds(self, total: float) -> float:
@@ -177,7 +190,7 @@ class Endgame:
 
     def _epochs_to_fill(self, design: Entrant) -> int:
         """More than planned, so that the clock ends the training. Where length still pays most, far more."""
-        return math.ceil((4 if self._growth > PROMOTION_FACTOR else 1.5) * self._epochs(design))
+        return math.ceil((4 if self._length_pays else 1.5) * self._epochs(design))
 
 
 def _error_scale(entrant: Entrant) -> tuple[str, float]:

@@ -175,9 +175,8 @@ class Planner:
                 epochs=member.epochs,
                 seconds=member.seconds
                 and min(member.seconds, SHARE_OF_THE_LIMIT * self.config.limits.seconds),
-                repeat=sum(earlier.candidate == member.candidate for earlier in members[:place])
-                if stage == "final"
-                else 0,
+                repeat=sum(earlier.candidate == member.candidate for earlier in members[:place]),
+                inherits=member.inherits,
             )
             for place, member in enumerate(members)
         ]

@@ -24,6 +24,8 @@ class Order(Record):
     """The learning-rate schedule is compressed so as to end by then."""
     repeat: int = 0
     """Repeats of one genome start from different weights."""
+    inherits: int | None = None
+    """The earlier order whose trained weights this one starts from."""
 
 
 class Reading(Record):

@@ -29,6 +29,7 @@ class Allotment:
     candidate: int
     epochs: int
     seconds: float | None
+    inherits: int | None = None
 
 
 def _scale(budget: Budget) -> float:

@@ -45,6 +45,8 @@ class Assignment:
     """On `time.monotonic`."""
     pace: Sequence[Sequence[float]] | None = None
     """In a replay, it stands in for the clock."""
+    inherited: list[Array] | None = None
+    """Weights to start from."""
 
 
 def evaluate(
@@ -104,6 +106,8 @@ def _reseed(seed: int, types: Mapping[str, ModuleType]) -> None:
 def prepare(problem: Problem, config: JobConfig, assignment: Assignment, network: Network, seed: int) -> Run:
     blueprint, splits = assignment.genome.blueprint, problem.splits
     final = assignment.order.stage == "final"
+    if assignment.inherited:
+        network.model.set_weights(assignment.inherited)
     recipe = Recipe(
         optimizer=blueprint.optimizer,
         seed=seed,

@@ -1,6 +1,7 @@
 from collections import defaultdict
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from app.datasets.builtin import PROFILES
@@ -47,6 +48,7 @@ def simulate(seconds, epoch_seconds, learns, size=lambda number: PARAMETERS, han
             spent=Spent(seconds=clock),
             entrants=[entrants[number] for number in step.search.entrants],
             leaders=sorted(scored.values(), key=lambda each: each.rank)[:12],
+            errors={number: np.array([each.best.loss]) for number, each in scored.items()},
             favoured=[
                 scored[n] for n in [*range(1, step.search.designs + 1), *(front if config.minimize else [])]
             ],
@@ -81,6 +83,15 @@ def test_a_large_design_that_starts_slowly_wins_through_the_playoff():
     _, orders = simulate(600, 2, 0.8, size=lambda number: PARAMETERS * (1 + (number == 3)), handicap=handicap)
     assert 3 not in {order.candidate for order in orders["promotion"]}
     assert {order.candidate for order in orders["final"]} == {3}
+
+
+def test_where_length_pays_one_final_training_goes_on_from_the_playoff():
+    _, orders = simulate(600, 2, 0.8)
+    sources = {order.candidate: order.number for order in orders["playoff"]}
+    first, *others = orders["final"]
+    assert first.inherits == sources[first.candidate]
+    assert {order.inherits for order in others if order.repeat} == {None}
+    assert {order.inherits for order in simulate(600, 0.01, 0)[1]["final"]} == {None}
 
 
 def test_there_is_no_playoff_where_longer_training_gains_nothing():
