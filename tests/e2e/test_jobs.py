@@ -127,6 +127,15 @@ def test_a_timed_job_replays_to_the_same_result(embedded):
     assert replay["result"]["test_metrics"] == job["result"]["test_metrics"]
 
 
+def test_a_job_with_a_playoff_replays_to_the_same_result(embedded):
+    request = {"dataset": "digits", "budget": {"seconds": 12, "candidates": 2}, "training": {"epochs": 1}}
+    job = embedded.run(request)
+    winner = embedded.call("GET", f"/v1/jobs/{job['id']}/candidates/{job['best']['id']}")
+    assert "playoff" in [evaluation["stage"] for evaluation in winner["evaluations"]]
+    replay = embedded.wait(embedded.call("POST", f"/v1/jobs/{job['id']}/replay")["id"])
+    assert replay["result"]["test_metrics"] == job["result"]["test_metrics"]
+
+
 def test_random_search_breeds_nothing(embedded):
     job = embedded.run(SMALL | {"strategy": "random", "budget": {"generations": 2}})
     blueprints = embedded.items(f"/v1/jobs/{job['id']}/blueprints")

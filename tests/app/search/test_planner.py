@@ -15,12 +15,13 @@ from app.search.records import Entrant, Situation, Spent, Trial, digest
 from app.search.resolve import resolve, rules_for
 
 PROFILE, SLOTS, PARAMETERS = PROFILES["digits"], 2, 1000
+CATALOG = {name: each.describe() for name, each in BUILT_IN.items()}
 
 
 def simulate(seconds, epoch_seconds, learns, size=lambda number: PARAMETERS, handicap=None, **settings):
     """A timed job on made-up trainings. Returns when it ended, and its orders by stage."""
-    budget, catalog = Budget(seconds=seconds), {name: each.describe() for name, each in BUILT_IN.items()}
-    config = resolve(Settings(**settings), budget, PROFILE, catalog, SLOTS)
+    budget = Budget(seconds=seconds)
+    config = resolve(Settings(**settings), budget, PROFILE, CATALOG, SLOTS)
     rules = rules_for(config, PROFILE, registry.configured(config.modules, {}))
     situation = Situation(budget, Spent(), SLOTS, [], [], [])
     step = Planner(config, rules, situation, preset_for(PROFILE).designs_for(config)).begin(Start())
@@ -111,3 +112,12 @@ def test_with_a_second_objective_small_members_of_the_front_train_longer_too():
     contenders = [order.candidate for order in orders["playoff"]]
     assert min(contenders) == 1 and max(contenders) > 10
     assert [order.candidate for order in orders["final"]] == [1]
+
+
+def test_a_job_resumed_in_its_playoff_goes_back_to_its_generations():
+    config = resolve(Settings(), budget := Budget(seconds=120), PROFILE, CATALOG, SLOTS)
+    rules = rules_for(config, PROFILE, registry.configured(config.modules, {}))
+    planner = Planner(config, rules, Situation(budget, Spent(), SLOTS, [], [], []))
+    search = planner.begin(Start()).search.replace(phase="playoff", playoff_due=False)
+    step = planner.proceed(search.reopened())
+    assert (step.search.phase, step.search.playoff_due, step.search.resumed) == ("screening", True, True)

@@ -1,0 +1,15 @@
+import pytest
+
+from app.datasets.builtin import PROFILES
+from app.search.config import JobConfig, Limits
+from app.search.presets import preset_for
+
+
+@pytest.mark.parametrize("settings", [{"minimize": "flops"}, {"limits": Limits(parameters=5000)}])
+@pytest.mark.parametrize(("dataset", "gene"), [("digits", "units"), ("cifar10", "filters")])
+def test_where_size_counts_the_first_generation_has_narrow_designs(settings, dataset, gene):
+    def narrowest(**own):
+        designs = preset_for(PROFILES[dataset]).designs_for(JobConfig(metric="accuracy", **own))
+        return min(design.parts[0].params[gene] for design in designs)
+
+    assert narrowest(**settings) < narrowest()
