@@ -66,7 +66,8 @@ class Slot:
             while task := self._claim():
                 with structlog.contextvars.bound_contextvars(job_id=task.job_id, task=task.kind):
                     self._perform(task)
-                self._recycle_if_bloated()
+                if not _precedes_delivery(task):
+                    self._recycle_if_bloated()
         except TRANSIENT as error:
             log.warning("database unreachable", error=type(error).__name__)
 
@@ -150,6 +151,11 @@ class Slot:
 def _device() -> str:
     gpu = os.environ.get("CUDA_VISIBLE_DEVICES", "")
     return "cpu" if gpu in ("", "-1") else f"gpu:{gpu}"
+
+
+def _precedes_delivery(task: Task) -> bool:
+    """A restart takes longer than a timed job has left for its delivery."""
+    return task.kind == "train" and task.request["order"]["stage"] == "final"
 
 
 def _given_up(task: Task) -> str | None:

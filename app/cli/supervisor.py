@@ -23,6 +23,7 @@ from app.store.tables import new_id
 TICK_SECONDS = 0.5
 SHORTEST_LIFE_SECONDS = 3
 SHORTEST_FATAL_SILENCE = 20
+SECONDS_TO_RECYCLE = 15
 SLOT_ENVIRONMENT = {
     "KERAS_BACKEND": "tensorflow",
     "TF_CPP_MIN_LOG_LEVEL": "3",
@@ -98,6 +99,7 @@ class Supervisor:
     def __init__(self, processes: list[SlotProcess]) -> None:
         self.processes, self.reconciler = processes, Reconciler()
         self.stopping, self.starting = threading.Event(), threading.Lock()
+        self.recycled_by = 0.0
 
     def repeat(self, duty: Callable[[], None]) -> None:
         while not self.stopping.wait(TICK_SECONDS):
@@ -110,8 +112,12 @@ class Supervisor:
         for slot in self.processes:
             if slot.process.poll() is not None and not self.stopping.is_set():
                 slot.retire()
+                if slot.process.returncode == 0:
+                    self.recycled_by = time.monotonic() + SECONDS_TO_RECYCLE
                 self._replace(slot)
-        self.reconciler.run(supervised=[slot.id for slot in self.processes])
+        self.reconciler.run(
+            [slot.id for slot in self.processes], recycling=time.monotonic() < self.recycled_by
+        )
         self._kill_silent()
 
     def _replace(self, slot: SlotProcess) -> None:

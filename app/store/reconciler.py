@@ -30,13 +30,16 @@ class Reconciler:
         started = self.running_since
         return time.monotonic() - started if started else 0.0
 
-    def run(self, supervised: list[str]) -> None:
-        """The caller answers for the deaths of the `supervised` slots."""
+    def run(self, supervised: list[str], *, recycling: bool = False) -> None:
+        """The caller answers for the deaths of the `supervised` slots.
+
+        Jobs' clocks stand still without workers, but not for a slot that is only `recycling` itself.
+        """
         self.running_since = self.running_since or time.monotonic()
         with writing() as session:
             self._recover(session, supervised)
             live = slots.counts(session)
-            jobs.tick(session, working=bool(live["train"] and live["control"]))
+            jobs.tick(session, working=recycling or bool(live["train"] and live["control"]))
         with reading() as session:
             idle = slots.counts(session, idle=True)
             waiting = {queue: tasks.queued(session, queue, count) for queue, count in idle.items() if count}

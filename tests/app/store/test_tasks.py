@@ -75,3 +75,13 @@ def test_after_an_outage_a_holder_gets_a_whole_lease_to_renew():
     reconciler.steady_since -= 2 * settings().lease_seconds
     reconciler.run(supervised=[])
     assert (stored_task().slot, stored_task().losses, stored_task().crashes) == (None, 1, 0)
+
+
+@pytest.mark.parametrize("recycling", [True, False])
+def test_a_jobs_clock_stops_without_workers_unless_they_are_only_recycling(recycling):
+    job_id = job_with_tasks(1)
+    with writing() as session:
+        session.execute(update(Job).values(status="running", clock_at=0))
+    Reconciler().run(supervised=[], recycling=recycling)
+    with reading() as session:
+        assert (session.get_one(Job, job_id).clock_at is not None) == recycling
