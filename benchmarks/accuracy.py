@@ -16,13 +16,16 @@ STYLES = dict(
 
 def show(done: pd.DataFrame) -> None:
     def cell(own: pd.DataFrame) -> str:
-        return f"{own.test.mean():.3f} ({len(own)} x {own.seconds.mean():.0f} s)" if len(own) else ""
+        return f"{own.test.mean():.4f} ({len(own)} x {own.seconds.mean():.0f} s)" if len(own) else ""
+
+    def busy(group: pd.DataFrame) -> str:
+        return f"{group.busy.mean():.0%}" if "busy" in group and group.busy.notna().any() else ""
 
     rows = [
-        [name, budget, *(cell(group[group.searcher == searcher]) for searcher in SEARCHERS)]
+        [name, budget, *(cell(group[group.searcher == searcher]) for searcher in SEARCHERS), busy(group)]
         for (name, budget), group in done.groupby(["data", "budget"])
     ]
-    print_table(["Data", "Budget, s", *SEARCHERS], rows)
+    print_table(["Data", "Budget, s", *SEARCHERS, "Cores busy under Neatwork"], rows)
 
 
 def plot(done: pd.DataFrame, path: Path) -> None:

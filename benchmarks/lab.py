@@ -41,9 +41,8 @@ def first_generation(service: Service, dataset: str, seconds: int, seed: int) ->
     job = service.wait(job_id, lambda job: job["progress"]["generation"] >= 1)
     service.call("POST", f"/v1/jobs/{job_id}/cancel")
     service.wait(job_id, lambda job: job["stage"] is None)
-    query = select(Candidate.genome).filter_by(
-        job_id=job_id, number=ids.parse(job["best"]["id"], "candidate")[1]
-    )
+    _, number = ids.parse(job["best"]["id"], "candidate")
+    query = select(Candidate.genome).filter_by(job_id=job_id, number=number)
     with create_engine(f"sqlite:///{service.home / 'neatwork.db'}", poolclass=NullPool).connect() as database:
         return job, Genome.model_validate(database.scalar(query))
 
