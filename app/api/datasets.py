@@ -15,7 +15,7 @@ from sqlalchemy.orm import defer
 from app.api.guard import Owner, v1_router
 from app.api.paging import DEFAULT_LIMIT, IdCursor, Limit, Page, page
 from app.datasets.options import Options
-from app.datasets.profile import Graphs, Kind, Label, Profile, Task
+from app.datasets.profile import HELD_OUT_FILES, Graphs, Kind, Label, Profile, Split, Task
 from app.datasets.reader import Upload, read_apart
 from app.datasets.report import Report
 from app.errors import Unavailable
@@ -30,6 +30,7 @@ _readers = CapacityLimiter(2)
 
 class UploadForm(Options):
     file: UploadFile = Field(description="A table (CSV, TSV, Parquet, xlsx), an .npz file or a zip.")
+    validation_file: UploadFile | None = Field(None, description="Rows that replace the validation split.")
     test_file: UploadFile | None = Field(None, description="Rows that replace the test split.")
     name: str | None = Field(None, max_length=200, description="Default: the file's name.")
 
@@ -49,13 +50,14 @@ class Summary(BaseModel):
     name: str
     kind: Kind
     task: Task
-    rows: int = Field(description="With a target, those of `test_file` included.")
+    rows: int = Field(description="With a target, those of `validation_file` and `test_file` included.")
     test_rows: int
     target: str | None
     shape: list[int] = Field(description="Of one row's input. For a table, the number of columns used.")
     labels: list[Label]
     class_counts: dict[str, int]
     graphs: Graphs | None
+    split: Split | None = Field(description="Null for an upload from release 0.1, which is split at random.")
     created_at: datetime
 
 
@@ -89,8 +91,9 @@ def _store(form: UploadForm, owner: str) -> Dataset:
     with tempfile.TemporaryDirectory(prefix="neatwork-") as folder:
         upload = Upload(Path(folder))
         _save(form.file, upload.file)
-        if form.test_file:
-            _save(form.test_file, upload.test_file)
+        for role, field in HELD_OUT_FILES.items():
+            if part := getattr(form, field):
+                _save(part, upload.held_out(role))
         read = read_apart(upload, Options(**{name: getattr(form, name) for name in Options.model_fields}))
         name = form.name or (form.file.filename or "upload").replace("\\", "/").rpartition("/")[2][:200]
         return _view(datasets.add(owner, name, read.profile, read.report, upload.arrays))

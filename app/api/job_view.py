@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
+from app.datasets.profile import Split
 from app.search.config import Budget
 from app.search.records import Spent
 from app.store import ids, jobs, slots, tables
@@ -43,7 +44,19 @@ class Residuals(BaseModel):
 class Result(BaseModel):
     metric: str
     validation: float = Field(description="The winning candidate's fitness in the search.")
+    model_validation: float | None = Field(
+        None,
+        description="The model's score on validation rows, by networks that did not learn them.",
+    )
     test: float
+    test_interval: tuple[float, float] | None = Field(None, description="A 95% interval of `test`.")
+    test_new_groups: float | None = Field(
+        None, description="The score on values of `split.entity` that training never saw."
+    )
+    split: Split | None = None
+    threshold: float | None = Field(
+        None, description="Of two labels, the second is predicted where its probability is above this."
+    )
     baseline: float = Field(description="The test score of always predicting the training split's average.")
     test_rows: int
     test_metrics: dict[str, float]

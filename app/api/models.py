@@ -37,10 +37,19 @@ class PredictionRequest(Form):
     )
 
 
+class InputWarning(BaseModel):
+    column: str = Field(description="`x` for data without columns.")
+    kind: Literal["unseen", "out_of_range"]
+    count: int = Field(description="Of inputs, or of a graph's nodes.")
+    examples: list[str | float]
+    message: str = Field(description="What is wrong with such values, whatever their count.")
+
+
 class Predictions(BaseModel):
     predictions: list[Label] = Field(description="A label or a number for each input.")
     probabilities: list[list[float]] | None = Field(None, description="For each input, one for each label.")
     labels: list[Label] | None = None
+    warnings: list[InputWarning] = Field([], description="Values unlike those that the model learnt from.")
 
 
 @router.get("/jobs/{job_id}/model", response_class=FileResponse, responses=documented(503))

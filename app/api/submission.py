@@ -15,6 +15,7 @@ from app import broker
 from app.api.guard import Owner, v1_router
 from app.api.job_view import Job, viewer
 from app.api.problems import documented
+from app.datasets.profile import Split
 from app.errors import Invalid
 from app.search.config import Budget, Settings, Start
 from app.search.resolve import resolve
@@ -33,6 +34,11 @@ class JobRequest(tfne.Files, Settings):
     budget: Budget = Budget()
 
 
+_UNEXAMINED = Split(
+    method="random",
+    reason="The rows are drawn at random, stratified by the target. This upload is from release 0.1: "
+    "upload the file again to have it checked for copies, entities and dates.",
+)
 EXAMPLES = [
     {"dataset": "digits", "budget": {"seconds": 30}},
     {
@@ -89,11 +95,11 @@ def _new_job(session: Session, owner: str, request: JobRequest) -> tables.Job:
         owner=owner,
         name=request.name or (upload.name if upload else request.dataset),
         dataset=request.dataset,
-        profile=profile.model_dump(mode="json"),
+        profile=profile.model_copy(update={"split": profile.split or _UNEXAMINED}).model_dump(mode="json"),
         config=config.model_dump(mode="json"),
         budget=budget.model_dump(),
         start=start.model_dump(mode="json"),
-        notes=notes,
+        notes=[*profile.warnings, *notes],
     )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from app.datasets import archives, limits, targets
 from app.datasets.options import Options
-from app.datasets.profile import FREE, TEST, VALIDATION, Array, Data, Kind, Profile
+from app.datasets.profile import FREE, HELD_OUT_FILES, TEST, VALIDATION, Array, Data, Kind, Profile
 from app.datasets.report import PREVIEW_ROWS, Report, blaming
 from app.errors import Invalid, quoted
 
@@ -30,14 +30,15 @@ class _Part:
     role: int
 
 
-def read(path: Path, options: Options, test_path: Path | None) -> tuple[Data, Report]:
+def read(path: Path, options: Options, held_out: dict[int, Path]) -> tuple[Data, Report]:
     notes: list[str] = []
     parts = _parts(path, options, notes)
-    if test_path:
-        with blaming("test_file"):
-            tests = [_Part(part.x, part.y, TEST) for part in _parts(test_path, options, [])]
-            _check_alike(parts[0], tests)
-        parts = [part for part in parts if part.role != TEST] + tests
+    for fixed, further in held_out.items():
+        with blaming(HELD_OUT_FILES[fixed]):
+            own = [_Part(part.x, part.y, fixed) for part in _parts(further, options, [])]
+            _check_alike(parts[0], own)
+        parts = [part for part in parts if part.role != fixed] + own
+    parts.sort(key=lambda part: (part.role != FREE, part.role))
     if parts[0].role != FREE:
         raise Invalid("It has no rows to train on: no `x` or `x_train`.")
     x, y = (_joined([getattr(part, name) for part in parts]) for name in ("x", "y"))

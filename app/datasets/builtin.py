@@ -4,18 +4,24 @@ from typing import Any
 
 import numpy as np
 
-from app.datasets.profile import EVERY, FREE, TEST, Array, Data, Kind, Label, Profile
+from app.datasets.profile import EVERY, FREE, TEST, Array, Data, Kind, Label, Profile, Split
 from app.errors import Unavailable
 
 
 def _profile(kind: Kind, rows: int, shape: list[int], labels: list[Label], test_rows: int = 0) -> Profile:
     task: Any = "classification" if labels else "regression"
-    return Profile(kind=kind, task=task, rows=rows, shape=shape, labels=labels, test_rows=test_rows)
+    own = "The test rows are the data set's own. " * bool(test_rows)
+    split = Split(method="random", reason=f"{own}The rows are drawn at random, stratified by the target.")
+    return Profile(
+        kind=kind, task=task, rows=rows, shape=shape, labels=labels, test_rows=test_rows, split=split
+    )
 
 
 _TEN: list[Label] = list(range(10))
 PROFILES = {
-    "xor": _profile("vector", 4, [2], [0, 1]),
+    "xor": _profile("vector", 4, [2], [0, 1]).model_copy(
+        update={"split": Split(method="given", reason="The four rows serve as every split.")}
+    ),
     "digits": _profile("vector", 1797, [64], _TEN),
     "digits_8x8": _profile("image", 1797, [8, 8, 1], _TEN).model_copy(update={"white": 16}),
     "iris": _profile("vector", 150, [4], ["setosa", "versicolor", "virginica"]),

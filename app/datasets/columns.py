@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 
@@ -13,8 +12,7 @@ from app.datasets.notation import Notation
 from app.datasets.profile import Array, Column, ColumnType
 from app.errors import quoted
 
-MOST_CATEGORIES = 1000
-LONGEST_CATEGORY = 200
+LONGEST_VARIANT = 400
 FEW_VALUES = 20
 _ZERO_PADDED = re.compile(r"0[0-9]+")
 _IDENTIFIER_NAME = re.compile(
@@ -116,7 +114,7 @@ def _categories(cells: Cells, notes: list[str]) -> Typed:
     for text, count in written.items():
         counts[usual[text]] += count
     note_respellings(cells.name, usual, notes)
-    kept = [text for text, _ in counts.most_common(MOST_CATEGORIES) if len(text) <= LONGEST_CATEGORY]
+    kept = [text for text, _ in counts.most_common()]
     missing = len(cells.texts) - counts.total()
     column = Column(name=cells.name, type="category", categories=kept, missing=missing, distinct=len(counts))
     positions = {text: at for at, text in enumerate(kept)}
@@ -129,8 +127,8 @@ def variants(cells: Cells, typed: Typed) -> dict[str, int]:
     positions = dict(zip(cells.texts.tolist(), np.nan_to_num(typed.values, nan=-1).tolist(), strict=True))
     own = set(typed.column.categories)
     others = (text for text, at in positions.items() if at >= 0 and text not in own)
-    storable = (text for text in others if len(text) <= 2 * LONGEST_CATEGORY and "\0" not in text)
-    return {text: int(positions[text]) for text in islice(storable, 2 * MOST_CATEGORIES)}
+    storable = (text for text in others if len(text) <= LONGEST_VARIANT and "\0" not in text)
+    return {text: int(positions[text]) for text in storable}
 
 
 def further_values(cells: Cells, column: Column, notation: Notation) -> Array:
@@ -155,10 +153,10 @@ def uselessness(typed: Typed) -> str | None:
     named = bool(_IDENTIFIER_NAME.fullmatch(column.name))
     varied = column.distinct > FEW_VALUES or column.distinct == rows
     if column.type == "category":
-        words = np.mean([len(text.split()) for text in column.categories]) if column.categories else np.inf
+        words = np.mean([len(text.split()) for text in column.categories[:1000]])
         if varied and column.distinct > known / (3 if named else 2):
             return "free text" if words > 2 else "identifier"
-        return "free text" if words > 8 and (varied or not column.categories) else None
+        return "free text" if words > 8 and varied else None
     if column.type != "number" or not varied or (typed.values % 1 > 0).any():
         return None
     named = named and column.distinct > known / 3

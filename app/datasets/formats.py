@@ -1,13 +1,15 @@
 """Telling a file's format from its content, and handing it to the right reader."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
-from app.datasets import archives, arrays, graphs, grids, images, tables
+from app.datasets import archives, arrays, dependence, graphs, grids, images, tables
+from app.datasets.cells import Grid
 from app.datasets.options import Options
-from app.datasets.profile import TEST, Data, Kind
+from app.datasets.profile import FREE, HELD_OUT_FILES, Data, Kind
 from app.datasets.report import Report, blaming
 from app.errors import Invalid, quoted
 
@@ -63,23 +65,28 @@ def format_of(path: Path) -> Format:
     return "npz" if names and all(name.endswith(".npy") for name in names) else "image folders"
 
 
-def read(path: Path, options: Options, test_path: Path | None = None) -> tuple[Data, Report]:
-    found = format_of(path)
-    _check_fit(found, options, test_path)
+def read(path: Path, options: Options, held_out: Mapping[int, Path] | None = None) -> tuple[Data, Report]:
+    """`held_out` are the files of validation and test rows, by their role."""
+    found, held_out = format_of(path), dict(sorted((held_out or {}).items()))
+    _check_fit(found, options, held_out)
+    if found in grids.READERS:
+        return _checked(*_read_tables(grids.READERS[found](path, options, ()), options, held_out))
     if found == "graph":
-        return graphs.read(path, options)
-    if found == "npz":
-        return _checked(*arrays.read(path, options, test_path))
-    if found == "image folders":
-        return _checked(*images.read(path, options, test_path))
-    grid, test_grid = grids.READERS[found](path, options, ()), None
-    if test_path:
-        with blaming("test_file"):
-            test_grid = grids.READERS[format_of(test_path)](test_path, options, list(grid.columns))
-    return _checked(*tables.read(grid, options, test_grid))
+        data, report = graphs.read(path, options)
+    else:
+        data, report = _checked(*(arrays if found == "npz" else images).read(path, options, held_out))
+    return dependence.with_split(data, dependence.Ties(), options), report
 
 
-def _check_fit(found: Format, options: Options, test_path: Path | None) -> None:
+def _read_tables(grid: Grid, options: Options, held_out: dict[int, Path]) -> tuple[Data, Report]:
+    further = {}
+    for role, path in held_out.items():
+        with blaming(HELD_OUT_FILES[role]):
+            further[role] = grids.READERS[format_of(path)](path, options, list(grid.columns))
+    return tables.read(grid, options, further)
+
+
+def _check_fit(found: Format, options: Options, held_out: dict[int, Path]) -> None:
     if found == "npy":
         raise Invalid("A .npy file has no targets. Use `numpy.savez(path, x=x, y=y)`.")
     if found == "image":
@@ -87,29 +94,30 @@ def _check_fit(found: Format, options: Options, test_path: Path | None) -> None:
     if options.kind and options.kind not in _KINDS[found]:
         kinds = " or ".join(_KINDS[found])
         raise Invalid(f"The file's format ({found}) gives {kinds}, not {quoted(options.kind)}.", "kind")
-    for field in ("column_types", "ignore"):
-        if getattr(options, field) and found not in (*grids.READERS, "graph"):
+    for field in ("column_types", "ignore", "group", "time"):
+        for_nodes = found == "graph" and field in ("column_types", "ignore")
+        if getattr(options, field) and found not in grids.READERS and not for_nodes:
             raise Invalid(f"It applies to tables, and the file's format is {found}.", field)
-    if test_path:
-        with blaming("test_file"):
+    for role, path in held_out.items():
+        with blaming(HELD_OUT_FILES[role]):
             if found == "graph":
-                raise Invalid("A graph's test rows are marked in its own file.")
-            if _KINDS.get(other := format_of(test_path)) != _KINDS[found]:
+                raise Invalid("A graph's validation and test rows are marked in its own file.")
+            if _KINDS.get(other := format_of(path)) != _KINDS[found]:
                 raise Invalid(f"Its format is {other}, and that of `file` is {found}.")
 
 
 def _checked(data: Data, report: Report) -> tuple[Data, Report]:
     """What holds for every kind: enough rows to split, and a word on classes that are hard to learn."""
-    profile, y = data.profile, data.arrays["y"]
-    if (rows := profile.rows - profile.test_rows) < FEWEST_ROWS:
+    profile, own = data.profile, data.arrays["y"][data.arrays["role"] == FREE]
+    if (rows := len(own)) < FEWEST_ROWS:
         raise Invalid(f"It has {rows} rows with a target. Splitting them takes at least {FEWEST_ROWS}.")
     if profile.labels:
-        own = y[data.arrays["role"] != TEST] if profile.test_rows else y
         counts = np.bincount(own, minlength=len(profile.labels))
         for count, note in (
-            (0, "Only the test rows have these labels, so the model will get those rows wrong"),
+            (0, "Only held-out rows have these labels, so the model will get those rows wrong"),
             (1, "These labels have one row each, which is too few to learn from"),
         ):
             if labels := [profile.labels[position] for position in np.flatnonzero(counts == count)]:
                 report.notes.append(f"{note}: {quoted(labels)}.")
+    report.notes += profile.warnings
     return data, report

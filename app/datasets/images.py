@@ -14,7 +14,7 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from app.datasets import archives, arrays, limits
 from app.datasets.options import Options
-from app.datasets.profile import FREE, TEST, VALIDATION, Array, Data, Profile
+from app.datasets.profile import FREE, HELD_OUT_FILES, TEST, VALIDATION, Array, Data, Profile
 from app.datasets.report import PREVIEW_ROWS, Report, blaming
 from app.errors import Invalid, TooLarge, quoted
 
@@ -37,16 +37,16 @@ class _Member:
     role: int
 
 
-def read(path: Path, options: Options, test_path: Path | None) -> tuple[Data, Report]:
+def read(path: Path, options: Options, held_out: dict[int, Path]) -> tuple[Data, Report]:
     if options.task == "regression":
         raise Invalid("Folders are classes. For regression on images, send an .npz file.", "task")
     notes: list[str] = []
     with ExitStack() as stack:
         members = _members(stack.enter_context(archives.open_zip(path)), notes)
-        if test_path:
-            with blaming("test_file"):
-                tests = _members(stack.enter_context(archives.open_zip(test_path)), notes, TEST)
-            members = [member for member in members if member.role != TEST] + tests
+        for fixed, further in held_out.items():
+            with blaming(HELD_OUT_FILES[fixed]):
+                own = _members(stack.enter_context(archives.open_zip(further)), notes, fixed)
+            members = [member for member in members if member.role != fixed] + own
         members.sort(key=lambda member: member.role == TEST)
         limits.check("max_rows", len(members))
         shape = _common_shape(

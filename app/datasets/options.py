@@ -1,9 +1,9 @@
 """What a user may say about how to read an upload."""
 
 import json
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from app.datasets.profile import ColumnType, Kind, Task
 from app.errors import quoted
@@ -17,6 +17,11 @@ class Options(BaseModel):
     )
     task: Task | None = None
     kind: Kind | None = None
+    group: str | None = Field(None, description="The column whose values stay together in one split.")
+    time: str | None = Field(
+        None, description="The column of dates or numbers whose latest rows are held out."
+    )
+    split: Literal["random"] | None = Field(None, description="Turns the inferred way of splitting off.")
     header: bool | None = Field(None, description="Whether the table's first row holds its column names.")
     encoding: str | None = Field(None, description="Needed for text not in UTF-8, UTF-16 or Windows-1252.")
     delimiter: Literal[",", ";", "|", ":", "tab", "space"] | None = None
@@ -27,6 +32,12 @@ class Options(BaseModel):
     ignore: list[str] = Field([], description="Columns to leave out: a JSON list, or comma-separated.")
     image_size: int | None = Field(None, ge=4, le=1024, description="The longer side of a zip's images.")
     add_reverse_edges: bool = False
+
+    @model_validator(mode="after")
+    def _one_way_to_split(self) -> Self:
+        if self.split and (self.group or self.time):
+            raise ValueError("`split` is random, so it cannot go by `group` or `time`")
+        return self
 
     @field_validator("column_types", mode="before")
     @classmethod

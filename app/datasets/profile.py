@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from numpy.typing import NDArray
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
+
+from app.errors import quoted
 
 Array = NDArray[Any]
 Kind = Literal["table", "vector", "image", "sequence", "graph"]
@@ -43,6 +45,16 @@ class Graphs(BaseModel):
     """The column of nodes.csv that edges refer to."""
 
 
+class Split(BaseModel):
+    """How rows are held out for validation and for the test."""
+
+    method: Literal["random", "copies", "group", "time", "given"]
+    reason: str
+    group: str | None = Field(None, description="The column whose values stay together in one split.")
+    time: str | None = Field(None, description="The column that orders the splits.")
+    entity: str | None = Field(None, description="The column whose new values `test_new_groups` scores.")
+
+
 class Profile(BaseModel):
     kind: Kind
     task: Task
@@ -61,6 +73,18 @@ class Profile(BaseModel):
     """How many rows the user set aside for testing."""
     white: float | None = 255
     """For images, the value of a white pixel. None if the arrays came on a scale of the user's own."""
+    split: Split | None = None
+    """None in what schema 0001 stored."""
+    giveaways: list[str] = []
+    """Columns that all but give the target away."""
+
+    @property
+    def warnings(self) -> list[str]:
+        """For the upload's reply, and for each job on it."""
+        advice = "If it is not known when you predict, leave it out with `ignore`."
+        names = quoted(self.giveaways[0] if len(self.giveaways) == 1 else self.giveaways)
+        each = "" if len(self.giveaways) == 1 else "Each of "
+        return [f"{each}{names} all but gives the target away. {advice}"] * bool(self.giveaways)
 
     @property
     def outputs(self) -> int:
@@ -68,6 +92,8 @@ class Profile(BaseModel):
 
 
 TRAIN, VALIDATION, TEST, FREE, UNUSED, EVERY = range(6)
+HELD_OUT_FILES = {VALIDATION: "validation_file", TEST: "test_file"}
+"""The upload's fields that fix a split, in the order in which their rows follow the file's."""
 
 
 @dataclass(frozen=True)
@@ -75,11 +101,12 @@ class Data:
     """The arrays are:
 
     x: one row each. A table's is float: numbers, booleans as 0 and 1, dates as days since 1970,
-        categories as positions in `categories_<column position>`, and NaN for a missing value.
+        categories as positions in their column's `categories`, and NaN for a missing value.
     variants_<column position>: optional; other spellings of a column's categories, which stand for the
         positions in `variant_categories_<column position>`.
     y: positions in `profile.labels`, or numbers.
     role: optional; for each row TRAIN, VALIDATION, TEST, FREE (to be split), UNUSED or EVERY (split).
+    group, time, entity: optional; what `profile.split` goes by, with a number for each row.
     A kind may add arrays of its own.
     """
 

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from app.datasets.options import Options
-from app.datasets.profile import Profile
+from app.datasets.profile import HELD_OUT_FILES, Profile
 from app.datasets.report import Report
 from app.errors import Invalid, TooLarge, Unavailable
 from app.settings import settings
@@ -26,9 +26,8 @@ class Upload:
     def file(self) -> Path:
         return self.folder / "file"
 
-    @property
-    def test_file(self) -> Path:
-        return self.folder / "test_file"
+    def held_out(self, role: int) -> Path:
+        return self.folder / HELD_OUT_FILES[role]
 
     @property
     def arrays(self) -> Path:
@@ -80,8 +79,9 @@ _DISK_FAILED = 74
 def _main(upload: Upload, options: Options) -> Reading | _Refusal:
     from app.datasets.formats import read
 
+    held_out = {role: path for role in HELD_OUT_FILES if (path := upload.held_out(role)).exists()}
     try:
-        data, report = read(upload.file, options, upload.test_file if upload.test_file.exists() else None)
+        data, report = read(upload.file, options, held_out)
     except (Invalid, TooLarge) as error:
         return _Refusal(too_large=isinstance(error, TooLarge), cause=error.cause, field=error.field or "file")
     except MemoryError:

@@ -16,7 +16,8 @@ class ColumnReport(BaseModel):
     type: str = Field(description="number, category, boolean, date or text.")
     used: bool = True
     reason: str | None = Field(
-        None, description="Why it is no input: target, identifier, constant, empty, free text or ignored."
+        None,
+        description="Why it is no input: target, identifier, constant, empty, free text, group or ignored.",
     )
     missing: int = 0
     distinct: int = 0

@@ -1,14 +1,16 @@
-"""Seeded, stratified splits."""
+"""Seeded splits and folds that keep a group's rows together, and follow time where there is one."""
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
+from sklearn.model_selection import KFold, StratifiedKFold
 
 from app.datasets.profile import EVERY, FREE, TEST, TRAIN, VALIDATION, Array, Data
 
-TEST_SHARE = 0.2
-VALIDATION_SHARE = 0.2
+HELD_OUT_SHARE = 0.2
 MOST_VALIDATION_ROWS = 10_000
+MOST_STRATA = 200
 
 
 @dataclass(frozen=True)
@@ -20,23 +22,89 @@ class Splits:
 
 def split(data: Data, seed: int) -> Splits:
     """Keep the roles that the data set gives, and draw the splits that it lacks from the other rows."""
-    y = data.arrays["y"]
-    role = data.arrays.get("role", np.full(len(y), FREE)).copy()
+    rows = len(data.arrays["y"])
+    role = data.arrays.get("role", np.full(rows, FREE)).copy()
     rng = np.random.default_rng(seed)
-    for wanted, share, most in (
-        (TEST, TEST_SHARE, len(y)),
-        (VALIDATION, VALIDATION_SHARE, MOST_VALIDATION_ROWS),
-    ):
-        if not np.isin(role, (wanted, EVERY)).any():
-            pool = np.flatnonzero(np.isin(role, (FREE, TRAIN)))
-            count = min(max(1, round(len(pool) * share)), most)
-            role[pool[_stratified(y[pool], count, bool(data.profile.labels), rng)]] = wanted
+    missing = [wanted for wanted in (TEST, VALIDATION) if not np.isin(role, (wanted, EVERY)).any()]
+    for place, wanted in enumerate(missing):
+        pool = np.flatnonzero(np.isin(role, (FREE, TRAIN)))
+        count = min(
+            max(1, round(len(pool) * HELD_OUT_SHARE)), rows if wanted == TEST else MOST_VALIDATION_ROWS
+        )
+        later_splits = len(missing) - place
+        if data.profile.split is None:
+            chosen = _as_in_schema_0001(data.arrays["y"][pool], count, bool(data.profile.labels), rng)
+        elif "time" in data.arrays:
+            chosen = _latest(data, pool, count, later_splits, rng)
+        else:
+            chosen = _drawn(data, pool, count, later_splits, rng)
+        role[pool[chosen]] = wanted
     role[role == FREE] = TRAIN
     return Splits(*(np.flatnonzero(np.isin(role, (own, EVERY))) for own in (TRAIN, VALIDATION, TEST)))
 
 
-def _stratified(y: Array, count: int, classes: bool, rng: np.random.Generator) -> Array:
-    """Evenly spaced rows in the order of the target. One row of each class is always left behind."""
+def folds(data: Data, rows: Array, count: int, seed: int) -> Array:
+    """Each row's fold, stratified by the target. There are fewer folds if there are fewer groups."""
+    groups = groups_of(data, rows)
+    strata = _strata(data, rows, groups)
+    fold = np.zeros(len(strata), int)
+    if (count := min(count, len(strata))) > 1:
+        splitter = StratifiedKFold if np.bincount(strata).max() >= count else KFold
+        with warnings.catch_warnings(action="ignore"):  # Of classes with fewer rows than there are folds.
+            parts = splitter(count, shuffle=True, random_state=seed).split(strata, strata)
+            for number, (_, held_out) in enumerate(parts):
+                fold[held_out] = number
+    by_row: Array = fold[groups]
+    return by_row
+
+
+def groups_of(data: Data, rows: Array) -> Array:
+    """Numbered from 0. A row is a group of its own unless the data set says otherwise."""
+    if "group" not in data.arrays:
+        return np.arange(len(rows))
+    return np.unique(data.arrays["group"][rows], return_inverse=True)[1]
+
+
+def _strata(data: Data, rows: Array, groups: Array) -> Array:
+    """For each group its rarest class, or the quantile of its mean."""
+    y, count = data.arrays["y"][rows], groups.max() + 1
+    if data.profile.labels:
+        rarity = np.argsort(np.argsort(-np.bincount(y), kind="stable"))
+        np.maximum.at(strata := np.zeros(count, int), groups, rarity[y])
+        return strata
+    ranks = np.argsort(np.argsort(np.bincount(groups, y) / np.bincount(groups), kind="stable"))
+    quantiles: Array = ranks * min(max(1, count // 5), MOST_STRATA) // count
+    return quantiles
+
+
+def _drawn(data: Data, pool: Array, count: int, later_splits: int, rng: np.random.Generator) -> Array:
+    """One fold. Each class stays in training, and is held out too if it has a group for every split."""
+    groups = groups_of(data, pool)
+    chosen = np.zeros(groups.max() + 1, bool)
+    chosen[groups[folds(data, pool, max(2, round(len(pool) / count)), int(rng.integers(2**32))) == 0]] = True
+    strata = _strata(data, pool, groups) if data.profile.labels else np.zeros(len(chosen), int)
+    sizes, taken = np.bincount(strata), np.bincount(strata, chosen)
+    lacking, emptied = (taken == 0) & (sizes > later_splits), (taken == sizes) & (sizes > 0)
+    for stratum in np.flatnonzero(lacking | emptied):
+        chosen[rng.choice(np.flatnonzero(strata == stratum))] = lacking[stratum]
+    if not chosen.any():
+        chosen[rng.integers(len(chosen))] = True
+    by_row: Array = chosen[groups]
+    return by_row
+
+
+def _latest(data: Data, pool: Array, count: int, later_splits: int, rng: np.random.Generator) -> Array:
+    """Whole moments, or else whole groups by when they begin. A row without a time counts as the oldest."""
+    times = np.nan_to_num(data.arrays["time"][pool], nan=-np.inf)
+    groups = groups_of(data, pool) if "group" in data.arrays else np.unique(times, return_inverse=True)[1]
+    np.minimum.at(starts := np.full(groups.max() + 1, np.inf), groups, times)
+    latest_first = np.lexsort((rng.random(len(starts)), -starts))
+    rows_taken = np.cumsum(np.bincount(groups)[latest_first])[:-later_splits]
+    return np.isin(groups, latest_first[: np.abs(rows_taken - count).argmin() + 1])
+
+
+def _as_in_schema_0001(y: Array, count: int, classes: bool, rng: np.random.Generator) -> Array:
+    """A job stores only its seed. Drawn otherwise, one from then would be tested on rows that it learnt."""
     shuffled = rng.permutation(len(y))
     ordered = shuffled[np.argsort(y[shuffled], kind="stable")]
     spare = np.delete(ordered, np.unique(y[ordered], return_index=True)[1]) if classes else ordered

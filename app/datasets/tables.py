@@ -5,70 +5,155 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from app.datasets import columns, spelling, targets
+from app.datasets import association, columns, dependence, spelling, targets
 from app.datasets.cells import Cells, Grid
 from app.datasets.columns import Typed
 from app.datasets.notation import Notation
 from app.datasets.options import Options
-from app.datasets.profile import FREE, TEST, Array, Column, ColumnType, Data, Profile
+from app.datasets.profile import FREE, HELD_OUT_FILES, TEST, Array, Column, ColumnType, Data, Profile
 from app.datasets.report import PREVIEW_ROWS, ColumnReport, Report, blaming
 from app.errors import Invalid, quoted, unknown
 
 
-def read(grid: Grid, options: Options, test_grid: Grid | None = None) -> tuple[Data, Report]:
+def read(grid: Grid, options: Options, held_out: dict[int, Grid]) -> tuple[Data, Report]:
+    """`held_out` are the files of validation and test rows, by their role."""
     names, notes = list(grid.columns), list(grid.notes)
     if len(names) < 2:
         raise Invalid(
             f"It has one column, {quoted(names)}. A table needs inputs and a target; set `delimiter`."
         )
-    forced = {_named(name, names, "column_types"): kind for name, kind in options.column_types.items()}
-    ignored = {_named(name, names, "ignore") for name in options.ignore}
-    target_name = _target_name(grid, options, ignored, notes)
-    target = _Target(grid.cells(target_name), Notation(grid, options), notes, forced.get(target_name))
+    choices = _Choices.of(grid, options, notes)
+    target = _Target(
+        grid.cells(choices.target), Notation(grid, options), notes, choices.forced.get(choices.target)
+    )
     grid = grid if target.known.all() else grid.keep(target.known)
-    used, reports = _inputs(grid, options, target, forced, ignored, notes)
-    x, y = np.column_stack([each.values for each in used]), target.values
-    preview, dropped = _preview(used, target_name), int((~target.known).sum())
-    if test_grid:
-        with blaming("test_file"):
-            test_grid = matched(
-                test_grid, names, [*(each.column.name for each in used), target_name], target_name
+    found = _columns(grid, options, choices, notes)
+    own = targets.encode(target.values, options.task)
+    ties = _ties(found, own, choices, options, len(held_out))
+    used, reports = _inputs(grid, options, target, found, notes)
+    parts = {FREE: (np.column_stack([each.values for each in used]), target.values)}
+    for role, further in held_out.items():
+        with blaming(HELD_OUT_FILES[role]):
+            needed = [*(each.column.name for each in used), choices.target]
+            parts[role] = _further_rows(
+                matched(further, names, needed, choices.target), options, used, target
             )
-            test_x, test_y = _test_rows(test_grid, options, used, target)
-        x, y = np.vstack([x, test_x]), np.concatenate([y, test_y])
-        dropped += len(test_grid.lines) - len(test_y)
-    test_rows = len(y) - len(grid.lines)
-    encoded = targets.encode(y, options.task, test_rows=test_rows)
+    x, y = (np.concatenate(arrays) for arrays in zip(*parts.values(), strict=True))
+    encoded = targets.encode(y, own.task, test_rows=len(y) - len(own.y))
+    predictors = [each for each in used if each is not ties.time]
     profile = Profile(
         kind=options.kind or "table",
         rows=len(y),
         shape=[len(used)],
-        target=target_name,
+        target=choices.target,
         columns=[each.column for each in used],
         file_columns=names,
-        test_rows=test_rows,
+        test_rows=len(parts[TEST][1]) if TEST in parts else 0,
         white=None,
+        giveaways=dependence.giveaways(predictors, own.y, bool(own.labels)) if predictors else [],
         **encoded.fields,
     )
     arrays = {"x": x if profile.kind == "table" else x.astype("float32"), "y": encoded.y}
-    arrays["role"] = np.repeat([FREE, TEST], [len(grid.lines), test_rows])
-    for at, each in enumerate(used):
-        if each.column.type == "category":
-            arrays[f"categories_{at}"] = np.array(each.column.categories)
-            if variants := columns.variants(grid.cells(each.column.name), each):
-                arrays[f"variants_{at}"] = np.array(list(variants))
-                arrays[f"variant_categories_{at}"] = np.array(list(variants.values()))
+    arrays["role"] = np.repeat(list(parts), [len(part) for _, part in parts.values()])
+    preview = _preview(used, choices.target)
     for row, value in zip(preview, encoded.y.tolist(), strict=False):
-        row[target_name] = profile.labels[value] if profile.labels else spelling.plain(value)
-    if dropped:
+        row[choices.target] = profile.labels[value] if profile.labels else spelling.plain(value)
+    if dropped := len(target.known) + sum(len(each.lines) for each in held_out.values()) - len(y):
         notes.append(f"Rows without a target were left out ({dropped:,}).")
-    return Data(profile, arrays), Report(dropped_rows=dropped, columns=reports, preview=preview, notes=notes)
+    data = dependence.with_split(Data(profile, arrays | _variants(grid, used)), ties, options)
+    return data, Report(dropped_rows=dropped, columns=reports, preview=preview, notes=notes)
+
+
+@dataclass(frozen=True)
+class _Choices:
+    """The options that name columns, in the file's own spelling."""
+
+    target: str
+    forced: dict[str, ColumnType]
+    ignored: set[str]
+    ties: dict[str, str]
+    """The columns of `group` and `time`."""
+
+    @classmethod
+    def of(cls, grid: Grid, options: Options, notes: list[str]) -> "_Choices":
+        names = list(grid.columns)
+        forced = {_named(name, names, "column_types"): kind for name, kind in options.column_types.items()}
+        ignored = {_named(name, names, "ignore") for name in options.ignore}
+        given = {"group": options.group, "time": options.time}
+        ties = {field: _named(name, names, field) for field, name in given.items() if name is not None}
+        target = _target_name(grid, options, ignored, set(ties.values()), notes)
+        if field := next((field for field, name in ties.items() if name == target), None):
+            raise Invalid(f"{quoted(target)} is the target.", field)
+        return cls(target, forced, ignored, ties)
+
+
+@dataclass
+class _Read:
+    typed: Typed
+    reason: str | None
+    """Why it is no input."""
+
+
+def _columns(grid: Grid, options: Options, choices: _Choices, notes: list[str]) -> dict[str, _Read]:
+    """All but the target. Those that are no inputs may still say how to split the rows."""
+    notation, is_table = Notation(grid, options), options.kind in (None, "table")
+    found = {}
+    for name in (name for name in grid.columns if name != choices.target):
+        cells, forced = grid.cells(name), choices.forced.get(name)
+        if name == choices.ties.get("group") and not forced:
+            found[name] = _Read(columns.read(cells, notation, [], "category"), "group")
+        elif name in choices.ignored and name != choices.ties.get("time"):
+            try:
+                found[name] = _Read(columns.read(cells, notation, [], forced), "ignored")
+            except Invalid:
+                found[name] = _Read(columns.read(cells, notation, [], "category"), "ignored")
+        else:
+            typed = columns.read(cells, notation, notes, forced)
+            reason = columns.uselessness(typed)
+            lone_number = len(grid.columns) - len(choices.ignored) == 2 and typed.column.type == "number"
+            insisted = forced or (not is_table if reason == "constant" else lone_number)
+            if insisted and not np.isnan(typed.values).all():
+                reason = None
+            if name in choices.ignored or (name == choices.ties.get("time") and not is_table):
+                reason = "ignored"
+            found[name] = _Read(typed, reason)
+    return found
+
+
+def _ties(
+    found: dict[str, _Read], target: targets.Target, choices: _Choices, options: Options, fixed_splits: int
+) -> dependence.Ties:
+    """Leaves an inferred group's column out: no held-out row has a value of it that training saw."""
+    group, time = (
+        found[choices.ties[tie]].typed if tie in choices.ties else None for tie in ("group", "time")
+    )
+    given = dependence.declared(group, time)
+    if options.split or fixed_splits == len(HELD_OUT_FILES):
+        return given
+    every, inputs = ([e.typed for e in found.values() if all_ or not e.reason] for all_ in (True, False))
+    ties = dependence.inferred(every, inputs, target.y, bool(target.labels), given)
+    if ties.group and (name := ties.group.column.name) not in choices.forced:
+        is_label = ties.group.column.type == "category" or association.names_an_entity(name)
+        if is_label and any(each is not ties.group for each in inputs):
+            found[name].reason = "group"
+    return ties
+
+
+def _variants(grid: Grid, used: list[Typed]) -> dict[str, Array]:
+    arrays = {}
+    for at, each in enumerate(used):
+        if each.column.type == "category" and (
+            variants := columns.variants(grid.cells(each.column.name), each)
+        ):
+            arrays[f"variants_{at}"] = np.array(list(variants))
+            arrays[f"variant_categories_{at}"] = np.array(list(variants.values()))
+    return arrays
 
 
 @dataclass(frozen=True)
 class PartlyLabelled:
     arrays: dict[str, Array]
-    """`x` and the categories, as in `Data`; empty if the target is the only column."""
+    """`x`, as in `Data`; empty if the target is the only column."""
     columns: list[Column]
     target: str
     labelled: Array
@@ -79,19 +164,14 @@ class PartlyLabelled:
 
 def read_partly_labelled(grid: Grid, options: Options) -> PartlyLabelled:
     """For a graph's nodes, which are inputs to their neighbours even without a target."""
-    names, notes = list(grid.columns), list(grid.notes)
-    forced = {_named(name, names, "column_types"): kind for name, kind in options.column_types.items()}
-    ignored = {_named(name, names, "ignore") for name in options.ignore}
-    name = _target_name(grid, options, ignored, notes)
-    target = _Target(grid.cells(name), Notation(grid, options), notes, forced.get(name))
-    if len(names) - len(ignored) == 1:
+    notes = list(grid.notes)
+    choices = _Choices.of(grid, options, notes)
+    name = choices.target
+    target = _Target(grid.cells(name), Notation(grid, options), notes, choices.forced.get(name))
+    if len(grid.columns) - len(choices.ignored) == 1:
         return PartlyLabelled({}, [], name, target.known, target.values, Report(notes=notes))
-    used, reports = _inputs(grid, options, target, forced, ignored, notes)
-    arrays = {"x": np.column_stack([each.values for each in used])} | {
-        f"categories_{at}": np.array(each.column.categories)
-        for at, each in enumerate(used)
-        if each.column.type == "category"
-    }
+    used, reports = _inputs(grid, options, target, _columns(grid, options, choices, notes), notes)
+    arrays = {"x": np.column_stack([each.values for each in used])}
     report = Report(columns=reports, notes=notes)
     return PartlyLabelled(arrays, [each.column for each in used], name, target.known, target.values, report)
 
@@ -166,12 +246,12 @@ def _named(wanted: str, names: list[str], field: str) -> str:
     return names[int(wanted)]
 
 
-def _target_name(grid: Grid, options: Options, ignored: set[str], notes: list[str]) -> str:
+def _target_name(grid: Grid, options: Options, ignored: set[str], ties: set[str], notes: list[str]) -> str:
     if options.target is not None:
         if (name := _named(options.target, list(grid.columns), "target")) in ignored:
             raise Invalid(f"{quoted(name)} is the target.", "ignore")
         return name
-    if not (names := [name for name in grid.columns if name not in ignored]):
+    if not (names := [name for name in grid.columns if name not in ignored | ties]):
         raise Invalid("It names every column.", "ignore")
     first, last = (len(grid.cells(names[at]).sample) for at in (0, -1))
     # The UCR archive and many others put a series' label before its steps.
@@ -186,34 +266,15 @@ def _target_name(grid: Grid, options: Options, ignored: set[str], notes: list[st
 
 
 def _inputs(
-    grid: Grid,
-    options: Options,
-    target: _Target,
-    forced: dict[str, ColumnType],
-    ignored: set[str],
-    notes: list[str],
+    grid: Grid, options: Options, target: _Target, found: dict[str, _Read], notes: list[str]
 ) -> tuple[list[Typed], list[ColumnReport]]:
-    notation, is_table = Notation(grid, options), options.kind in (None, "table")
-    used, reports = [], []
-    for name in grid.columns:
-        if name == target.column.name:
-            reports.append(target.report())
-            continue
-        if name in ignored:
-            reports.append(ColumnReport(name=name, type="text", used=False, reason="ignored"))
-            continue
-        cells = grid.cells(name)
-        own_notes: list[str] = []
-        typed = columns.read(cells, notation, own_notes, forced.get(name))
-        reason = columns.uselessness(typed)
-        lone_number = len(grid.columns) - len(ignored) == 2 and typed.column.type == "number"
-        insisted = name in forced or (not is_table if reason == "constant" else lone_number)
-        if insisted and not np.isnan(typed.values).all():
-            reason = None
-        if reason is None:
-            used.append(typed if is_table else _as_step(cells, typed, options))
-        notes += own_notes
-        reports.append(_report(typed.column, reason))
+    used = [each.typed for each in found.values() if each.reason is None]
+    if options.kind not in (None, "table"):
+        used = [_as_step(grid.cells(each.column.name), each, options) for each in used]
+    reports = [
+        _report(found[name].typed.column, found[name].reason) if name in found else target.report()
+        for name in grid.columns
+    ]
     _note_left_out(reports, notes, any_used=bool(used))
     return used, reports
 
@@ -269,7 +330,7 @@ def shown_value(column: Column, value: float) -> object:
     return bool(value) if column.type == "boolean" else spelling.plain(value)
 
 
-def _test_rows(grid: Grid, options: Options, used: list[Typed], target: _Target) -> tuple[Array, Array]:
+def _further_rows(grid: Grid, options: Options, used: list[Typed], target: _Target) -> tuple[Array, Array]:
     notation = Notation(grid, options, [target.column, *(each.column for each in used)])
     known, y = target.further(grid.cells(target.column.name), notation)
     if not known.any():

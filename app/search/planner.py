@@ -177,6 +177,7 @@ class Planner:
                 and min(member.seconds, SHARE_OF_THE_LIMIT * self.config.limits.seconds),
                 repeat=sum(earlier.candidate == member.candidate for earlier in members[:place]),
                 inherits=member.inherits,
+                fold=place if stage == "final" else None,
             )
             for place, member in enumerate(members)
         ]

@@ -26,6 +26,8 @@ class Order(Record):
     """Repeats of one genome start from different weights."""
     inherits: int | None = None
     """The earlier order whose trained weights this one starts from."""
+    fold: int | None = None
+    """A final training leaves out this fold of the validation rows, to be checked and calibrated on."""
 
 
 class Reading(Record):

@@ -4,7 +4,7 @@ from random import Random
 
 import numpy as np
 
-from app.datasets.profile import Column, Data, Profile
+from app.datasets.profile import Column, Data, Profile, Split
 from app.datasets.splits import split
 from app.evolution.graph import Graph
 from app.evolution.state import Blueprint, Genome, Markings, Module, Optimizer
@@ -21,6 +21,7 @@ def problem_of(kind, x, y, columns=(), **arrays):
     labels = [f"class {number}" for number in range(y.max() + 1)] if y.dtype.kind == "i" else []
     task = "classification" if labels else "regression"
     profile = Profile(kind=kind, task=task, rows=len(y), shape=x.shape[1:], labels=labels, columns=columns)
+    profile.split = Split(method="random", reason="")
     data = Data(profile, {"x": x, "y": y, **arrays})
     return problems.problem_class(kind)(data, split(data, 0))
 
@@ -28,13 +29,13 @@ def problem_of(kind, x, y, columns=(), **arrays):
 def table_problem(table, y, dates=(), **arrays):
     """`table` has an array for each column. Text makes a category, in which "" is a gap."""
     columns, stored = [], []
-    for position, (name, values) in enumerate(table.items()):
+    for name, values in table.items():
         kind = "date" if name in dates else "number"
+        categories = []
         if values.dtype.kind in "UO":
             kind, categories = "category", np.unique(values[values != ""].astype(str))
-            arrays[f"categories_{position}"] = categories
             values = np.where(values == "", np.nan, np.searchsorted(categories, values.astype(str)))
-        columns.append(Column(name=name, type=kind))
+        columns.append(Column(name=name, type=kind, categories=list(map(str, categories))))
         stored.append(values.astype("float64"))
     return problem_of("table", np.column_stack(stored), y, columns, **arrays)
 

@@ -7,6 +7,7 @@ from datetime import date
 
 from app.datasets.formats import read
 from app.datasets.options import Options
+from app.datasets.profile import TEST, VALIDATION
 
 HEADER = ["id", "joined", "plan", "city", "fee", "income", "active", "churn"]
 
@@ -45,6 +46,7 @@ def saved(path, content):
     return path
 
 
-def read_table(folder, content, test=None, **options):
-    test_path = saved(folder / "test", test) if test else None
-    return read(saved(folder / "table", content), Options(**options), test_path)
+def read_table(folder, content, test=None, validation=None, **options):
+    given = {TEST: test, VALIDATION: validation}
+    held_out = {role: saved(folder / f"part-{role}", rows) for role, rows in given.items() if rows}
+    return read(saved(folder / "table", content), Options(**options), held_out)

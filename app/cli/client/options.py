@@ -63,17 +63,26 @@ class Reading(Notation):
         str | None,
         _data("The column to predict: a name, or a position from 0. Default: the last.", metavar="COL"),
     ] = None
-    test_file: Annotated[Path | None, _data("Rows to test on, in place of a random split.")] = None
+    test_file: Annotated[Path | None, _data("Rows to test on, in place of a drawn split.")] = None
+    validation_file: Annotated[Path | None, _data("Rows for the search to compare candidates on.")] = None
+    group: Annotated[str | None, _data("Keep each value's rows in one split.", metavar="COL")] = None
+    time: Annotated[str | None, _data("Hold out the latest rows by this column.", metavar="COL")] = None
+    split: Annotated[Literal["random"] | None, _data("Ignore copies, entities and dates in splitting.")] = (
+        None
+    )
     task: Annotated[str | None, _data("classification or regression.", metavar="NAME")] = None
     kind: Annotated[str | None, _data("table, vector, image, sequence or graph.", metavar="NAME")] = None
     column_type: Annotated[
-        list[str] | None, _data("number, category, boolean or date. Repeatable.", metavar="COL=TYPE")
+        list[str] | None, _data("number, category, boolean, date or time. Repeatable.", metavar="COL=TYPE")
     ] = None
     ignore: Annotated[list[str] | None, _data("A column to leave out. Repeatable.", metavar="COL")] = None
     image_size: Annotated[int | None, _data("Scale images to this longest side.", metavar="PIXELS")] = None
     add_reverse_edges: Annotated[
         bool | None, _data("Make a graph's edges run both ways.", "--reverse-edges/--no-reverse-edges")
     ] = None
+
+    def held_out(self) -> Json:
+        return given(validation_file=self.validation_file, test_file=self.test_file)
 
     def form(self) -> Json:
         types = [setting.rpartition("=") for setting in self.column_type or []]
@@ -82,7 +91,7 @@ class Reading(Notation):
                 f"Write COLUMN=TYPE, as in zip=category, not {quoted(malformed[0])}.", "--column-type"
             )
         encoded = {
-            "test_file": None,
+            **dict.fromkeys(self.held_out()),
             "column_type": None,
             "column_types": json.dumps({column: kind for column, _, kind in types}) if types else None,
             "ignore": json.dumps(self.ignore) if self.ignore else None,

@@ -44,7 +44,7 @@ def _nearest(data: str, names: Iterable[str]) -> str:
 def check(path: Path, reading: Reading) -> None:
     """Find the mistakes that need no service, before one is started."""
     reading.form()
-    for each in filter(None, [path, reading.test_file]):
+    for each in [path, *reading.held_out().values()]:
         check_readable(each)
 
 
@@ -55,10 +55,10 @@ def check_readable(path: Path) -> None:
 
 def upload(api: Api, path: Path, reading: Reading, name: str | None = None) -> Json:
     with ExitStack() as stack:
-        stack.enter_context(naming_options(file=path, test_file=reading.test_file))
+        stack.enter_context(naming_options(file=path, **reading.held_out()))
         progress = stack.enter_context(bar())
         files = {}
-        for field, source in given(file=path, test_file=reading.test_file).items():
+        for field, source in given(file=path, **reading.held_out()).items():
             sent = stack.enter_context(as_file(source))
             filename = os.fsencode(sent.name).decode(errors="replace")
             file = stack.enter_context(sent.open("rb"))

@@ -63,7 +63,13 @@ def show_dataset(dataset: Json, console: Console = out, *, brief: bool = False) 
     elif dataset["columns"]:
         cells = [(c["name"], c["type"], c["missing"], c["distinct"], _use(c)) for c in dataset["columns"]]
         say_table(["Column", "Type", "Missing", "Distinct", "Use"], cells, console)
+    show_split(dataset["split"], console)
     show_notes(dataset, console)
+
+
+def show_split(split: Json | None, console: Console = out) -> None:
+    if split:
+        say(f"Split: {plain(with_option_names(split['reason']))}", console=console)
 
 
 def _use(column: Json) -> str:

@@ -33,7 +33,7 @@ def assert_uploaded(data, inputs, count):
     for at, column in enumerate(data.profile.columns):
         expected = data.arrays["x"][:count, at]
         if column.type == "category":
-            expected = data.arrays[f"categories_{at}"][expected.astype(int)]
+            expected = np.array(data.profile.columns[at].categories)[expected.astype(int)]
         np.testing.assert_array_equal(parsed[column.name], expected)
 
 

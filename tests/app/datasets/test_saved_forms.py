@@ -99,7 +99,9 @@ def test_the_clean_table_holds_its_values(read):
     assert report.preview[4] == dict(zip(HEADER[1:], [str(ROWS[4][1]), *ROWS[4][2:]], strict=True))
     x = data.arrays["x"]
     assert x[:, 0].tolist() == [(row[1] - date(1970, 1, 1)).days for row in ROWS]
-    assert data.arrays["categories_1"][x[:, 1].astype(int)].tolist() == [row[2] for row in ROWS]
+    assert np.array(data.profile.columns[1].categories)[x[:, 1].astype(int)].tolist() == [
+        row[2] for row in ROWS
+    ]
     np.testing.assert_array_equal(x[:, 3:], np.array([row[4:7] for row in ROWS], float))
     assert [data.profile.labels[y] for y in data.arrays["y"]] == [row[7] for row in ROWS]
 

@@ -213,7 +213,7 @@ def test_public_tables(file, target, rows, inputs, classes, gaps):
 @needs_shared
 def test_the_ucr_format():
     train, test = (SHARED / f"data/gunpoint/GunPoint_{part}.txt" for part in ("TRAIN", "TEST"))
-    data, _ = formats.read(train, Options(kind="sequence"), test)
+    data, _ = formats.read(train, Options(kind="sequence"), {TEST: test})
     assert (data.profile.labels, (data.arrays["role"] == TEST).sum()) == ([1, 2], 150)
     np.testing.assert_allclose(
         data.arrays["x"], np.vstack([np.loadtxt(train), np.loadtxt(test)])[:, 1:], 1e-6

@@ -97,14 +97,16 @@ class TableProblem(Problem):
     def _raw_column(self, column: int, values: Array) -> tf.Tensor:
         if column not in self.vocabularies:
             return tf.constant(values, tf.float64)
-        return tf.constant(np.append(self.arrays[f"categories_{column}"], "")[_codes(values)].astype(object))
+        return tf.constant(np.array([*self._categories(column), ""], object)[_codes(values)])
 
     def _dtype(self, column: int) -> str:
         return "string" if column in self.vocabularies else "float64"
 
     def _vocabulary(self, column: int) -> list[str]:
-        vocabulary: list[str] = self.arrays[f"categories_{column}"][self.vocabularies[column]].tolist()
-        return vocabulary
+        return [self._categories(column)[code] for code in self.vocabularies[column]]
+
+    def _categories(self, column: int) -> list[str]:
+        return self.profile.columns[column].categories
 
     def _looked_up(self, inputs: list[Tensor]) -> Tensor:
         """From text to a spelling's number, and from that to a position in the vocabulary."""
@@ -128,7 +130,7 @@ class TableProblem(Problem):
     def _positions(self, column: int, values: Array) -> Array:
         """In the vocabulary, counted from 1 as `StringLookup` does. 0 is unknown."""
         known = self.vocabularies[column]
-        positions = np.zeros(len(self.arrays[f"categories_{column}"]) + 1, "float32")
+        positions = np.zeros(len(self._categories(column)) + 1, "float32")
         positions[known] = np.arange(1, len(known) + 1)
         return positions[_codes(values)]
 
