@@ -59,7 +59,8 @@ def text_rows(path: Path, options: Options) -> Iterator[Row]:
     try:
         with path.open(encoding=encoding) as file:
             start = [file.readline().removeprefix("\ufeff"), *islice(file, SNIFFED_LINES)]
-            yield from _records(chain(start, file), _delimiter(start))
+            delimiter = _NAMED_DELIMITERS.get(options.delimiter or "", options.delimiter) or _delimiter(start)
+            yield from _records(chain(start, file), delimiter)
     except UnicodeError as error:
         raise Invalid(f"The file is not {encoding} text: {error}.", "encoding") from error
 

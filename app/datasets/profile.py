@@ -39,6 +39,8 @@ class Graphs(BaseModel):
     add_reverse_edges: bool = False
     node_labels: list[int] = []
     """In the TU format: the node labels, in the order of their one-hot features."""
+    further_node_labels: list[list[int]] = []
+    """The same for each further column of node labels."""
     node_attributes: int = 0
     """In the TU format: how many features come before those."""
     node_id: str | None = None

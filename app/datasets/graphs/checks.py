@@ -57,7 +57,7 @@ def first_outside(rows: Array, low: int, high: int | Array) -> int | None:
     return None if inside.all() else int(inside.argmin())
 
 
-def one_hot(labels: Array, known: list[int]) -> Array:
-    """An unknown label is all zeros."""
-    columns: Array = labels[:, None] == np.array(known, "int64")
-    return columns.astype("float32")
+def one_hot(labels: Array, known: list[list[int]]) -> Array:
+    """Each column of labels in turn. An unknown label is all zeros."""
+    blocks = [column[:, None] == np.array(own, "int64") for column, own in zip(labels.T, known, strict=True)]
+    return np.hstack(blocks, dtype="float32")

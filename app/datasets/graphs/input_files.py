@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from app.datasets import archives, tables
+from app.datasets.cells import Grid
 from app.datasets.graphs import checks, node_tables, tu
+from app.datasets.notation import Notation
 from app.datasets.options import Options
-from app.datasets.profile import Array, Profile
+from app.datasets.profile import Array, Column, Profile
 from app.errors import Invalid, quoted
 
 
@@ -38,28 +40,45 @@ def _listed(x: Array) -> Any:
 
 
 def _from_tables(path: Path, profile: Profile, id_name: str, options: Options) -> dict[str, Any]:
-    grid, own_id, edge_index = node_tables.read_graph(path, options, id_name)
-    names = tables.find_columns(grid.columns, [column.name for column in profile.columns])
-    columns = {name: grid.columns[own].tolist() for name, own in (names | {id_name: own_id}).items()}
+    names = [column.name for column in profile.columns]
+    grid, own_id, edge_index = node_tables.read_graph(path, options, [id_name, *names])
+    with node_tables.within("nodes.csv"):
+        used = tables.matched(grid, [id_name, *names], names, profile.target) if names else grid
+        notation = Notation(used, options, profile.columns)
+        columns = {column.name: _values(used, column, notation) for column in profile.columns}
+    columns[id_name] = grid.columns[own_id].tolist()
     nodes = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     return {"nodes": nodes, "edges": grid.columns[own_id][edge_index.T].tolist()}
 
 
+def _values(grid: Grid, column: Column, notation: Notation) -> list[Any]:
+    """Only the whole column can settle what 1,234 and 01/02/2024 mean, so they are not sent as text."""
+    if column.type == "category":
+        return list(grid.columns[column.name].tolist())
+    cells = grid.cells(column.name)
+    values = cells.values(notation.settled(cells, column)).tolist()
+    return [tables.shown_value(column, value) for value in values]
+
+
 def _from_tu(files: dict[str, tu.Numbers]) -> list[dict[str, Any]]:
-    graph = tu.node_graphs(files["graph_indicator"])
-    edges = tu.edges_within(files["A"], graph)
-    given = {part: files[part] for part in ("node_attributes", "node_labels") if part in files}
-    for numbers in given.values():
-        numbers.expect(len(graph), "nodes")
-    count, inputs = int(graph.max()) + 1, []
+    numbers, graph = tu.node_graphs(files["graph_indicator"])
+    edges, given = tu.edges_within(files["A"], numbers[graph]), _node_parts(files, len(graph))
+    count, inputs = len(numbers), []
     for nodes, own in zip(_grouped(graph, count), _grouped(graph[edges[:, 0]], count), strict=True):
-        item: dict[str, Any] = {
-            part: _listed(each.rows[nodes, 0] if part == "node_labels" else each.rows[nodes])
-            for part, each in given.items()
-        }
-        item = item or {"node_count": len(nodes)}
+        item = {part: _listed(rows[nodes]) for part, rows in given.items()} or {"node_count": len(nodes)}
         inputs.append(item | {"edge_index": np.searchsorted(nodes, edges[own].T).tolist()})
     return inputs
+
+
+def _node_parts(files: dict[str, tu.Numbers], nodes: int) -> dict[str, Array]:
+    parts = {}
+    if attributes := files.get("node_attributes"):
+        attributes.expect(nodes, "nodes")
+        parts["node_attributes"] = checks.features(attributes.rows, attributes.name)
+    if labels := files.get("node_labels"):
+        labels.expect(nodes, "nodes")
+        parts["node_labels"] = tu.node_labels(labels)
+    return parts
 
 
 def _grouped(owners: Array, count: int) -> list[Array]:

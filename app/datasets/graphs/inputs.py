@@ -107,12 +107,14 @@ def _tu_features(graphs: Graphs, item: dict[str, Any], most: int) -> Array:
     if graphs.node_attributes:
         parts.append(checks.features(_numbers(item, "node_attributes"), "node_attributes"))
     if graphs.node_labels:
-        labels = _numbers(item, "node_labels")
-        if labels.ndim != 1 or not len(labels) or (parts and len(labels) != len(parts[0])):
-            raise Invalid("node_labels needs one number for each node.")
+        labels, known = _numbers(item, "node_labels"), [graphs.node_labels, *graphs.further_node_labels]
+        labels = labels[:, None] if labels.ndim == 1 else labels
+        if labels.shape[1:] != (len(known),) or not len(labels) or (parts and len(labels) != len(parts[0])):
+            each = "one number" if len(known) == 1 else f"a list of {len(known)} numbers"
+            raise Invalid(f"node_labels needs {each} for each node.")
         if len(labels) > most:
             raise Invalid(f"Send at most {most:,} nodes at a time.")
-        parts.append(checks.one_hot(labels, graphs.node_labels))
+        parts.append(checks.one_hot(labels, known))
     return np.hstack(parts)
 
 

@@ -3,7 +3,7 @@
 import re
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
@@ -26,7 +26,7 @@ _WHOLE_FLOAT = re.compile(r"(-?[0-9]+)\.0")
 
 def read(path: Path, options: Options) -> tuple[Data, Report]:
     grid, id_name, edge_index = read_graph(path, options)
-    with _within("nodes.csv"):
+    with within("nodes.csv"):
         masks = {name.lower(): _mask(grid, name) for name in grid.columns if name.lower() in node_task.MASKS}
         structure = [name for name in grid.columns if name == id_name or name.lower() in masks]
         if len(structure) == len(grid.columns):
@@ -42,12 +42,17 @@ def read(path: Path, options: Options) -> tuple[Data, Report]:
     return data, table.report
 
 
-def read_graph(path: Path, options: Options, id_name: str | None = None) -> tuple[Grid, str, Array]:
-    """The nodes' cells, the name of their ids' column, and the edges as positions among the nodes."""
+def read_graph(path: Path, options: Options, expected: Sequence[str] = ()) -> tuple[Grid, str, Array]:
+    """The nodes' cells, the name of their ids' column, and the edges as positions among the nodes.
+
+    For a file to predict, `expected` are the upload's column of ids and then the columns that are used.
+    """
     with _member(path, "nodes.csv") as file:
-        grid = grids.read_text(file, options.model_copy(update={"header": options.header is not False}))
+        grid = grids.read_text(
+            file, options.model_copy(update={"header": options.header is not False}), expected
+        )
         named = {name.lower(): name for name in grid.columns}
-        wanted = (id_name.lower(), *ID_NAMES) if id_name else ID_NAMES
+        wanted = (expected[0].lower(), *ID_NAMES) if expected else ID_NAMES
         id_name = next((named[name] for name in wanted if name in named), next(iter(grid.columns)))
         positions = node_positions(
             (f"Line {line}", text) for line, text in zip(grid.lines, grid.columns[id_name], strict=True)
@@ -126,12 +131,12 @@ def _member(path: Path, name: str) -> Iterator[Path]:
                 raise Invalid(f"The zip needs one {name}, and holds {quoted(members)}.")
             with archive.open(found[0]) as packed, Path(folder, name).open("wb") as file:
                 shutil.copyfileobj(packed, file)
-        with _within(name):
+        with within(name):
             yield Path(folder, name)
 
 
 @contextmanager
-def _within(name: str) -> Iterator[None]:
+def within(name: str) -> Iterator[None]:
     try:
         yield
     except Invalid as error:

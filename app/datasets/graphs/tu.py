@@ -46,16 +46,18 @@ class Numbers:
 
 def read(path: Path, options: Options) -> tuple[Data, Report]:
     files = read_files(path)
-    target_name, target = _target(files, options)
-    graph = node_graphs(files["graph_indicator"], len(target.y))
-    edges = edges_within(files["A"], graph)
-    x, node_labels = _features(files, len(graph))
+    notes: list[str] = []
+    numbers, graph = node_graphs(files["graph_indicator"])
+    target_name, target = _target(files, numbers, options, notes)
+    edges = edges_within(files["A"], numbers[graph])
+    x, known = _features(files, len(graph))
     graphs = Graphs(
         level="graph",
         nodes=len(x),
         edges=len(edges),
         add_reverse_edges=options.add_reverse_edges,
-        node_labels=node_labels,
+        node_labels=known[0] if known else [],
+        further_node_labels=known[1:],
         node_attributes=files["node_attributes"].rows.shape[1] if "node_attributes" in files else 0,
     )
     profile = Profile(
@@ -69,7 +71,7 @@ def read(path: Path, options: Options) -> tuple[Data, Report]:
     order = np.argsort(graph, kind="stable")
     arrays = {"x": x[order], "graph": graph[order], "edge_index": np.argsort(order)[edges.T].astype("int32")}
     data = Data(profile, arrays | {"y": target.y, "role": np.full(len(target.y), FREE)})
-    return data, Report(notes=node_task.direction_notes(data) + _unread_notes(path))
+    return data, Report(notes=notes + node_task.direction_notes(data) + _unread_notes(path))
 
 
 def _unread_notes(path: Path) -> list[str]:
@@ -120,7 +122,9 @@ def _holds(line: str, count: int) -> bool:
     return False
 
 
-def _target(files: dict[str, Numbers], options: Options) -> tuple[str, targets.Target]:
+def _target(
+    files: dict[str, Numbers], numbers: Array, options: Options, notes: list[str]
+) -> tuple[str, targets.Target]:
     """Labels are classes and attributes are quantities. Several attributes are told apart by position."""
     columns: dict[str, tuple[str, int]] = {}
     parts = ["graph_labels", "graph_attributes"]
@@ -134,43 +138,66 @@ def _target(files: dict[str, Numbers], options: Options) -> tuple[str, targets.T
     if (name := options.target or next(iter(columns))) not in columns:
         raise unknown("target", name, columns, "target")
     part, column = columns[name]
-    values = files[part].rows[:, column]
+    if not options.target and (width := files[part].rows.shape[1]) > 1:
+        notes.append(f"The target is {name}, the first of {width} columns; `target` changes that.")
+    own = _graph_lines(files[part], numbers, notes)
+    values = own.rows[:, column]
     if len(values) < node_task.FEWEST_TARGETS:
         raise Invalid(
             f"It has {len(values)} graphs. Splitting them takes at least {node_task.FEWEST_TARGETS}."
         )
     if (gaps := ~np.isfinite(values)).any():
-        raise files[part].refusal(int(gaps.argmax()), "every graph needs a finite target.")
+        raise own.refusal(int(gaps.argmax()), "every graph needs a finite target.")
     return name, targets.encode(
         values, options.task or ("regression" if part == "graph_attributes" else None)
     )
 
 
-def node_graphs(indicator: Numbers, graphs: int | None = None) -> Array:
-    graph: Array = indicator.whole(1, 1, graphs or len(indicator.rows), "graphs")[:, 0] - 1
-    if not (sizes := np.bincount(graph, minlength=graphs or 1)).all():
-        raise Invalid(f"{indicator.name} gives graph {sizes.argmin() + 1} no node.")
-    return graph
+def _graph_lines(file: Numbers, numbers: Array, notes: list[str]) -> Numbers:
+    """Where graph numbers have gaps, the file either skips them too, or has graph n on its line n."""
+    lines, graphs = len(file.rows), len(numbers)
+    if lines == graphs:
+        return file
+    if not (numbers[0] >= 1 and graphs < numbers[-1] <= lines):
+        raise Invalid(
+            f"{file.name} has {lines:,} lines, and the nodes are in {graphs:,} graphs, "
+            f"numbered {numbers[0]} to {numbers[-1]}."
+        )
+    empty = np.setdiff1d(np.arange(1, lines + 1), numbers).tolist()
+    notes.append(f"Left out, as graphs without a node ({len(empty):,}): {quoted(empty)}.")
+    return Numbers(file.name, file.rows[numbers - 1], file.lines[numbers - 1])
+
+
+def node_graphs(indicator: Numbers) -> tuple[Array, Array]:
+    """The graphs' numbers in rising order, and for each node its graph's position among them."""
+    if not len(indicator.rows):
+        raise Invalid(f"{indicator.name} is empty.")
+    return np.unique(indicator.whole(1, 0, 2**53, "possible graph numbers")[:, 0], return_inverse=True)
 
 
 def edges_within(adjacency: Numbers, graph: Array) -> Array:
+    """`graph` holds each node's graph number, as the file gives it."""
     edges = adjacency.whole(2, 1, len(graph), "nodes") - 1
     if (crossing := graph[edges[:, 0]] != graph[edges[:, 1]]).any():
-        first, second = graph[edges[row := int(crossing.argmax())]] + 1
+        first, second = graph[edges[row := int(crossing.argmax())]]
         raise adjacency.refusal(row, f"it joins a node of graph {first} to one of graph {second}.")
     return edges
 
 
-def _features(files: dict[str, Numbers], nodes: int) -> tuple[Array, list[int]]:
-    """The attributes, then the labels one-hot. With neither, every node has the one feature 1."""
+def node_labels(file: Numbers) -> Array:
+    return file.whole(file.rows.shape[1], -(2**31), 2**31, "possible labels")
+
+
+def _features(files: dict[str, Numbers], nodes: int) -> tuple[Array, list[list[int]]]:
+    """The attributes, then each column of labels one-hot. With neither, every node has the one feature 1."""
     parts, known = [], []
     if attributes := files.get("node_attributes"):
         attributes.expect(nodes, "nodes")
         parts.append(checks.features(attributes.rows, attributes.name))
     if labels := files.get("node_labels"):
         labels.expect(nodes, "nodes")
-        values = labels.whole(1, -(2**31), 2**31, "possible labels")[:, 0]
-        known = np.unique(values).tolist()
-        checks.check_size(nodes, len(known))
+        values = node_labels(labels)
+        known = [np.unique(column).tolist() for column in values.T]
+        checks.check_size(nodes, sum(map(len, known)))
         parts.append(checks.one_hot(values, known))
     return checks.features(np.hstack(parts) if parts else np.ones(nodes)), known

@@ -111,6 +111,36 @@ def test_tables_as_people_save_them_read_like_clean_ones(read_zip, saved):
         np.testing.assert_array_equal(data.arrays[name], array)
 
 
+@pytest.mark.parametrize(("name", "mark"), [(":", ":"), ("tab", "\t"), ("|", "|")])
+def test_the_delimiter_applies_to_the_edges_too(tmp_path, read_zip, name, mark):
+    files = {
+        file: text.replace(",", mark).replace("user ", "a;b;") for file, text in follower_tables().items()
+    }
+    data, _ = read_zip(files, delimiter=name)
+    inputs = inputs_from_file(tmp_path / "graph.zip", data.profile, Options(delimiter=name))
+    for arrays in (data.arrays, parse_inputs(data.profile, inputs)):
+        np.testing.assert_array_equal(arrays["edge_index"], followers()["edge_index"])
+
+
+def test_nodes_to_predict_mean_what_they_would_in_an_upload(tmp_path, read_zip):
+    rows = [f"n{at},{at * 700},2024-01-{at + 1:02},{at % 2}" for at in range(20)]
+    profile = read_zip({"nodes.csv": "\n".join(["id,km,day,y", *rows]), "edges.csv": "n0,n1"})[0].profile
+
+    def parsed(rows, **options):
+        path = zipped(tmp_path / "new.zip", {"nodes.csv": f"id;km;day\n{rows}", "edges.csv": "a;b"})
+        arrays = parse_inputs(profile, inputs_from_file(path, profile, Options(**options)))
+        return arrays["nodes.km"].tolist(), arrays["nodes.day"].tolist()
+
+    plain = parsed("a;12000;2024-02-01\nb;1500.5;2024-02-13")
+    assert parsed("a;12.000;01/02/2024\nb;1.500,5;13/02/2024") == plain
+    assert parsed("a;12.000;01/02/2024\nb;12.000;01/02/2024", decimal=",", day_first=True) == (
+        [12000] * 2,
+        plain[1][:1] * 2,
+    )
+    with pytest.raises(Invalid, match=r"nodes\.csv: .*'far'"):
+        parsed("a;1;2024-02-01\nb;far;2024-02-13")
+
+
 def test_mask_columns_split_the_nodes_and_other_columns_are_optional(read_zip):
     rows = [f"n{at},{at % 2},{at < 12},{int(at >= 16)}" for at in range(20)]
     data, _ = read_zip({"nodes.csv": "\n".join(["name,y,train_mask,test_mask", *rows]), "edges.csv": "n0,n1"})
@@ -155,6 +185,44 @@ def test_tu_labels_are_classes_and_attributes_are_quantities(read_zip):
     np.testing.assert_array_equal(data.arrays["y"], np.bincount(data.arrays["graph"]))
 
 
+def test_each_column_of_tu_node_labels_is_one_hot(tmp_path, read_zip):
+    files, name = rings_and_paths(), "RINGS/RINGS_node_labels.txt"
+    files[name] = "".join(f"{label}, {at % 3}\n" for at, label in enumerate(files[name].split()))
+    data, _ = read_zip(files)
+    assert data.arrays["x"][:3].tolist() == [[1, 0, 1, 0, 0], [0, 1, 0, 1, 0], [0, 1, 0, 0, 1]]
+    parsed = parse_inputs(data.profile, inputs_from_file(tmp_path / "graph.zip", data.profile))
+    np.testing.assert_array_equal(parsed["x"], data.arrays["x"])
+    with pytest.raises(Invalid, match="a list of 2 numbers for each node"):
+        parse_inputs(data.profile, [{"node_labels": [5, 9], "edge_index": []}])
+
+
+def test_among_several_columns_of_tu_graph_labels_the_target_is_named(read_zip):
+    files = rings_and_paths() | {"RINGS/RINGS_graph_labels.txt": "0, 7\n1, 8\n" * 20}
+    assert "graph_labels_0, the first of 2 columns" in " ".join(read_zip(files)[1].notes)
+    assert read_zip(files, target="graph_labels_1")[0].profile.labels == [7, 8]
+
+
+@pytest.mark.parametrize(
+    ("renumbered", "filler"),
+    [(lambda n: n * 1000, ""), (lambda n: n - 1, ""), (lambda n: 2 * n - 1, "77\n")],
+    ids=["a label for each graph", "from 0", "a label for each number"],
+)
+def test_tu_graph_numbers_may_have_gaps(tmp_path, read_zip, renumbered, filler):
+    files, indicator, labels = (
+        rings_and_paths(),
+        *(f"RINGS/RINGS_graph_{p}.txt" for p in ("indicator", "labels")),
+    )
+    clean, _ = read_zip(files)
+    files[indicator] = "\n".join(str(renumbered(int(number))) for number in files[indicator].split())
+    files[labels] = files[labels].replace("\n", f"\n{filler}")
+    data, report = read_zip(files)
+    assert data.profile == clean.profile
+    assert ("without a node (40)" in " ".join(report.notes)) == bool(filler)
+    parsed = parse_inputs(data.profile, inputs_from_file(tmp_path / "graph.zip", data.profile))
+    for name, array in (*data.arrays.items(), *parsed.items()):
+        np.testing.assert_array_equal(array, clean.arrays[name])
+
+
 def test_tu_nodes_may_come_in_any_order(read_zip):
     files = {
         "S_graph_indicator.txt": "\n".join(map(str, [*range(1, 11)] * 2)),
@@ -175,7 +243,7 @@ def test_tu_nodes_may_come_in_any_order(read_zip):
         (ADJACENCY, "1, 4\n", "line 181: it joins a node of graph 1 to one of graph 2"),
         (ADJACENCY, "1, b\n", "line 181: .* is not 2 numbers"),
         ("RINGS/RINGS_node_labels.txt", "5\n", "201 lines, and there are 200 nodes"),
-        ("RINGS/RINGS_graph_labels.txt", "1\n", "gives graph 41 no node"),
+        ("RINGS/RINGS_graph_labels.txt", "1\n", "41 lines, and the nodes are in 40 graphs, numbered 1 to 40"),
         ("OTHER_A.txt", "1, 2", "more than one data set"),
     ],
 )
