@@ -1,12 +1,13 @@
 """Opening archives within the limits. Nothing is unpickled, and no member's name becomes a path."""
 
+import codecs
 import gzip
 import math
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -18,13 +19,21 @@ from app.errors import Invalid, quoted
 
 GZIP = b"\x1f\x8b"
 _STRAY = {"__macosx", "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "$recycle.bin"}
+_LENIENT_UTF8 = codecs.CodecInfo(
+    codecs.utf_8_encode,
+    lambda data, errors="strict": codecs.utf_8_decode(data, "surrogateescape", True),
+    name="neatwork_zip_names",
+)
+"""zipfile takes no error handler, and a name that nobody needs must not get the archive refused."""
+
+codecs.register({_LENIENT_UTF8.name: _LENIENT_UTF8}.get)
 
 
 @contextmanager
-def open_zip(path: Path) -> Iterator[zipfile.ZipFile]:
+def open_zip(path: Path, encoding: str | None = None) -> Iterator[zipfile.ZipFile]:
     """Damage that shows while a member is read inside the block is reported as `Invalid` too."""
     try:
-        with zipfile.ZipFile(path) as archive:
+        with _zip_file(path, encoding) as archive:
             # zipfile never reads past a member's declared size, so the declared sizes can be trusted.
             limits.check("max_unpacked_bytes", sum(member.file_size for member in archive.infolist()))
             if any(member.flag_bits & 1 for member in archive.infolist()):
@@ -32,6 +41,33 @@ def open_zip(path: Path) -> Iterator[zipfile.ZipFile]:
             yield archive
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
         raise Invalid(f"The archive is damaged, cut short or packed in an unknown way: {error}.") from error
+
+
+def open_named(path: Path, encoding: str | None) -> AbstractContextManager[zipfile.ZipFile]:
+    """For a zip whose names matter. macOS writes them in UTF-8 without setting the flag that says so."""
+    return open_zip(path, encoding or _LENIENT_UTF8.name)
+
+
+def _zip_file(path: Path, encoding: str | None) -> zipfile.ZipFile:
+    try:
+        return zipfile.ZipFile(path, metadata_encoding=encoding)
+    except UnicodeDecodeError as error:
+        cause = f"The name {quoted(error.object)} in the zip is not {error.encoding} text."
+        raise Invalid(cause, "encoding" if encoding else None) from error
+
+
+def legible(name: str) -> str:
+    """With a question mark for each byte that `open_named` could not read."""
+    return name.encode(errors="replace").decode()
+
+
+def check_legible(names: Iterable[str]) -> None:
+    if garbled := next((name for name in names if legible(name) != name), None):
+        raise Invalid(
+            f"The name {quoted(legible(garbled))} in the zip is not UTF-8. Set `encoding` to its code page, "
+            "such as cp850 (Western), cp866 (Cyrillic), cp932 (Japanese) or gbk (Chinese).",
+            "encoding",
+        )
 
 
 def member_path(name: str) -> PurePosixPath:

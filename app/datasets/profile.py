@@ -28,6 +28,8 @@ class Column(BaseModel):
     """Dates such as 20240131, or a spreadsheet's serial numbers."""
     decimal_comma: bool = False
     unit: str = ""
+    clock: bool = False
+    """Whether a time is one of day, and not a duration."""
     categories: list[str] = []
 
 
@@ -75,6 +77,8 @@ class Profile(BaseModel):
     """How many rows the user set aside for testing."""
     white: float | None = 255
     """For images, the value of a white pixel. None if the arrays came on a scale of the user's own."""
+    white_16_bit: int | None = None
+    """The value in a 16-bit PNG that is scaled to `white`. None: only each value's high byte is read."""
     split: Split | None = None
     """None in what schema 0001 stored."""
     giveaways: list[str] = []
