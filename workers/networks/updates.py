@@ -37,6 +37,7 @@ class FusedUpdate:
     def __init__(self, optimizer: Optimizer, variables: list[Variable]) -> None:
         self.name, self.nesterov, self.decays = structure(optimizer)
         self.variables = [variable.value for variable in variables]
+        self.constraints = [variable.constraint for variable in variables]
         self.moments = [
             [
                 tf.Variable(tf.zeros_like(v), shape=v.shape, trainable=False)
@@ -53,7 +54,9 @@ class FusedUpdate:
     def __call__(self, gradients: list[tf.Tensor], rate: tf.Tensor, step: tf.Tensor, rates: Rates) -> None:
         apply = self._operation(rate, step, rates)
         decay = rate * rates["weight_decay"]
-        for variable, moments, gradient in zip(self.variables, self.moments, gradients, strict=True):
+        for variable, moments, constraint, gradient in zip(
+            self.variables, self.moments, self.constraints, gradients, strict=True
+        ):
             if gradient is None:
                 continue
             # Decay writes in place, so it must wait until the backward pass has read the variable.
@@ -61,6 +64,8 @@ class FusedUpdate:
                 if self.decays:
                     tf.raw_ops.ResourceApplyGradientDescent(var=variable.handle, alpha=decay, delta=variable)
                 apply(variable.handle, *(moment.handle for moment in moments), gradient)
+                if constraint is not None:
+                    variable.assign(constraint(variable.read_value()))
 
     def _operation(self, rate: tf.Tensor, step: tf.Tensor, rates: Rates) -> Callable[..., None]:
         if self.name == "SGD":
