@@ -43,13 +43,21 @@ def check(
 ) -> None:
     """Try a module type as a job would, and say what is wrong. Exits with 1 if anything is."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    from app.modules import plugins, registry
     from app.modules.checking import Trial
 
+    # Before the source is loaded, which may replace an installed file of the same name in sys.modules.
+    owners = {name: plugins.origin(each) for name, each in registry.installed().items()}
     shape, types = _shape(input_shape), _types(source)
     config = config or (Path(source) if source.endswith(".json") else None)
     verdicts = []
     for module_type in types:
         print(module_type.name)
+        if not source.endswith(".json"):
+            own = plugins.origin(module_type)
+            if (owner := owners.setdefault(module_type.name, own)) != own:
+                print(f"  {'failed':<7}{'name':<14}It is taken by {owner}, so workers leave this type out.")
+                verdicts.append("failed")
         for finding in Trial(module_type(_domains(module_type, types, config)), shape).findings():
             print(f"  {finding.verdict:<7}{finding.check:<14}{finding.detail}", flush=True)
             verdicts.append(finding.verdict)
@@ -67,12 +75,11 @@ def _shape(text: str | None) -> "Shape | None":
 
 def _types(source: str) -> "list[type[ModuleType]]":
     from app.modules import plugins, registry, stacks
-    from app.modules.builtin import BUILT_IN
 
     if source.endswith(".json"):
         if not (definitions := _request(Path(source)).get("module_types")):
             raise Invalid('It has no "module_types".', source)
-        return list(stacks.define_all(definitions, BUILT_IN, "module_types").values())
+        return list(stacks.define_all(definitions, registry.installed(), "module_types").values())
     if source.isidentifier() and source in (installed := registry.installed()):
         return [installed[source]]
     sys.path.append(str(Path.cwd()))

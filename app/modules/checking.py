@@ -161,10 +161,26 @@ class Trial:
 
 
 def _within(name: str, value: object, written: object) -> bool:
-    """A class that reads its own config may mean anything by a key that is neither a list nor a range."""
+    """A class that reads its own config may mean anything by a key that is neither a list nor a range.
+
+    It may also draw several values from one domain, such as a kernel's sides, or none for an unused gene.
+    """
+    if value is None or value == written or (isinstance(written, list) and value in written):
+        return True
+    if isinstance(value, list):
+        return all(_within(name, item, _for_item(written, at)) for at, item in enumerate(value))
     if isinstance(written, dict) and {"min", "max"} <= written.keys():
         return value in parse_domain(name, {key: written[key] for key in ("min", "max")})
-    return not isinstance(written, list) or value in written or value == written
+    return not isinstance(written, list)
+
+
+def _for_item(written: object, at: int) -> object:
+    """A range's bounds may be pairs too."""
+    if not isinstance(written, dict):
+        return written
+    return {
+        key: each[at] if isinstance(each, list) and at < len(each) else each for key, each in written.items()
+    }
 
 
 def _finding(name: str, check: Callable[[], str]) -> Finding:

@@ -6,10 +6,19 @@ Keras's own deserializer builds nearly any symbol, and some layers read files, s
 from collections.abc import Iterable
 from typing import Any
 
+from app.modules.arguments import (
+    INITIALIZER,
+    REGULARIZER,
+    SEED,
+    arguments,
+    built,
+    of_weights,
+    or_null,
+    spec_schema,
+)
 from app.modules.values import (
     ACTIVATION,
     FLAG,
-    INITIALIZER,
     PADDING,
     RATE,
     WIDTH,
@@ -18,6 +27,7 @@ from app.modules.values import (
     number,
     one_of,
     positive,
+    whole,
 )
 
 Layer = Any
@@ -30,68 +40,110 @@ def window(rank: int) -> Schema:
     return WINDOW | {"type": ["integer", "array"], "items": WINDOW, "minItems": rank, "maxItems": rank}
 
 
-def _arguments(*required: str, **arguments: Schema) -> Schema:
-    return {"type": "object", "properties": arguments, "required": [*required], "additionalProperties": False}
+def _only(*values: Any) -> Schema:
+    """For what Keras writes into a config when nobody asked for anything. The layer is not given it."""
+    return one_of(*values) | _IGNORED
 
 
-_AFFINE = {"activation": ACTIVATION, "use_bias": FLAG, "bias_initializer": INITIALIZER}
+def _layer(*required: str, **own: Schema) -> Schema:
+    """The job names its layers and sets their dtype."""
+    return arguments(*required, **own, name=_IGNORED, dtype=_IGNORED, trainable=_only(True))
 
 
-def _convolution(rank: int, **more: Schema) -> Schema:
+_IGNORED: Schema = {"readOnly": True}
+_ACTIVATION = one_of(*ACTIVATION["enum"], None)
+_AXIS = whole(-3, 3) | {"not": {"const": 0}}
+_AXES = _AXIS | {"type": ["integer", "array"], "items": _AXIS, "minItems": 1, "maxItems": 3}
+_CHANNELS_LAST = {"data_format": _only("channels_last", None)}
+_AFFINE = {
+    "activation": _ACTIVATION,
+    "use_bias": FLAG,
+    "activity_regularizer": REGULARIZER,
+    **of_weights("bias"),
+}
+_NORMALIZATION = {"epsilon": positive(1), "center": FLAG, "scale": FLAG, **of_weights("beta", "gamma")}
+_NOISE_SHAPE = or_null({"type": "array", "items": or_null(WIDTH), "minItems": 1, "maxItems": 4})
+
+
+def _convolution(rank: int, padding: Schema, **more: Schema) -> Schema:
     sides = window(rank)
-    shape = {"kernel_size": sides, "strides": sides, "dilation_rate": sides, "padding": PADDING}
-    return _arguments("filters", "kernel_size", filters=WIDTH, **shape, **_AFFINE, **more)
+    shape = {"kernel_size": sides, "strides": sides, "dilation_rate": sides, "padding": padding}
+    return _layer("filters", "kernel_size", filters=WIDTH, **shape, **_AFFINE, **_CHANNELS_LAST, **more)
 
 
-def _pooling(rank: int) -> Schema:
-    return _arguments("pool_size", pool_size=window(rank), strides=window(rank), padding=PADDING)
+def _pooling(rank: int, *required: str) -> Schema:
+    sides = window(rank)
+    return _layer(*required, pool_size=sides, strides=or_null(sides), padding=PADDING, **_CHANNELS_LAST)
 
 
-_RECURRENT = _arguments(
-    "units", units=WIDTH, activation=ACTIVATION, return_sequences=FLAG, go_backwards=FLAG, dropout=RATE
-)
+def _recurrent(**more: Schema) -> Schema:
+    return _layer(
+        "units",
+        units=WIDTH,
+        recurrent_activation=ACTIVATION,
+        seed=SEED,
+        use_cudnn=_only("auto"),
+        **dict.fromkeys(("return_sequences", "go_backwards", "unroll", "zero_output_for_mask"), FLAG),
+        **dict.fromkeys(("dropout", "recurrent_dropout"), RATE),
+        **dict.fromkeys(("return_state", "stateful"), _only(False)),
+        **_AFFINE,
+        **of_weights("kernel", "recurrent"),
+        **more,
+    )
+
 
 MERGE_LAYERS: dict[str, Schema] = {
-    "Concatenate": _arguments(axis=one_of(-1, -2, -3, 1, 2, 3)),
-    **{name: _arguments() for name in ("Add", "Average", "Multiply", "Maximum", "Minimum")},
+    "Concatenate": arguments(axis=one_of(-1, -2, -3, 1, 2, 3)),
+    **{name: arguments() for name in ("Add", "Average", "Multiply", "Maximum", "Minimum")},
 }
 
 LAYERS: dict[str, Schema] = {
-    "Dense": _arguments("units", units=WIDTH, kernel_initializer=INITIALIZER, **_AFFINE),
-    "Activation": _arguments("activation", activation=ACTIVATION),
-    "ReLU": _arguments(negative_slope=number(0, 1)),
-    "LeakyReLU": _arguments(negative_slope=number(0, 1)),
-    "PReLU": _arguments(),
-    "Softmax": _arguments(),
-    "Flatten": _arguments(),
-    "BatchNormalization": _arguments(momentum=RATE, epsilon=positive(1), center=FLAG, scale=FLAG),
-    "LayerNormalization": _arguments(epsilon=positive(1), center=FLAG, scale=FLAG),
-    "GaussianNoise": _arguments("stddev", stddev=number(0, 1)),
+    "Dense": _layer("units", units=WIDTH, **_AFFINE, **of_weights("kernel"), quantization_config=_only(None)),
+    "Activation": _layer("activation", activation=_ACTIVATION),
+    "ReLU": _layer(negative_slope=number(0, 1), max_value=or_null(positive(1e6)), threshold=number(0, 1e6)),
+    "LeakyReLU": _layer(negative_slope=number(0, 1)),
+    "PReLU": _layer(shared_axes=or_null(_AXES), **of_weights("alpha")),
+    # Counted from the end, another axis may be the batch's, along which rows would mix.
+    "Softmax": _layer(axis=one_of(-1, 1, 2, 3)),
+    "Flatten": _layer(**_CHANNELS_LAST),
+    "BatchNormalization": _layer(
+        axis=_AXES | {"maxItems": 1},
+        momentum=RATE,
+        moving_mean_initializer=INITIALIZER,
+        moving_variance_initializer=INITIALIZER,
+        **_NORMALIZATION,
+        synchronized=_only(False),
+        renorm=_only(False),
+        renorm_clipping=_only(None, {}),
+        renorm_momentum=_only(0.99),
+    ),
+    "LayerNormalization": _layer(axis=_AXES, **_NORMALIZATION, rms_scaling=_only(False)),
+    "GaussianNoise": _layer("stddev", stddev=number(0, 1), seed=SEED),
+    "Dropout": _layer("rate", rate=RATE, seed=SEED, noise_shape=_NOISE_SHAPE),
+    "AlphaDropout": _layer("rate", rate=RATE, seed=SEED, noise_shape=_NOISE_SHAPE),
+    "GaussianDropout": _layer("rate", rate=RATE, seed=SEED),
+    "SpatialDropout1D": _layer("rate", rate=RATE, seed=SEED),
+    "SpatialDropout2D": _layer("rate", rate=RATE, seed=SEED, **_CHANNELS_LAST),
     **{
-        name: _arguments("rate", rate=RATE)
-        for name in ("Dropout", "AlphaDropout", "GaussianDropout", "SpatialDropout1D", "SpatialDropout2D")
+        f"Conv{rank}D": _convolution(rank, padding, groups=_only(1), **of_weights("kernel"))
+        for rank, padding in ((1, one_of("valid", "same", "causal")), (2, PADDING))
     },
-    **{f"Conv{rank}D": _convolution(rank, kernel_initializer=INITIALIZER) for rank in (1, 2)},
-    **{f"SeparableConv{rank}D": _convolution(rank) for rank in (1, 2)},
-    **{f"{how}Pooling{rank}D": _pooling(rank) for how in ("Max", "Average") for rank in (1, 2)},
-    **{f"Global{how}Pooling{rank}D": _arguments() for how in ("Max", "Average") for rank in (1, 2)},
-    "LSTM": _RECURRENT,
-    "GRU": _RECURRENT,
+    **{
+        f"SeparableConv{rank}D": _convolution(
+            rank, PADDING, depth_multiplier=whole(1, 64), **of_weights("depthwise", "pointwise")
+        )
+        for rank in (1, 2)
+    },
+    **{f"MaxPooling{rank}D": _pooling(rank) for rank in (1, 2)},
+    **{f"AveragePooling{rank}D": _pooling(rank, "pool_size") for rank in (1, 2)},
+    **{
+        f"Global{how}Pooling{rank}D": _layer(keepdims=FLAG, **_CHANNELS_LAST)
+        for how in ("Max", "Average")
+        for rank in (1, 2)
+    },
+    "LSTM": _recurrent(unit_forget_bias=FLAG),
+    "GRU": _recurrent(reset_after=FLAG),
 }
-
-
-def spec_schema(layers: dict[str, Schema]) -> Schema:
-    """The schema of `{"class_name": ..., "config": {...}}` for an allow-list."""
-    return _arguments("class_name", class_name=one_of(*layers), config={"type": "object"}) | {
-        "allOf": [
-            {
-                "if": {"properties": {"class_name": {"const": name}}, "required": ["class_name"]},
-                "then": {"properties": {"config": config}, "required": ["config"] * bool(config["required"])},
-            }
-            for name, config in layers.items()
-        ]
-    }
-
 
 MERGE = spec_schema(MERGE_LAYERS)
 LAYER = spec_schema(LAYERS)
@@ -103,10 +155,13 @@ def make_layer(spec: LayerSpec) -> Layer:
     import keras
 
     name, config = spec["class_name"], spec.get("config", {})
-    arguments = (LAYERS | MERGE_LAYERS)[name]["properties"]
-    if unexpected := config.keys() - arguments.keys():
-        raise ValueError(f"{name} does not take {sorted(unexpected)}; it takes {list(arguments)}")
-    return getattr(keras.layers, name)(**config)
+    allowed = (LAYERS | MERGE_LAYERS)[name]["properties"]
+    if unexpected := config.keys() - allowed.keys():
+        raise ValueError(f"{name} does not take {sorted(unexpected)}; it takes {list(allowed)}")
+    given = {key: built(key, value) for key, value in config.items() if not allowed[key].get("readOnly")}
+    if name == "BatchNormalization" and isinstance(given.get("axis"), list):  # As Keras 2 writes it.
+        (given["axis"],) = given["axis"]
+    return getattr(keras.layers, name)(**given)
 
 
 def through(x: Tensor, layers: Iterable[Layer]) -> Tensor:

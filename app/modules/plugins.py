@@ -34,8 +34,9 @@ def discover() -> dict[str, type[ModuleType]]:
         try:
             for module_type in types_in(loader()):
                 if module_type.name in BUILT_IN | found:
-                    raise ValueError(f"there already is a module type called {module_type.name}")
-                found[module_type.name] = module_type
+                    log.error("module type not loaded", source=source, name_taken=module_type.name)
+                else:
+                    found[module_type.name] = module_type
         except (Exception, SystemExit):
             log.exception("module type not loaded", source=source)
     return found
@@ -67,6 +68,13 @@ def types_in(source: Any) -> list[type[ModuleType]]:
         complete(description.genes or {}, {}, f"{description.name}.genes")
         as_json(description.model_dump(mode="json"))
     return types
+
+
+def origin(module_type: type[ModuleType]) -> str:
+    """What tells one class, loaded twice, from two of one name."""
+    written = getattr(module_type, "source", module_type)
+    written = written if inspect.isclass(written) else module_type
+    return f"{Path(inspect.getfile(written)).resolve()}:{written.__qualname__}"
 
 
 def _is_type(candidate: Any) -> bool:

@@ -38,6 +38,7 @@ PADDING = one_of("valid", "same")
 ACTIVATION = one_of(
     *("linear", "relu", "relu6", "leaky_relu", "elu", "selu", "gelu", "silu", "swish", "mish"),
     *("tanh", "sigmoid", "hard_sigmoid", "softmax", "softplus", "softsign", "exponential"),
+    *("hard_silu", "hard_swish", "log_softmax"),
 )
 INITIALIZER = one_of(
     *("glorot_uniform", "glorot_normal", "he_uniform", "he_normal", "lecun_uniform", "lecun_normal"),

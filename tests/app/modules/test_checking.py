@@ -1,4 +1,6 @@
 import os
+import random
+from itertools import islice
 
 import keras
 import pytest
@@ -54,6 +56,30 @@ def test_a_flaw_fails_its_check_and_is_named(methods, check, expected):
     with pytest.raises(Exception) as raised:
         finding()
     assert expected in str(raised.value)
+
+
+class Paired(LeakyDense):
+    def __init__(self, *arguments, kernel=None, **genes):
+        self.kernel = kernel or (random.choice([1, 3]), random.choice([3, 5]))
+        super().__init__(*arguments, **genes)
+
+    def serialize(self):
+        return super().serialize() | {"kernel": self.kernel}
+
+
+@pytest.mark.parametrize(
+    ("domain", "verdict"),
+    [
+        ({"min": 1, "max": 5, "step": 2}, "ok"),
+        ([1, 3, 5], "ok"),
+        ({"min": [1, 3], "max": [3, 5]}, "ok"),
+        ({"min": 1, "max": 3}, "failed"),
+        ([[1, 3], [3, 5]], "failed"),
+    ],
+)
+def test_each_item_of_a_pair_is_held_to_the_genes_domain(domain, verdict):
+    findings = islice(Trial(Paired.as_module_type()(CONFIG | {"kernel": domain})).findings(), 5)
+    assert [each.verdict for each in findings] == ["ok", "ok", "ok", verdict, "ok"]
 
 
 def test_a_build_that_fails_for_some_values_is_reported_with_them():
