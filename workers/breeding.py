@@ -58,11 +58,14 @@ def _queue(session: Session, job: Job, step: Step, finals: list[int], replays: s
         shared = {"deadline": step.deadline, "replays": replays}
         requests = [{"order": order.model_dump(), **shared} for order in step.orders]
         return tasks.add(session, "train", "train", job.id, requests)
-    if job.best:
+    if job.best is None:
+        error: str | None = history.commonest_failure(session, job.id)
+    elif (error := history.failure_since_resuming(session, job, step.search)) is None:
         return jobs.deliver(session, job, finals)
     job.stop_reason = "all_failed"
-    jobs.end(session, job, "failed", history.commonest_failure(session, job.id))
-    return []
+    jobs.end(session, job, "failed", error)
+    # A job that was resumed just after its cancellation may not have had its model built yet.
+    return jobs.deliver(session, job, []) if job.best and not job.model_id else []
 
 
 def fail(task: Task, failure: str, message: str) -> None:

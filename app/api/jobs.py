@@ -14,7 +14,7 @@ from app.api.problems import documented
 from app.api.waiting import poll
 from app.evolution.records import Form
 from app.search.config import Budget
-from app.store import files, jobs, tables
+from app.store import datasets, files, jobs, tables
 from app.store.database import reading, writing
 
 router = v1_router("jobs")
@@ -76,6 +76,7 @@ def resume_job(
     """Go on. A new `budget` counts from now; without one, a cancelled job finishes its old budget."""
     with writing() as session:
         job = jobs.get(session, owner, job_id, lock=True)
+        datasets.check_kept(session, job)
         after_reply.add_task(
             broker.announce, "control", jobs.resume(session, job, request.budget if request else None)
         )

@@ -15,7 +15,7 @@ from app.evolution.records import Form
 from app.evolution.state import Genome
 from app.search.config import Budget, JobConfig, Start
 from app.search.records import Search
-from app.store import jobs, tables
+from app.store import datasets, jobs, tables
 from app.store.database import writing
 
 router = v1_router("jobs")
@@ -68,6 +68,7 @@ def _copy(source: tables.Job, purpose: str) -> tables.Job:
 
 
 def _submit(session: Session, job: tables.Job, response: Response, after_reply: BackgroundTasks) -> Job:
+    datasets.check_kept(session, job)
     after_reply.add_task(broker.announce, "control", enqueue(session, job))
     session.refresh(job)
     response.headers["Location"] = f"/v1/jobs/{job.id}"

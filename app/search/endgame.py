@@ -8,7 +8,7 @@ from statistics import fmean
 
 from app.search import ensembles
 from app.search.config import JobConfig
-from app.search.records import Entrant, Situation
+from app.search.records import Entrant, Situation, Sole
 from app.search.schedule import PROMOTION_FACTOR, Allotment, last_training_ends
 
 MOST_GROWTH = 8
@@ -76,6 +76,15 @@ class Endgame:
         kept = [design for design in self._designs if design.number in self.situation.errors]
         sources = {design.number: design.best.order for design in kept if self._length_pays}
         return [replace(each, inherits=sources.pop(each.candidate, None)) for each in self._allotments()]
+
+    def longer(self, sole: Sole) -> list[Allotment]:
+        """One more training of a job's only network: from its latest weights, for twice its most epochs."""
+        epochs, seconds = math.ceil(2 * sole.most_epochs), None
+        if total := self.situation.budget.seconds:
+            epochs = max(epochs, self._epochs_to_fill(self._champion))
+            if (seconds := last_training_ends(total) - self.situation.spent.seconds) <= 0:
+                return []
+        return [Allotment(self._champion.number, epochs, seconds, sole.latest_weights)]
 
     def _allotments(self) -> list[Allotment]:
         if (total := self.situation.budget.seconds) is None:

@@ -11,7 +11,7 @@ from app.evolution.state import Genome
 from app.search import metrics, pareto, schedule
 from app.search.config import JobConfig, Start
 from app.search.endgame import Endgame
-from app.search.records import Entrant, Order, Reading, Search, Situation, Stage, Step
+from app.search.records import Entrant, Order, Reading, Search, Situation, Sole, Stage, Step
 from app.search.schedule import Allotment
 
 HOPELESS_GENERATIONS = 3
@@ -55,16 +55,23 @@ class Planner:
             return self._next_generation(search.replace(phase="closed", orders=[]))
         if search.phase == "final":
             return Step(search.replace(phase="closed", orders=[]))
-        if self.situation.unfinished and not self._out_of_time(search):
-            return Step(search, self.situation.unfinished, self._deadline(search))
+        if (unfinished := self._unfinished(search)) and not self._out_of_time(search):
+            return Step(search, unfinished, self._deadline(search))
         if search.phase == "screening" and (promoted := self._promoted(search)):
             return self._order(search, "promotion", promoted, self._deadline(search))
         return self._close(search)
 
+    @property
+    def _candidates_left(self) -> int | None:
+        limit = self.situation.budget.candidates
+        return limit and max(0, limit - self.situation.spent.candidates)
+
+    def _unfinished(self, search: Search) -> list[Order]:
+        """A new budget may afford only some of the candidates that a cancellation left untrained."""
+        return self.situation.unfinished[: self._candidates_left if search.phase == "screening" else None]
+
     def _open(self, search: Search, most: int | None = None) -> Step:
-        genomes = codeepneat.ask(self.rules, search.evolution)[:most]
-        if limit := self.situation.budget.candidates:
-            genomes = genomes[: limit - self.situation.spent.candidates]
+        genomes = codeepneat.ask(self.rules, search.evolution)[:most][: self._candidates_left]
         candidates = dict(enumerate(genomes, search.last_candidate + 1))
         search = search.replace(entrants=list(candidates), last_candidate=max(candidates))
         members = [self._training(number, 1) for number in candidates]
@@ -111,10 +118,21 @@ class Planner:
         return replace(step, closed=credited)
 
     def _next_generation(self, search: Search) -> Step:
+        if sole := self.situation.sole:
+            return self._go_on_alone(search, sole)
         if reason := self._stop_reason(search):
             return self._finish(search, reason)
         advance = founders.redraw if self.config.strategy == "random" else codeepneat.breed
         return self._open(search.replace(evolution=advance(self.rules, search.evolution)))
+
+    def _go_on_alone(self, search: Search, sole: Sole) -> Step:
+        """A job of one given network never breeds. A further budget trains it longer, or tries it again."""
+        reason = self._stop_reason(search)
+        if self.situation.spent.candidates or reason == "target_fitness":
+            return self._finish(search, reason or "generations")
+        if not self.situation.leaders:
+            return self._finish(search, reason) if reason else self._open(search, most=1)
+        return self._final(search, self._endgame.longer(sole), reason or "generations")
 
     def _finish(self, search: Search, reason: str) -> Step:
         """Classic candidates were trained in full, and one that met the target is delivered as it is."""
@@ -125,8 +143,12 @@ class Planner:
             contenders, deadline = self._endgame.playoff(total)
             if contenders:
                 return self._order(search.replace(playoff_due=False), "playoff", contenders, deadline)
-        if not (members := self._endgame.final()):
+        return self._final(search, self._endgame.final(), reason)
+
+    def _final(self, search: Search, members: list[Allotment], reason: str) -> Step:
+        if not members:
             return Step(search, stop_reason=reason)
+        total = self.situation.budget.seconds
         step = self._order(search, "final", members, total and schedule.last_training_ends(total))
         return replace(step, stop_reason=reason)
 

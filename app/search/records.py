@@ -37,6 +37,13 @@ class Reading(Record):
     slots: int
 
 
+class Tally(Record):
+    """How many trainings a job has carried out."""
+
+    succeeded: int
+    failed: int
+
+
 class Search(Record):
     """A job's whole stored state."""
 
@@ -53,6 +60,7 @@ class Search(Record):
     last_order: int = 0
     readings: dict[int, Reading] | None = {}
     """Of each decision, by the last order before it. None once a resumption has changed the job's course."""
+    before_resuming: Tally | None = None
 
     @property
     def resumed(self) -> bool:
@@ -62,9 +70,9 @@ class Search(Record):
     def finals(self) -> list[int]:
         return [order.number for order in self.orders if order.stage == "final"]
 
-    def reopened(self) -> Self:
+    def reopened(self, tally: Tally | None = None) -> Self:
         """For a job that is resumed."""
-        search = self.replace(readings=None, playoff_due=True)
+        search = self.replace(readings=None, playoff_due=True, before_resuming=tally)
         return search.replace(phase="closed", orders=[]) if self.phase in ("playoff", "final") else search
 
 
@@ -120,6 +128,15 @@ class Spent:
 
 
 @dataclass(frozen=True)
+class Sole:
+    """How far a job has got that trains one given network. Its final trainings count too."""
+
+    most_epochs: float = 0.0
+    latest_weights: int | None = None
+    """The last order whose weights are still kept."""
+
+
+@dataclass(frozen=True)
 class Situation:
     budget: Budget
     spent: Spent
@@ -132,6 +149,8 @@ class Situation:
     """Of the best few candidates, on each validation row."""
     favoured: list[Entrant] = field(default_factory=list)
     """Who may enter the playoff without leading: the first designs, and the Pareto front if size counts."""
+    sole: Sole | None = None
+    """None in a job that evolves."""
 
 
 @dataclass

@@ -27,6 +27,17 @@ def profile(session: Session, owner: str, dataset: str) -> Profile:
     return Profile.model_validate(stored)
 
 
+def check_kept(session: Session, job: Job) -> None:
+    """Before training goes on from `job`. In a writing session, the data then stays until the commit."""
+    try:
+        profile(session, job.owner, job.dataset)
+    except Invalid:
+        raise Conflict(
+            f"The job's upload, {job.dataset}, was deleted, so nothing more can be trained on it. "
+            "Upload the data again and start a new job. This job's models still work."
+        ) from None
+
+
 def load(dataset: str, profile: Profile) -> Data:
     if dataset in builtin.PROFILES:
         return builtin.load(dataset)

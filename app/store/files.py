@@ -17,7 +17,7 @@ import numpy as np
 from fsspec.implementations.local import LocalFileSystem
 
 from app.datasets.profile import Array
-from app.errors import Unavailable
+from app.errors import Conflict, Unavailable
 from app.settings import MEGABYTE, settings
 
 SECONDS_TO_OPEN = 60
@@ -25,6 +25,14 @@ SECONDS_TO_OPEN = 60
 
 class StorageError(Unavailable):
     """Storage is full or out of reach. The work can be tried again."""
+
+
+class Missing(Conflict, FileNotFoundError):
+    """Storage answers, but lacks the file. Unlike the system's error, this one names no path."""
+
+    def __init__(self, key: str) -> None:
+        kept = "model" if "/models/" in key else "upload" if key.startswith("datasets/") else "weights"
+        super().__init__(f"The file of the job's {kept} is missing from the service's storage.")
 
 
 @cache
@@ -51,8 +59,10 @@ def _storage(key: str, *, may_be_missing: bool = False) -> Iterator[tuple[Any, s
     try:
         yield filesystem, f"{root}/{key}"
     except Exception as error:  # Each fsspec backend has errors of its own.
-        if isinstance(error, StorageError) or (may_be_missing and isinstance(error, FileNotFoundError)):
+        if isinstance(error, StorageError):
             raise
+        if may_be_missing and isinstance(error, FileNotFoundError):
+            raise Missing(key) from error
         cause = getattr(error, "strerror", None) or type(error).__name__
         raise StorageError(f"Storage failed: {cause}.") from error
 
@@ -85,6 +95,7 @@ def local(key: str) -> Path:
     """A path on this machine, for reading only. Open it soon: a cached copy may be dropped later."""
     with _storage(key, may_be_missing=True) as (filesystem, path):
         if isinstance(filesystem, LocalFileSystem):
+            Path(path).open("rb").close()  # Else the caller meets the system's error, with the path in it.
             return Path(path)
         cached = _cache() / key
         try:

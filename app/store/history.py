@@ -14,7 +14,7 @@ from app.evolution.selection import mean_fitness
 from app.evolution.state import Genome, Population, State
 from app.search import metrics
 from app.search.config import Budget
-from app.search.records import Entrant, Search, Situation, Step, Trial, digest
+from app.search.records import Entrant, Search, Situation, Sole, Step, Trial, digest
 from app.store import evaluations, jobs, slots
 from app.store.database import now
 from app.store.tables import Candidate, Evaluation, Generation, Job, Json, Member
@@ -49,6 +49,17 @@ def situation(session: Session, job: Job, search: Search | None) -> Situation:
         unfinished=[order for order in orders if order.number not in done],
         errors=_errors(session, job.id),
         favoured=_entrants(session, job.id, session.scalars(favoured).all()),
+        sole=_sole(session, job) if job.start.get("genome") else None,
+    )
+
+
+def _sole(session: Session, job: Job) -> Sole:
+    if job.best is None:
+        return Sole()
+    trained = (Evaluation.job_id == job.id, Evaluation.candidate == job.best["number"])
+    return Sole(
+        session.scalar(select(func.max(Evaluation.epochs)).where(*trained)) or 0.0,
+        session.scalar(select(func.max(Evaluation.number)).where(*trained, Evaluation.weights > "")),
     )
 
 
@@ -206,6 +217,21 @@ def _species(state: State, sign: int) -> list[Json]:
         for kind, population in _populations(state).items()
         for number, species in population.species.items()
     ]
+
+
+def failure_since_resuming(session: Session, job: Job, search: Search) -> str | None:
+    """What to tell the user, if trainings have failed since the job was resumed and none has succeeded."""
+    if (before := search.before_resuming) is None:
+        return None
+    tally = jobs.tally(session, job)
+    if tally.succeeded > before.succeeded or tally.failed == before.failed:
+        return None
+    failures = select(Evaluation).where(Evaluation.job_id == job.id, Evaluation.failure.is_not(None))
+    last = session.scalars(failures.order_by(Evaluation.number.desc()).limit(1)).one()
+    return (
+        "Every training since the job was resumed failed, so it keeps the model from before. "
+        f"The last reason was {last.failure}: {last.error}"
+    )
 
 
 def commonest_failure(session: Session, job_id: str) -> str:

@@ -7,11 +7,11 @@ from sqlalchemy.orm import Session
 
 from app.errors import Conflict, NotFound, TooMany, quoted
 from app.search.config import Budget
-from app.search.records import Search, Spent
+from app.search.records import Search, Spent, Tally
 from app.settings import settings
 from app.store import tasks
 from app.store.database import now
-from app.store.tables import Candidate, Job, Task
+from app.store.tables import Candidate, Evaluation, Job, Task
 
 OPEN = ("queued", "running")
 LONGEST_TICK = 3.0
@@ -118,12 +118,31 @@ def resume(session: Session, job: Job, budget: Budget | None) -> list[int]:
     if job.status in OPEN:
         raise Conflict(f"The job is still {job.status}.")
     check_room(session, job.owner)
-    if budget or job.status == "succeeded" or job.best is None:
-        job.spent_before = asdict(Spent(job.generation, job.evaluated, job.elapsed))
+    search = Search.model_validate(job.search) if job.search else None
+    if budget or job.status == "succeeded" or job.stop_reason == "all_failed" or job.best is None:
+        generations = job.generation + bool(search and _screened_but_open(session, job, search))
+        job.spent_before = asdict(Spent(generations, job.evaluated, job.elapsed))
     if budget:
         job.budget = budget.bounded().model_dump()
-    if job.search:
-        job.search = Search.model_validate(job.search).reopened().model_dump(mode="json")
+    if search:
+        job.search = search.reopened(tally(session, job)).model_dump(mode="json")
     session.execute(delete(Task).where(Task.job_id == job.id))
     job.status, job.stage, job.stop_reason, job.error, job.finished_at = "queued", None, None, None, None
     return advance(session, job)
+
+
+def _screened_but_open(session: Session, job: Job, search: Search) -> bool:
+    """Closing such a generation tries no candidate, so it belongs to the budget before."""
+    if search.phase != "screening":
+        return search.phase == "promotion"
+    current = select(func.count()).where(Candidate.job_id == job.id, Candidate.generation == job.generation)
+    return not session.scalar(current.where(Candidate.status == "cancelled"))
+
+
+def tally(session: Session, job: Job) -> Tally:
+    own = Evaluation.job_id == job.id
+    # A twin is given a copy of an earlier outcome, down to its seconds. That is no training.
+    trained = select(Evaluation.digest, Evaluation.stage, Evaluation.seconds).distinct()
+    succeeded = select(func.count()).select_from(trained.where(own, Evaluation.failure.is_(None)).subquery())
+    failed = select(func.count(Evaluation.failure)).where(own)
+    return Tally(succeeded=session.scalars(succeeded).one(), failed=session.scalars(failed).one())

@@ -74,10 +74,11 @@ def test_a_cancelled_job_keeps_its_best_and_resumes(service):
     service.wait(job_id, lambda job: job["best"])
     assert service.call("POST", f"/v1/jobs/{job_id}/cancel")["status"] == "cancelled"
     until(lambda: service.http.get(f"/v1/jobs/{job_id}/model").is_success)
-    before = service.job(job_id)["progress"]["generation"]
+    whole_generations = service.job(job_id)["progress"]["evaluated"] // 6
     service.call("POST", f"/v1/jobs/{job_id}/resume", json={"budget": {"generations": 1}})
     job = service.wait(job_id)
-    assert (job["status"], job["progress"]["generation"]) == ("succeeded", before + 1)
+    assert (job["status"], job["progress"]["generation"]) == ("succeeded", whole_generations + 1)
+    assert job["progress"]["evaluated"] == 6 * (whole_generations + 1)
 
 
 def test_failed_candidates_are_recorded_and_the_job_goes_on(embedded):
@@ -153,3 +154,12 @@ def test_a_member_of_the_pareto_front_is_trained_in_full(embedded):
     trained = embedded.wait(embedded.call("POST", path)["id"])
     assert (trained["result"]["members"], trained["result"]["parameters"]) == (1, front[0]["parameters"])
     assert trained["result"]["validation"] > front[0]["fitness"]
+
+    embedded.call("POST", f"/v1/jobs/{trained['id']}/resume")
+    longer = embedded.wait(trained["id"])
+    assert (longer["status"], longer["progress"]["evaluated"]) == ("succeeded", 1)
+    candidate = embedded.call("GET", f"/v1/jobs/{longer['id']}/candidates/{longer['best']['id']}")
+    first, second = (each["epochs"] for each in candidate["evaluations"] if each["stage"] == "final")
+    assert second > first
+    models = embedded.items(f"/v1/jobs/{longer['id']}/models")
+    assert [model["result"]["parameters"] for model in models] == [front[0]["parameters"]] * 2

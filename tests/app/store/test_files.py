@@ -38,6 +38,11 @@ def test_removing_a_folder_spares_one_whose_name_begins_alike(storage):
     assert files.local("jobs/10/a").read_bytes() == b"jobs/10/a"
 
 
+def test_a_missing_file_is_reported_without_its_path(storage):
+    with pytest.raises(files.Missing, match=r"^The file of the job's upload is missing[^/]*$"):
+        files.arrays(files.dataset_key("lost"))
+
+
 def test_a_write_that_fails_leaves_nothing(home):
     class Failing(io.RawIOBase):
         def read(self, size):
