@@ -78,7 +78,8 @@ class Job(BaseModel):
     budget: Budget
     progress: Progress
     best: Best | None
-    result: Result | None
+    model_id: str | None = Field(description="The current model: of those delivered, the best on validation.")
+    result: Result | None = Field(description="Of the current model.")
     config: dict[str, Any]
     notes: list[str]
     created_at: datetime

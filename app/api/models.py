@@ -1,19 +1,25 @@
-"""A job's delivered model: downloads, its description, and predictions."""
+"""A job's delivered models: their list, downloads, descriptions and predictions."""
 
 import time
+from datetime import datetime
 from functools import partial
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
+from fastapi import Query
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 from pydantic import BaseModel, ConfigDict, Field
+from sqlalchemy import select
+from sqlalchemy.orm import defer
 
 from app import broker
 from app.api.guard import Owner, v1_router
+from app.api.job_view import Result
+from app.api.paging import DEFAULT_LIMIT, IdCursor, Limit, Page, page
 from app.api.problems import documented
 from app.api.waiting import poll
 from app.datasets.profile import Label
-from app.errors import Conflict, NotFound, Problem, Unavailable
+from app.errors import Conflict, NotFound, Problem, Unavailable, quoted
 from app.evolution.records import Form
 from app.store import files, jobs, operations, slots, tables
 from app.store.database import reading, writing
@@ -27,6 +33,14 @@ SECONDS_FOR_AN_ANSWER = 600
 SUFFIXES = {"keras": "keras", "savedmodel": "savedmodel.zip", "onnx": "onnx"}
 
 Format = Literal["keras", "savedmodel", "onnx"]
+ModelId = Annotated[str | None, Query(description="The id of one of the job's models. Default: the current.")]
+
+
+class Model(BaseModel):
+    id: str
+    created_at: datetime
+    current: bool = Field(description="Whether this is the model that the job's `model_id` names.")
+    result: Result
 
 
 class PredictionRequest(Form):
@@ -52,10 +66,31 @@ class Predictions(BaseModel):
     warnings: list[InputWarning] = Field([], description="Values unlike those that the model learnt from.")
 
 
+@router.get("/jobs/{job_id}/models")
+def list_models(
+    job_id: str, owner: Owner, cursor: IdCursor = None, limit: Limit = DEFAULT_LIMIT
+) -> Page[Model]:
+    """Every model that the job has delivered, newest first."""
+    query = select(tables.Model).where(tables.Model.job_id == job_id).order_by(tables.Model.id.desc())
+    if cursor:
+        query = query.where(tables.Model.id < cursor)
+    with reading() as session:
+        current = jobs.get(session, owner, job_id).model_id
+        rows = session.scalars(query.options(defer(tables.Model.description)).limit(limit + 1)).all()
+        return page(rows, limit, partial(_view, current), lambda row: row.id)
+
+
+def _view(current: str | None, row: tables.Model) -> Model:
+    fields = {"id": row.id, "created_at": row.created_at, "current": row.id == current, "result": row.result}
+    return Model.model_validate(fields)
+
+
 @router.get("/jobs/{job_id}/model", response_class=FileResponse, responses=documented(503))
-async def download_model(job_id: str, owner: Owner, format: Format = "keras") -> FileResponse:
+async def download_model(
+    job_id: str, owner: Owner, format: Format = "keras", model: ModelId = None
+) -> FileResponse:
     """The first request for `savedmodel` (a zip archive) or `onnx` waits for a worker to export it."""
-    model_id = await _delivered_model(job_id, owner)
+    model_id = await _delivered_model(job_id, owner, model)
     key = files.model_key(job_id, model_id, f"model.{SUFFIXES[format]}")
     if format != "keras" and not await run_in_threadpool(files.exists, key):
         await _ask_a_worker(owner, "export", {"model": model_id, "format": format, "key": key})
@@ -64,20 +99,24 @@ async def download_model(job_id: str, owner: Owner, format: Format = "keras") ->
 
 
 @router.get("/jobs/{job_id}/model/description")
-async def describe_model(job_id: str, owner: Owner) -> dict[str, Any]:
+async def describe_model(job_id: str, owner: Owner, model: ModelId = None) -> dict[str, Any]:
     """The model's inputs, labels and output. Every download holds the same."""
-    return await run_in_threadpool(_description, await _delivered_model(job_id, owner))
+    return await run_in_threadpool(_description, await _delivered_model(job_id, owner, model))
 
 
 @router.post("/jobs/{job_id}/predict", responses=documented(503))
-async def predict(job_id: str, request: PredictionRequest, owner: Owner) -> Predictions:
+async def predict(
+    job_id: str, request: PredictionRequest, owner: Owner, model: ModelId = None
+) -> Predictions:
     """A table's row needs the columns that the model uses, in any order. Others are ignored."""
-    model_id = await _delivered_model(job_id, owner)
+    model_id = await _delivered_model(job_id, owner, model)
     return Predictions(**await _ask_a_worker(owner, "predict", {"model": model_id, "inputs": request.inputs}))
 
 
-async def _delivered_model(job_id: str, owner: str) -> str:
-    """The model's id. Waits for a model that is being put together just now."""
+async def _delivered_model(job_id: str, owner: str, named: str | None) -> str:
+    """The model's id. Unless one is named, waits for a model that is being put together just now."""
+    if named is not None:
+        return await run_in_threadpool(_own_model, job_id, owner, named)
     job = await poll(
         partial(_job, job_id, owner), lambda job: job.stage != "delivery", SECONDS_FOR_A_DELIVERY
     )
@@ -85,6 +124,14 @@ async def _delivered_model(job_id: str, owner: str) -> str:
         return job.model_id
     hint = " Wait for it to end, or cancel it to get the best so far." if job.status in jobs.OPEN else ""
     raise Conflict(f"The job has no model; its status is {job.status}.{hint}")
+
+
+def _own_model(job_id: str, owner: str, model_id: str) -> str:
+    with reading() as session:
+        job = jobs.get(session, owner, job_id)
+        if not session.scalar(select(tables.Model.id).filter_by(id=model_id, job_id=job.id)):
+            raise NotFound(f"Job {job.id} has no model {quoted(model_id)}.")
+    return model_id
 
 
 def _job(job_id: str, owner: str) -> tables.Job:

@@ -47,16 +47,19 @@ def list_jobs(
 @jobs.command()
 def show(job_id: JobId, as_json: AsJson = False) -> None:
     """Show a job's progress or result."""
+    from app.cli.client.models import mention_newer
+
     with connect() as api:
         job = api.job(job_id)
         if job["waiting"] and api.service.temporary and not as_json:
             job["waiting"] = f"No service is running it. Go on with: neatwork watch {job['id']} --out ."
-    (say_json if as_json else views.show_job)(job)
+        (say_json if as_json else views.show_job)(job)
+        mention_newer(api, job)
 
 
 @jobs.command()
 def delete(job_id: JobId, as_json: AsJson = False) -> None:
-    """Stop a job, and remove it with its history and its model."""
+    """Stop a job, and remove it with its history and its models."""
     with connect() as api:
         job = api.job(job_id)
         api.once("DELETE", f"/v1/jobs/{job['id']}")
@@ -87,11 +90,12 @@ def watch(job_id: JobId, saving: Saving, workers: TrainingSlots = None, as_json:
 @commands.command()
 def cancel(job_id: JobId, as_json: AsJson = False) -> None:
     """Stop a job. It keeps its best model so far, and can be resumed."""
-    from app.cli.client import attending
+    from app.cli.client import attending, models
 
     with connect() as api:
         job = api.call("POST", f"/v1/jobs/{api.job(job_id)['id']}/cancel")
-    attending.report(job, as_json)
+        attending.report(job, as_json)
+        models.mention_newer(api, job)
     attending.suggest_next_steps(job)
 
 

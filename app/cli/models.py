@@ -1,25 +1,38 @@
-"""The commands about a job's model."""
+"""The commands about a job's models."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from app.cli.client import connect
+from app.cli.client import connect, results
 from app.cli.client.options import AsJson, JobId, Notation, Saving, naming_options, with_option_groups
+from app.cli.client.terminal import say_json
 
 commands = typer.Typer()
+
+ModelId = Annotated[
+    str | None, typer.Option(metavar="ID", help="One that `neatwork models` lists. Default: the current one.")
+]
+
+
+@commands.command("models")
+def list_models(job_id: JobId, as_json: AsJson = False) -> None:
+    """List every model that a job has delivered, newest first."""
+    with connect() as api:
+        found = list(api.items(f"/v1/jobs/{api.job(job_id)['id']}/models"))
+    (say_json if as_json else results.list_models)(found)
 
 
 @commands.command()
 @with_option_groups
-def download(job_id: JobId, saving: Saving, as_json: AsJson = False) -> None:
+def download(job_id: JobId, saving: Saving, model: ModelId = None, as_json: AsJson = False) -> None:
     """Save a job's model. A cancelled job gives its best so far."""
-    from app.cli.client import attending, downloads, progress
+    from app.cli.client import attending, downloads, models
 
     where = downloads.destination(saving)
     with connect(workers=1) as api:
-        attending.save(api, progress.await_delivery(api, api.job(job_id)), where, as_json)
+        attending.save(api, models.job_with(api, job_id, model), where, as_json, model)
 
 
 @commands.command()
@@ -37,14 +50,16 @@ def predict(
     out: Annotated[
         Path | None, typer.Option("--out", "-o", help="A .csv or .json file. Default: standard output.")
     ] = None,
+    model: ModelId = None,
     as_json: AsJson = False,
 ) -> None:
     """Predict with a job's model: a label and its probabilities, or a number, for each row or image."""
-    from app.cli.client import predictions, progress
+    from app.cli.client import models, predictions
 
     predictions.check(files, out)
     options = predictions.read_options(notation)
     with connect(["serve"], workers=1) as api, naming_options():
-        job = progress.await_delivery(api, api.job(job_id))
-        found = predictions.predict(api, job["id"], files, options, keep or [])
+        job = models.job_with(api, job_id, model)
+        found = predictions.predict(api, job, files, options, keep or [])
     predictions.write(found, out, as_json or bool(out and out.suffix.lower() == ".json"))
+    predictions.warn(found)

@@ -12,6 +12,7 @@ from app.cli.client import Json, views
 from app.cli.client.api import Api
 from app.cli.client.downloads import Destination, download
 from app.cli.client.exits import Exit
+from app.cli.client.models import mention_newer
 from app.cli.client.progress import OPEN, follow
 from app.cli.client.terminal import err, say_json, tell
 from app.errors import Conflict, Invalid, Problem
@@ -99,14 +100,18 @@ def conclude(api: Api, job: Json, where: Destination | None, as_json: bool) -> N
         save(api, job, where, as_json)
         return
     report(job, as_json)
+    mention_newer(api, job)
     if job["status"] == "cancelled":
         suggest_next_steps(job, where)
     raise typer.Exit(EXITS.get(job["status"], 0))
 
 
-def save(api: Api, job: Json, where: Destination, as_json: bool) -> None:
+def save(api: Api, job: Json, where: Destination, as_json: bool, model: str | None = None) -> None:
+    """`model` is the id that the user asked for, if any."""
     if not as_json:
         views.show_job(job)
+    if model is None:
+        mention_newer(api, job)
     try:
         path: Path = download(api, job, where)
     except (Problem, OSError, KeyboardInterrupt):
@@ -116,7 +121,7 @@ def save(api: Api, job: Json, where: Destination, as_json: bool) -> None:
     if as_json:
         say_json(job | {"model_file": str(path.absolute())})
     else:
-        views.show_saved(job, path, where.format)
+        views.show_saved(job, path, where.format, model)
 
 
 def report(job: Json, as_json: bool) -> None:

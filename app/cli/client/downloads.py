@@ -14,7 +14,7 @@ import httpx
 
 from app.cli.client import Json
 from app.cli.client.api import PATIENT, Api
-from app.cli.client.options import Saving
+from app.cli.client.options import Saving, given
 from app.cli.client.progress import bar
 from app.errors import Invalid
 
@@ -98,7 +98,6 @@ def download(api: Api, job: Json, where: Destination) -> Path:
                     progress.advance(task, file.write(chunk))
 
         route = f"/v1/jobs/{job['id']}/model"
-        api.persist(
-            partial(api.send, "GET", route, receive, params={"format": where.format}, timeout=PATIENT)
-        )
+        query = given(format=where.format, model=job["model_id"])
+        api.persist(partial(api.send, "GET", route, receive, params=query, timeout=PATIENT))
     return path

@@ -137,7 +137,10 @@ class Search:
     config: Annotated[Path | None, _search("A job's settings in JSON, or a TFNE .cfg file.")] = None
     metric: Annotated[
         str | None,
-        _search("accuracy, balanced_accuracy, macro_f1, roc_auc, log_loss; r2, rmse, mae.", metavar="NAME"),
+        _search(
+            "accuracy, balanced_accuracy, macro_f1, roc_auc, average_precision, log_loss; r2, rmse, mae.",
+            metavar="NAME",
+        ),
     ] = None
     minimize: Annotated[
         Literal["parameters", "flops"] | None, _search("A second objective, for smaller networks.")

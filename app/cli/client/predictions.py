@@ -13,22 +13,24 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from app.cli.client import Json, views
+from app.cli.client import Json
 from app.cli.client.api import PATIENT, Api
 from app.cli.client.downloads import check_writable, replacing
 from app.cli.client.options import Notation, given
 from app.cli.client.progress import bar
 from app.cli.client.terminal import plain, tell
 from app.cli.client.uploads import as_file, check_readable, visible_files
+from app.cli.client.words import count
 from app.datasets import images
 from app.datasets.input_files import cells_from_file, inputs_from_file
 from app.datasets.inputs import parse_inputs
 from app.datasets.options import Options
 from app.datasets.profile import Profile
-from app.errors import Invalid, Problem, TooLarge
+from app.errors import Invalid, Problem, TooLarge, quoted
 
 BATCH_BYTES = 2_000_000
 BATCH_ROWS = 5000
+MOST_EXAMPLES = 5
 FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@]")
 NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
@@ -41,6 +43,18 @@ class Predictions:
     files: list[str] = field(default_factory=list)
     """Where each input came from, if there are several files."""
     kept: dict[str, list[str]] = field(default_factory=dict)
+    warnings: list[Json] = field(default_factory=list)
+    """One for each column and kind, over all batches."""
+
+    def add(self, reply: Json) -> None:
+        self.predictions += reply["predictions"]
+        self.probabilities += reply.get("probabilities") or []
+        merged = {(each["column"], each["kind"]): each for each in self.warnings}
+        for each in reply["warnings"]:
+            total = merged.setdefault((each["column"], each["kind"]), each | {"count": 0})
+            total["count"] += each["count"]
+            total["examples"] = list(dict.fromkeys(total["examples"] + each["examples"]))[:MOST_EXAMPLES]
+        self.warnings = list(merged.values())
 
 
 def check(files: Sequence[Path], out: Path | None) -> None:
@@ -54,8 +68,8 @@ def check(files: Sequence[Path], out: Path | None) -> None:
         check_writable(out)
 
 
-def predict(api: Api, job_id: str, files: Sequence[Path], options: Options, keep: list[str]) -> Predictions:
-    description = api.call("GET", f"/v1/jobs/{job_id}/model/description", timeout=PATIENT)
+def predict(api: Api, job: Json, files: Sequence[Path], options: Options, keep: list[str]) -> Predictions:
+    description = _call(api, job, "GET", "model/description")
     profile = Profile.model_validate(description["profile"])
     found = Predictions(profile.labels)
     sources = [each for path in files for each in _expanded(path, profile)]
@@ -77,9 +91,8 @@ def predict(api: Api, job_id: str, files: Sequence[Path], options: Options, keep
     with bar() as progress:
         task = progress.add_task("Predicting", total=None)
         for batch in batches(inputs()):
-            for reply in _ask(api, job_id, batch, len(found.predictions)):
-                found.predictions += reply["predictions"]
-                found.probabilities += reply.get("probabilities") or []
+            for reply in _ask(api, job, batch, len(found.predictions)):
+                found.add(reply)
             progress.update(task, completed=len(found.predictions))
     if not origins:
         raise Invalid("It holds nothing to predict.", str(files[0]))
@@ -139,12 +152,18 @@ def batches(inputs: Iterable[Any]) -> Iterator[list[Any]]:
         yield batch
 
 
-def _ask(api: Api, job_id: str, batch: list[Any], done: int) -> list[Json]:
+def _call(api: Api, job: Json, method: str, route: str, body: Json | None = None) -> Json:
+    """The model is named, as a job that is running could deliver another between two batches."""
+    query = given(model=job["model_id"])
+    return api.call(method, f"/v1/jobs/{job['id']}/{route}", body, params=query, timeout=PATIENT)
+
+
+def _ask(api: Api, job: Json, batch: list[Any], done: int) -> list[Json]:
     try:
-        return [api.call("POST", f"/v1/jobs/{job_id}/predict", {"inputs": batch}, timeout=PATIENT)]
+        return [_call(api, job, "POST", "predict", {"inputs": batch})]
     except Problem as problem:
         if problem.status == TooLarge.status and (half := len(batch) // 2):  # The operator set a lower limit.
-            return _ask(api, job_id, batch[:half], done) + _ask(api, job_id, batch[half:], done + half)
+            return _ask(api, job, batch[:half], done) + _ask(api, job, batch[half:], done + half)
         if problem.status == Invalid.status and done:
             raise Invalid(f"{problem} (Counted after the first {done:,} inputs.)") from problem
         raise
@@ -155,7 +174,7 @@ def write(found: Predictions, out: Path | None, as_json: bool) -> None:
     if out:
         with replacing(out) as file:
             file.write(text.encode(errors="backslashreplace"))
-        tell(f"Wrote {views.count(len(found.predictions), 'prediction')} to {plain(out)}")
+        tell(f"Wrote {count(len(found.predictions), 'prediction')} to {plain(out)}")
     elif sys.stdout.isatty():
         print(*map(plain, text.splitlines()), sep="\n")
     else:
@@ -163,8 +182,16 @@ def write(found: Predictions, out: Path | None, as_json: bool) -> None:
         sys.stdout.flush()
 
 
+def warn(found: Predictions) -> None:
+    for each in found.warnings:
+        examples = f", such as {', '.join(map(quoted, each['examples']))}" if each["examples"] else ""
+        share = f"{each['count']:,} of {count(len(found.predictions), 'input')}"
+        tell(plain(f"Warning: {each['column']}, in {share}{examples}: {each['message']}"), "yellow")
+
+
 def _json(found: Predictions) -> str:
-    return json.dumps({name: values for name, values in vars(found).items() if values}) + "\n"
+    filled = {name: values for name, values in vars(found).items() if values}
+    return json.dumps(filled | {"warnings": found.warnings}) + "\n"
 
 
 def csv_text(found: Predictions) -> str:

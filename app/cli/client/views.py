@@ -1,14 +1,16 @@
 """Data sets and jobs in words."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 
 from rich.console import Console
 
 from app.cli.client import Json
 from app.cli.client.options import with_option_names
+from app.cli.client.results import show_result
 from app.cli.client.terminal import out, plain, say, say_table
+from app.cli.client.words import count, local_time, score
 
 MOST_CLASSES = 12
 BRIEF_COLUMNS = 25
@@ -20,20 +22,6 @@ STOP_REASONS = {
 }
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def score(value: float | None) -> str:
-    if value is None:
-        return "-"
-    return f"{value:,.1f}" if abs(value) >= 1000 else f"{value:.4f}" if abs(value) >= 0.01 else f"{value:.3g}"
-
-
-def _local_time(timestamp: str) -> str:
-    return f"{datetime.fromisoformat(timestamp).astimezone():%Y-%m-%d %H:%M}"
-
-
 def _first(phrases: Sequence[str], most: int) -> str:
     rest = len(phrases) - most
     return plain(", ".join(phrases[:most]) + (f" and {rest:,} more" if rest > 0 else ""))
@@ -41,7 +29,7 @@ def _first(phrases: Sequence[str], most: int) -> str:
 
 def list_datasets(datasets: Sequence[Json]) -> None:
     rows = [
-        (d["id"], d["name"], d["kind"], d["task"], f"{d['rows']:,}", _local_time(d["created_at"]))
+        (d["id"], d["name"], d["kind"], d["task"], f"{d['rows']:,}", local_time(d["created_at"]))
         for d in datasets
     ]
     say_table(["Id", "Name", "Kind", "Task", "Rows", "Uploaded"], rows)
@@ -95,7 +83,7 @@ def show_notes(owner: Json, console: Console = out) -> None:
 
 def list_jobs(jobs: Sequence[Json]) -> None:
     rows = [
-        (job["id"], job["name"], job["status"], _headline_score(job), _local_time(job["created_at"]))
+        (job["id"], job["name"], job["status"], _headline_score(job), local_time(job["created_at"]))
         for job in jobs
     ]
     say_table(["Id", "Name", "Status", "Test score", "Created"], rows)
@@ -115,9 +103,21 @@ def standing(job: Json) -> str:
 
 
 def beats_guessing(result: Json) -> bool:
+    """By the worse end of the test score's interval. Results of release 0.1 have none."""
     from app.search.metrics import direction
 
-    return bool((result["test"] - result["baseline"]) * direction(result["metric"]) > 0)
+    ends = [result["test"], *(result.get("test_interval") or ())]
+    return all((end - result["baseline"]) * direction(result["metric"]) > 0 for end in ends)
+
+
+def _doubt(result: Json) -> str:
+    advice = "Check that the target is the right one, and that the inputs say something about it."
+    if beats_guessing(result | {"test_interval": None}):
+        return (
+            "This may be no better than guessing: the constant guess's score is within the interval. "
+            f"{advice} More rows would narrow the interval."
+        )
+    return f"This is no better than guessing. {advice}"
 
 
 def show_job(job: Json) -> None:
@@ -134,14 +134,10 @@ def show_job(job: Json) -> None:
     if job["best"]:
         say(f"Best validation {job['config']['metric']}: {score(job['best']['fitness'])}")
     if result := job["result"]:
-        say(
-            f"Test {result['metric']}: {score(result['test'])} on {count(result['test_rows'], 'row')}; "
-            f"a constant guess scores {score(result['baseline'])}",
-            "bold",
-        )
-        say(f"Model: {count(result['members'], 'network')}, {count(result['parameters'], 'parameter')}")
+        show_result(result)
+        show_split(result["split"])
         if not beats_guessing(result):
-            say("This is no better than guessing. Check the target, or resume the job for longer.", "yellow")
+            say(_doubt(result), "yellow")
     show_notes(job)
     if job["waiting"]:
         say(job["waiting"], "yellow")
@@ -149,7 +145,7 @@ def show_job(job: Json) -> None:
         say(f"Error: {job['error']}", "red")
 
 
-def show_saved(job: Json, path: Path, format: str) -> None:
+def show_saved(job: Json, path: Path, format: str, model: str | None = None) -> None:
     loading = {
         "keras": f"keras.saving.load_model({str(path)!r})",
         "onnx": f"onnxruntime.InferenceSession({str(path)!r})",
@@ -157,4 +153,4 @@ def show_saved(job: Json, path: Path, format: str) -> None:
     }
     say(f"Saved {plain(path)}", "bold green")
     say(f"  In Python:  {loading[format]}")
-    say(f"  From here:  neatwork predict {job['id']} FILE")
+    say(f"  From here:  neatwork predict {job['id']} FILE" + (f" --model {model}" if model else ""))

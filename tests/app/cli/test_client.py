@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from app.api.job_view import Job, Result
 from app.cli.client import downloads, predictions, uploads, views
 from app.cli.client.configs import job_request
 from app.cli.client.options import Budget, Saving, Search
@@ -88,6 +89,67 @@ def test_a_model_beats_guessing_in_its_metrics_direction():
     assert views.beats_guessing({"metric": "mae", "test": 1, "baseline": 2})
     assert not views.beats_guessing({"metric": "r2", "test": -1, "baseline": 0})
     assert not views.beats_guessing({"metric": "accuracy", "test": 0.9, "baseline": 0.9})
+
+
+def test_a_model_beats_guessing_only_if_its_whole_interval_does():
+    result = {"metric": "accuracy", "test": 0.6, "baseline": 0.5}
+    assert views.beats_guessing(result | {"test_interval": [0.51, 0.7]})
+    assert not views.beats_guessing(result | {"test_interval": [0.45, 0.7]})
+    assert not views.beats_guessing({"metric": "mae", "test": 1, "test_interval": [0.5, 2.1], "baseline": 2})
+
+
+def summary(capsys, **result):
+    old = {"metric": "accuracy", "validation": 0.9, "test": 0.8, "baseline": 0.5, "test_rows": 40}
+    old |= {"test_metrics": {}, "candidate": "c", "members": 1, "parameters": 5}
+    job = dict.fromkeys(Job.model_fields) | {"name": "n", "status": "succeeded", "notes": []}
+    job["progress"] = {"evaluated": 1, "failed": 0, "generation": 1, "seconds": 1}
+    views.show_job(job | {"result": Result(**old | result).model_dump()})
+    return capsys.readouterr().out
+
+
+def test_the_summary_says_what_the_score_holds_for(capsys):
+    assert "Test accuracy: 0.8000 on 40 rows; a constant guess scores 0.5000" in summary(capsys)
+    said = summary(
+        capsys,
+        model_validation=0.85,
+        test_interval=(0.7, 0.9),
+        test_new_groups=0.6,
+        split={"method": "random", "reason": "At random; see `group`.", "entity": "sto\nre"},
+        threshold=0.12,
+        confusion_matrix={"labels": ["fine", "fraud"], "counts": []},
+    )
+    assert "validation accuracy: 0.8500" in said
+    assert r"0.8000 (95% interval 0.7000 to 0.9000) on 40 rows with known values of sto\nre;" in said
+    assert r"on new values of sto\nre: 0.6000" in said
+    assert "predicts fraud where the probability of that is above 0.1200" in said
+    assert "Split: At random; see --group." in said
+    assert "guessing" not in said
+
+
+@pytest.mark.parametrize(("test", "verdict"), [(0.5, "is no better"), (0.6, "may be no better")])
+def test_guessing_is_not_blamed_on_a_short_search(capsys, test, verdict):
+    said = summary(capsys, test=test, test_interval=(0.4, 0.7))
+    assert f"This {verdict} than guessing" in said
+    assert "resume" not in said and "longer" not in said
+
+
+def test_warnings_are_summed_over_batches(capsys):
+    def warning(kind, count, *examples):
+        return {"column": "a\nb", "kind": kind, "count": count, "examples": list(examples), "message": "Odd."}
+
+    found = predictions.Predictions([])
+    found.add({"predictions": [1] * 5, "warnings": [warning("unseen", 2, "M")]})
+    found.add(
+        {"predictions": [1] * 5, "warnings": [warning("out_of_range", 1, 9), warning("unseen", 3, "F", "M")]}
+    )
+    predictions.write(found, None, as_json=True)
+    predictions.warn(found)
+    out, err = capsys.readouterr()
+    assert json.loads(out)["warnings"] == [warning("unseen", 5, "M", "F"), warning("out_of_range", 1, 9)]
+    assert err.splitlines() == [
+        r"Warning: a\nb, in 5 of 10 inputs, such as 'M', 'F': Odd.",
+        r"Warning: a\nb, in 1 of 10 inputs, such as 9: Odd.",
+    ]
 
 
 def test_batches_keep_every_input_in_order_and_stay_small():

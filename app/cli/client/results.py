@@ -1,0 +1,44 @@
+"""A job's models and their scores, in words."""
+
+from collections.abc import Sequence
+
+from app.cli.client import Json
+from app.cli.client.terminal import plain, say, say_table
+from app.cli.client.words import count, local_time, score
+
+
+def show_result(result: Json) -> None:
+    metric, interval = result["metric"], result["test_interval"]
+    entity = result["test_new_groups"] is not None and plain(result["split"]["entity"])
+    if result["model_validation"] is not None:
+        say(f"The model's validation {metric}: {score(result['model_validation'])}")
+    say(
+        f"Test {metric}: {score(result['test'])}"
+        + (f" (95% interval {score(interval[0])} to {score(interval[1])})" if interval else "")
+        + f" on {count(result['test_rows'], 'row')}"
+        + (f" with known values of {entity}" if entity else "")
+        + f"; a constant guess scores {score(result['baseline'])}",
+        "bold",
+    )
+    if entity:
+        say(f"Test {metric} on new values of {entity}: {score(result['test_new_groups'])}", "bold")
+    say(f"Model: {count(result['members'], 'network')}, {count(result['parameters'], 'parameter')}")
+    if result["threshold"] is not None:
+        matrix = result["confusion_matrix"]
+        label = plain(matrix["labels"][1]) if matrix else "the second label"
+        say(f"It predicts {label} where the probability of that is above {score(result['threshold'])}")
+
+
+def list_models(models: Sequence[Json]) -> None:
+    def row(model: Json) -> tuple[str, ...]:
+        result = model["result"]
+        return (
+            model["id"],
+            "yes" if model["current"] else "",
+            score(result["model_validation"]),
+            f"{result['metric']} {score(result['test'])}",
+            f"{result['parameters']:,}",
+            local_time(model["created_at"]),
+        )
+
+    say_table(["Id", "Current", "Validation", "Test score", "Parameters", "Created"], map(row, models))
