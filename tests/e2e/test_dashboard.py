@@ -12,7 +12,9 @@ import pytest
 from playwright.sync_api import expect
 from sklearn.datasets import load_iris
 
+from tests.app.cli.later_models import a_later_model
 from tests.support.browser import CHROMIUM, PATIENCE_MS, chromium, new_page, plotted, sign_in
+from tests.support.commands import TINY_SEARCH
 from tests.support.service import KEY, Service, until
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Debian's chromium")
@@ -60,6 +62,23 @@ def finished(embedded):
     request = {"dataset": "diabetes", "name": f"=1+1 {MARKUP}", "strategy": "classic", "metric": "rmse"}
     job = embedded.run(request | SMALL | {"population": population, "budget": {"generations": 2}})
     return SimpleNamespace(id=job["id"], name=job["name"], url=f"{embedded.url}/#/jobs/{job['id']}")
+
+
+@pytest.fixture(scope="module")
+def shifts_csv(tmp_path_factory):
+    """`late` follows from the time of day, and `fine` gives it away."""
+    labels = ["0,early"] * 12 + ["1,late"] * 12
+    rows = [f"s{n % 10},{n % 24}:{n % 60:02},{n * 7 % 50},{labels[n % 24]}" for n in range(240)]
+    path = tmp_path_factory.mktemp("shifts") / "shifts.csv"
+    path.write_text("\n".join(["store,start,load,fine,late", *rows]))
+    return path
+
+
+@pytest.fixture(scope="module")
+def shifts(embedded, shifts_csv):
+    return embedded.run(
+        TINY_SEARCH | {"dataset": embedded.upload(shifts_csv)["id"], "budget": {"candidates": 1}}
+    )
 
 
 def button(page, name):
@@ -125,6 +144,96 @@ def test_from_a_csv_to_a_model(page, embedded, iris_csv, tmp_path):
     confirm(page, "Cancel job")
     confirm(page, "Delete")
     expect(page.get_by_role("heading", name="Jobs")).to_be_visible()
+    assert page.errors == []
+
+
+def test_deleting_a_job_first_stops_the_reads_of_it(page, embedded):
+    job = embedded.run({"dataset": "iris", "budget": {"candidates": 1}} | TINY_SEARCH)
+    held, given_up = [], []
+    page.route("**/model/description*", lambda route: held.append(route))
+    page.route(f"**/v1/jobs/{job['id']}", lambda route: held.append(route))
+    page.on("requestfailed", lambda request: given_up.append(request))
+    page.goto(f"{embedded.url}/#/jobs/{job['id']}/result")
+    until(lambda: page.title() and held)
+    confirm(page, "Delete")
+    until(lambda: page.title() and len(held) == 2)
+    description, deletion = held
+    until(lambda: page.title() and description.request in given_up, seconds=20)
+
+    deletion.fulfill(status=503, json={"detail": "Not just now."})
+    expect(page.get_by_role("dialog")).to_contain_text("Not just now.")
+    until(lambda: page.title() and len(held) == 3, seconds=20)
+    held[2].continue_()
+    expect(page.get_by_role("region", name="Code that uses the model")).to_be_attached()
+
+
+def test_the_result_shows_each_model_and_what_its_score_holds_for(page, embedded, shifts):
+    split = {"method": "random", "reason": f"Because {MARKUP}.", "entity": "store"}
+    result = {"split": split, "test_interval": [0.1, 0.9], "test_new_groups": 0.0456, "threshold": 0.25}
+    with a_later_model(embedded, shifts, result, {"decision_weights": [1, 3]}) as later:
+        page.goto(f"{embedded.url}/#/jobs/{shifts['id']}/result")
+        expect(page.get_by_text("'fine' all but gives the target away")).to_be_visible()
+        expect(page.get_by_text("The newest model did no better")).to_be_visible()
+        code = page.get_by_role("region", name="Code that uses the model")
+        expect(code).not_to_contain_text("decision weights")
+
+        page.get_by_label("Model to show").select_option(later)
+        scores = page.get_by_role("region", name="Scores")
+        expect(scores.get_by_role("row", name="known values of store")).to_contain_text(
+            "0.1000 to 0.90000.1230"
+        )
+        expect(scores.get_by_role("row", name="new values of store")).to_contain_text("0.0456")
+        for phrase in (split["reason"], "above 0.2500", "no better than guessing"):
+            expect(scores).to_contain_text(phrase)
+        expect(code).to_contain_text("decision weights, [1, 3]")
+
+        page.get_by_label("store", exact=True).fill(MARKUP)
+        page.get_by_label("start", exact=True).fill("14:30")
+        button(page, "Predict").click()
+        expect(page.locator(".answer")).to_contain_text("LATE")
+        expect(page.get_by_role("region", name="Try a prediction").locator(".warning")).to_contain_text(
+            MARKUP
+        )
+    assert page.errors == []
+
+
+def test_the_code_gives_codes_and_values_in_two_parts(page):
+    inputs = [
+        {"name": "store", "column": "store", "dtype": "float64", "shape": [], "vocabulary": [17, 18]},
+        {"name": "stamp", "column": "stamp", "dtype": "float64", "shape": [2]},
+    ]
+    description = {"kind": "table", "inputs": inputs, "output": "value", "custom_layers": []}
+    write = "async (given) => (await import('./static/lib/snippets.js')).snippets('job', given).ONNX"
+    code, names = page.evaluate(write, description), {}
+    exec(re.sub(r".*(onnxruntime|model\.run).*", "", code), names)
+    assert {name: x.tolist() for name, x in names["inputs"].items()} == {"store": [17], "stamp": [[0, 0]]}
+    assert names["in_parts"]([2**30 + 1]).tolist() == [[2**30, 1]]
+
+
+def test_the_split_of_an_upload_is_shown_and_chosen(page, embedded, shifts_csv, tmp_path):
+    def stored():
+        expect(button(page, "Start the job")).to_be_enabled()
+        dataset = embedded.items("/v1/datasets")[0]
+        expect(page.get_by_text(dataset["split"]["reason"])).to_be_visible()
+        return dataset
+
+    page.goto(f"{embedded.url}/#/new")
+    page.get_by_label("Data file").set_input_files(shifts_csv)
+    expect(page.get_by_label("Type of start")).to_have_value("time")
+    page.get_by_text("Choose the validation and test rows").click()
+    page.get_by_label("Keep together by").select_option("store")
+    assert stored()["split"]["group"] == "store"
+    page.get_by_label("Way of splitting").select_option("random")
+    assert stored()["split"]["method"] == "random"
+    page.get_by_label("Test on the latest by").select_option("load")
+    assert stored()["split"]["time"] == "load"
+
+    page.get_by_label("Way of splitting").select_option("random")
+    (few := tmp_path / "few.csv").write_text("\n".join(shifts_csv.read_text().splitlines()[:31]))
+    page.get_by_label("Validation file").set_input_files(few)
+    expect(page.get_by_text("Table of 270 rows")).to_be_visible()
+    button(page, "Remove the validation file").click()
+    expect(page.get_by_text("Table of 240 rows")).to_be_visible()
     assert page.errors == []
 
 

@@ -9,6 +9,7 @@ import onnxruntime
 import pytest
 from PIL import Image
 
+from tests.app.cli.later_models import a_later_model
 from tests.support.commands import TINY_SEARCH, write_customers, write_json
 
 
@@ -87,6 +88,23 @@ def test_download_picks_the_format_by_the_ending(neatwork, churn_job):
     outcome = neatwork("download", churn_job, "--out", "churn.onnx")
     assert "Saved churn.onnx" in outcome.out
     assert len(onnxruntime.InferenceSession("churn.onnx").get_inputs()) == 2
+
+
+def test_an_earlier_model_stays_current_and_a_later_one_can_be_named(neatwork, embedded, churn_job):
+    job = embedded.job(churn_job)
+    with a_later_model(embedded, job) as later:
+        listed = neatwork("models", churn_job, "--json").json()
+        assert [(each["id"], each["current"]) for each in listed] == [(later, False), (job["model_id"], True)]
+        assert later in neatwork("models", churn_job).out
+        assert f"The newest model, {later}, did no better" in neatwork("jobs", "show", churn_job).err
+        assert "did no better" in neatwork("download", churn_job, "--out", "current.keras").err
+
+        named = neatwork("download", churn_job, "--model", later, "--out", "later.keras")
+        assert "Test accuracy: 0.1230" in named.out and "did no better" not in named.err
+        assert [zipfile.ZipFile(f"{name}.keras").comment for name in ("current", "later")] == [b"", b"later"]
+        Path("new.csv").write_text("plan,monthly spend\nplus,55\n")
+        assert neatwork("predict", churn_job, "new.csv", "--model", later).rows()[0]["prediction"] == "STAYED"
+    assert neatwork("predict", churn_job, "new.csv", "--model", later).code == 3
 
 
 def test_a_detached_job_is_listed_cancelled_resumed_and_deleted(neatwork, embedded, tiny):

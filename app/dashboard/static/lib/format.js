@@ -5,11 +5,13 @@ const METRICS = {
   balanced_accuracy: "Balanced accuracy",
   macro_f1: "Macro F1",
   roc_auc: "ROC AUC",
+  average_precision: "Average precision",
   log_loss: "Log loss",
   r2: "R²",
   rmse: "RMSE",
   mae: "MAE",
 };
+const LOWER_IS_BETTER = ["log_loss", "rmse", "mae"];
 
 const formatter = (options) => {
   const { format } = new Intl.NumberFormat("en", options);
@@ -23,6 +25,7 @@ export const brief = formatter({ maximumSignificantDigits: 5 });
 export const percent = formatter({ style: "percent", maximumFractionDigits: 1 });
 export const count = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
 export const metricName = (metric) => METRICS[metric] ?? metric;
+export const direction = (metric) => (LOWER_IS_BETTER.includes(metric) ? -1 : 1);
 export const words = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
 export const shape = (sides) => sides.map((side) => side ?? "n").join("×") || "1";
 export const moment = (time) =>

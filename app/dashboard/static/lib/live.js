@@ -1,6 +1,6 @@
 // A job, followed over its event stream. EventSource cannot send the key, so this reads the stream itself.
 import { Problem, connected, send } from "./api.js";
-import { RETRY_MS, isPassing, sleep } from "./loading.js";
+import { RETRY_MS, isPassing, sleep, useReads } from "./loading.js";
 import { shared, useEffect, useRef, useState } from "./ui.js";
 
 // The service pings every 10 seconds.
@@ -50,6 +50,7 @@ export function useLiveJob(jobId) {
   const [connections, setConnections] = useState(0);
   const latest = useRef(state);
   const inView = visible.use();
+  const allowed = useReads();
   const update = (next) => setState((latest.current = next));
 
   async function follow(signal) {
@@ -69,9 +70,9 @@ export function useLiveJob(jobId) {
 
   useEffect(() => {
     const controller = new AbortController();
-    if (inView) follow(controller.signal);
+    if (inView) follow(AbortSignal.any([controller.signal, allowed]));
     return () => controller.abort();
-  }, [jobId, inView, connections]);
+  }, [jobId, inView, connections, allowed]);
 
   const { job } = state;
   const version =

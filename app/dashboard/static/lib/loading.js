@@ -1,6 +1,6 @@
 // Hooks that talk to the API.
 import { Problem, connected } from "./api.js";
-import { useEffect, useRef, useState } from "./ui.js";
+import { shared, useEffect, useRef, useState } from "./ui.js";
 
 export const RETRY_MS = 2000;
 const REST_MS = 1000;
@@ -10,6 +10,21 @@ export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 /** Whether a read that failed like this is worth another try. A reply cut short is no `Problem`. */
 export const isPassing = (error) => !(error instanceof Problem) || error.passing;
 
+const reads = shared(new AbortController());
+
+/** A signal that aborts when reading must stop. The component is drawn again when it may go on. */
+export const useReads = () => reads.use().signal;
+
+/** Stops every read while `action` runs, so that none asks for what the action deletes. */
+export async function withoutReads(action) {
+  reads.value.abort();
+  try {
+    await action();
+  } finally {
+    reads.set(new AbortController());
+  }
+}
+
 /**
  * Calls `load(signal)` whenever `keys` change, and again, after a rest, whenever `version` has changed.
  * One call runs at a time. While the service is out of reach it keeps trying, and the last data stays.
@@ -17,12 +32,13 @@ export const isPassing = (error) => !(error instanceof Problem) || error.passing
 export function useLoad(load, keys, version) {
   const key = JSON.stringify(keys);
   const [state, setState] = useState({});
+  const allowed = useReads();
   const latest = useRef(null);
   latest.current = { load, version };
 
   useEffect(() => {
     const controller = new AbortController();
-    const { signal } = controller;
+    const signal = AbortSignal.any([controller.signal, allowed]);
     (async () => {
       for (let loaded = null; !signal.aborted;) {
         const { load, version } = latest.current;
@@ -48,7 +64,7 @@ export function useLoad(load, keys, version) {
       }
     })();
     return () => controller.abort();
-  }, [key]);
+  }, [key, allowed]);
 
   return state.key === key ? state : { stale: state.data };
 }

@@ -1,4 +1,5 @@
 // Code that loads a delivered model, written from its description. Users' names appear only as quoted literals.
+import { withQuery } from "./router.js";
 
 // JSON leaves these control characters as they are, and a terminal would act on them.
 const literal = (value) =>
@@ -8,10 +9,24 @@ const literal = (value) =>
   );
 const shellWord = (word) => `'${word.replaceAll("'", `'\\''`)}'`;
 
+const IN_PARTS = `def in_parts(values):
+    """Each value as float32, and the rest: some columns need more digits than float32 has."""
+    values = np.array(values, "float64")
+    rounded = values.astype("float32").astype("float64")
+    return np.stack([rounded, values - rounded], axis=-1)
+
+
+`;
+
+const isInParts = ({ column, dtype, shape }) => column != null && dtype === "float64" && shape[0] === 2;
+
 /** One row. A graph has one node, with an edge to itself. */
-function array({ dtype, shape, vocabulary }) {
+function array(input) {
+  const { dtype, shape, vocabulary } = input;
   if (dtype === "string") return `np.array([${literal(vocabulary?.[0] ?? "")}], object)`;
-  if (!shape.length) return `np.array([0], "${dtype}")`;
+  const number = vocabulary?.[0] ?? 0;
+  if (!shape.length) return `np.array([${literal(number)}], "${dtype}")`;
+  if (isInParts(input)) return `in_parts([${literal(number)}])`;
   const isEdgeList = shape.at(-1) === null;
   const sides = [...(isEdgeList ? [] : [1]), ...shape.map((side) => side ?? 1)];
   return `np.zeros([${sides.join(", ")}], "${dtype}")`;
@@ -19,7 +34,7 @@ function array({ dtype, shape, vocabulary }) {
 
 function inputs({ inputs }) {
   const lines = inputs.map((input) => `    ${literal(input.name)}: ${array(input)},`);
-  return `inputs = {  # Put your own values here.\n${lines.join("\n")}\n}`;
+  return `${inputs.some(isInParts) ? `\n\n${IN_PARTS}` : ""}inputs = {  # Put your own values here.\n${lines.join("\n")}\n}`;
 }
 
 function argument({ kind, inputs }) {
@@ -27,8 +42,16 @@ function argument({ kind, inputs }) {
   return "{name: tf.constant(x) for name, x in inputs.items()}";
 }
 
-export function snippets(jobId, description) {
-  const meaning = `# Gives the ${description.output}.`;
+function explained({ output, decision_weights: weights }) {
+  if (new Set(weights).size < 2) return `# Gives the ${output}.`;
+  return `# Gives the ${output}.
+# The predicted label is not the likeliest: it is the argmax of the labels' probabilities
+# times the decision weights, ${literal(weights).replaceAll(",", ", ")}.`;
+}
+
+/** `modelId` is given for a model that is not the job's current one. */
+export function snippets(jobId, description, modelId) {
+  const meaning = explained(description);
   const custom = description.custom_layers.length
     ? `# Pass the classes of these layers as custom_objects: ${description.custom_layers.map(literal).join(", ")}.\n`
     : "";
@@ -61,7 +84,7 @@ model = onnxruntime.InferenceSession("${jobId}.onnx")
 ${inputs(description)}
 ${meaning}
 print(model.run(None, inputs)[0])`,
-    HTTP: `curl ${shellWord(new URL(`v1/jobs/${jobId}/predict`, location.href).href)} \\
+    HTTP: `curl ${shellWord(new URL(withQuery(`v1/jobs/${jobId}/predict`, { model: modelId }), location.href).href)} \\
   -H "Authorization: Bearer $NEATWORK_API_KEY" \\
   -H "Content-Type: application/json" \\
   -d ${row ? shellWord(literal({ inputs: [row] })) : "@inputs.json"}`,

@@ -2,7 +2,8 @@
 import { post, remove, session } from "../lib/api.js";
 import { count, duration, isOpen, metricName, moment, score, whole, words } from "../lib/format.js";
 import { useLiveJob } from "../lib/live.js";
-import { go, href } from "../lib/router.js";
+import { withoutReads } from "../lib/loading.js";
+import { href, replace } from "../lib/router.js";
 import { html } from "../lib/ui.js";
 import { Empty, Heading, Loading, Notice, Progress, Stats, Status } from "../parts/basics.js";
 import { Confirm, Field } from "../parts/forms.js";
@@ -39,6 +40,7 @@ function Actions({ job, reconnect }) {
     await post(`${path}/resume`, seconds ? { budget: { seconds: Number(seconds) } } : {});
     reconnect();
   };
+  const erase = () => withoutReads(() => remove(path).then(() => replace("#/")));
   const hint =
     job.status === "cancelled" ? "Blank: finish the last budget." : "Blank: the last budget again.";
   if (isOpen(job)) {
@@ -49,7 +51,7 @@ function Actions({ job, reconnect }) {
   return html`<${Confirm} key="resume" label="Resume" title="Resume this job" action=${resume}>
       <${Field} label="Time budget in seconds" name="seconds" type="number" min="1" hint=${hint} />
     <//>
-    <${Confirm} key="delete" label="Delete" title="Delete this job?" kind="danger" action=${() => remove(path).then(() => go("#/"))}>
+    <${Confirm} key="delete" label="Delete" title="Delete this job?" kind="danger" action=${erase}>
       <p>Its history and its models are removed for good.</p>
     <//>`;
 }
@@ -69,11 +71,7 @@ function figures(job) {
       score(best?.fitness),
       best ? `${metric}, ${count(best.parameters, "parameter")}` : metric,
     ],
-    [
-      "Test score",
-      score(result?.test),
-      testNote(job),
-    ],
+    ["Test score", score(result?.test), testNote(job)],
     [
       "Candidates",
       whole(progress.evaluated),
@@ -121,6 +119,7 @@ export function Job({ id, tab = "overview", number, query }) {
       ${!session.value.read_only && html`<${Actions} job=${job} reconnect=${reconnect} />`}
     <//>
     <${Notices} job=${job} />
+    ${job.notes.length > 0 && html`<${Notice} kind="warning">${job.notes.join("\n")}<//>`}
     <${Stats} items=${figures(job)} />
     <nav class="tabs" aria-label="Views of the job">${Object.keys(TABS).map(link)}</nav>
     <${View} key=${number} ...${{ job, generations, version, number, query }} />`;

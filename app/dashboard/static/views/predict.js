@@ -1,8 +1,9 @@
 import { get, invalid, post } from "../lib/api.js";
 import { brief, percent, shape, text } from "../lib/format.js";
 import { useAction, useLoad } from "../lib/loading.js";
+import { withQuery } from "../lib/router.js";
 import { html } from "../lib/ui.js";
-import { Card, Failure, loaded } from "../parts/basics.js";
+import { Card, Failure, Notice, loaded } from "../parts/basics.js";
 import { Field, fieldErrors } from "../parts/forms.js";
 
 const MOST_LABELS = 5;
@@ -25,7 +26,7 @@ const table = {
       (row) =>
       ({ column, type, vocabulary }, at) => html`<${Field}
       label=${column} name="column-${at}" autocomplete="off" placeholder="Missing" defaultValue=${row.get(column) ?? ""}
-      ...${type === "number" && { type, step: "any" }} error=${errors.get(`inputs[0].${column}`)}
+      ...${type === "number" && { type, step: "any" }} hint=${type === "time" && "Such as 14:30"} error=${errors.get(`inputs[0].${column}`)}
       suggestions=${type === "boolean" ? ["true", "false"] : vocabulary?.slice(0, MOST_SUGGESTIONS)}
     />`;
     const example = useLoad((signal) => firstRow(job, signal), [job.id]);
@@ -95,12 +96,20 @@ function Answer({ predictions, probabilities, labels }) {
   </div>`;
 }
 
-export function Predict({ job, description }) {
+function Warning({ column, count, examples, message }) {
+  const values =
+    examples.length > 0 && ` (${examples.map(text).join(", ")}${count > examples.length ? ", …" : ""})`;
+  return html`<${Notice} kind="warning"><strong>${column}</strong>${values}: ${message}<//>`;
+}
+
+export function Predict({ job, modelId, description }) {
   const { kind, profile, inputs } = description;
   const { Fields, read } =
     kind === "table" ? table : kind === "image" && profile.white != null ? image : json;
   const { submit, busy, error, data } = useAction(async (form) =>
-    post(`v1/jobs/${job.id}/predict`, { inputs: [await read(form, description)] }),
+    post(withQuery(`v1/jobs/${job.id}/predict`, { model: modelId }), {
+      inputs: [await read(form, description)],
+    }),
   );
   const isColumn = (field) => inputs.some(({ column }) => field === `inputs[0].${column}`);
   const errors = fieldErrors(error, (field) => (isColumn(field) ? field : "form"));
@@ -109,6 +118,7 @@ export function Predict({ job, description }) {
       <${Fields} job=${job} description=${description} errors=${errors} />
       <div><button class="primary" aria-busy=${busy}>Predict</button></div>
       <${Failure} error=${errors.get("form")} />
+      ${data?.warnings.map((warning) => html`<${Warning} ...${warning} />`)}
       ${data && html`<${Answer} ...${data} />`}
     </form>
   <//>`;

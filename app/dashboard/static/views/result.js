@@ -1,45 +1,17 @@
-import { download, get, session } from "../lib/api.js";
-import { brief, count, isOpen, metricName, numberOf, score, text, whole } from "../lib/format.js";
+import { download, get, getAll, session } from "../lib/api.js";
+import { brief, count, isOpen, moment, score, text, whole } from "../lib/format.js";
 import { useLoad } from "../lib/loading.js";
-import { candidateHref } from "../lib/router.js";
+import { setQuery } from "../lib/router.js";
 import { snippets } from "../lib/snippets.js";
 import { html, useState } from "../lib/ui.js";
-import { Action, Card, Empty, Loading, Pairs, Table, Toggle, loaded } from "../parts/basics.js";
+import { Action, Card, Empty, Failure, Loading, Notice, Toggle, loaded } from "../parts/basics.js";
 import { DASHED, Plot, dots, line } from "../parts/chart.js";
 import { Code } from "../parts/code.js";
+import { Field } from "../parts/forms.js";
 import { Predict } from "./predict.js";
+import { Scores } from "./scores.js";
 
 const FORMATS = { keras: "Keras", savedmodel: "SavedModel", onnx: "ONNX" };
-
-function Scores({ job: { id, result } }) {
-  const rows = [
-    { name: "This model, on the test split", value: result.test, main: true },
-    { name: "Baseline: the same answer for every row", value: result.baseline },
-    { name: "Its candidate, on validation", value: result.validation },
-  ];
-  const columns = [
-    {
-      title: "Scored",
-      class: "prose",
-      cell: ({ name, main }) => (main ? html`<strong>${name}</strong>` : name),
-    },
-    {
-      title: metricName(result.metric),
-      class: "number",
-      cell: ({ value, main }) => (main ? html`<strong>${score(value)}</strong>` : score(value)),
-    },
-  ];
-  const others = Object.entries(result.test_metrics).filter(([name]) => name !== result.metric);
-  const number = numberOf(result.candidate);
-  return html`<${Card}
-    title="Scores" note=${count(result.test_rows, "test row")}
-    tools=${html`<a href=${candidateHref(id, number)}>Open candidate ${number}</a>`}
-  >
-    <${Table} label="Test score and baseline" columns=${columns} rows=${rows} />
-    <h3>Other test metrics</h3>
-    <${Pairs} items=${others.map(([name, value]) => [metricName(name), score(value)])} />
-  <//>`;
-}
 
 function Confusion({ labels, counts }) {
   function row(cells, at) {
@@ -80,12 +52,12 @@ function Residuals({ actual, predicted }) {
   <//>`;
 }
 
-function Model({ job, description }) {
+function Model({ job, model, description }) {
   const [shown, setShown] = useState("Keras");
-  const code = snippets(job.id, description);
-  const { members, parameters } = job.result;
+  const code = snippets(job.id, description, model.current ? null : model.id);
+  const { members, parameters } = model.result;
   const button = ([format, name]) => html`<${Action}
-    kind=${format === "keras" ? "primary" : ""} action=${() => download(`v1/jobs/${job.id}/model`, { format })}
+    kind=${format === "keras" ? "primary" : ""} action=${() => download(`v1/jobs/${job.id}/model`, { format, model: model.id })}
   >Download ${name}<//>`;
   return html`<${Card} title="Model" note="${members > 1 ? `The average of ${members} networks` : "One network"}, with ${count(parameters, "parameter")}">
     <div class="row">${Object.entries(FORMATS).map(button)}</div>
@@ -94,27 +66,61 @@ function Model({ job, description }) {
   <//>`;
 }
 
-function Delivered({ job }) {
-  const { confusion_matrix: confusion, residuals } = job.result;
-  const description = useLoad((signal) => get(`v1/jobs/${job.id}/model/description`, {}, signal), [job.id]);
+function Delivered({ job, model }) {
+  const { confusion_matrix: confusion, residuals } = model.result;
+  const path = `v1/jobs/${job.id}/model/description`;
+  const description = useLoad((signal) => get(path, { model: model.id }, signal), [model.id]);
   return html`<div class="columns even">
-      <${Scores} job=${job} />
+      <${Scores} jobId=${job.id} result=${model.result} />
       ${confusion && html`<${Confusion} ...${confusion} />`}
       ${residuals && html`<${Residuals} ...${residuals} />`}
     </div>
     ${loaded(
       description,
       (data) => html`<div class="columns even">
-      <${Model} job=${job} description=${data} />
-      ${!session.value.read_only && html`<${Predict} job=${job} description=${data} />`}
+      <${Model} job=${job} model=${model} description=${data} />
+      ${!session.value.read_only && html`<${Predict} job=${job} modelId=${model.id} description=${data} />`}
     </div>`,
     )}`;
 }
 
-export function Result({ job }) {
+/** `models` are newest first. */
+function Choice({ models, shown }) {
+  const option = ({ id, created_at: created, current, result }, at) => [
+    id,
+    [
+      `Model ${models.length - at}${current ? " (current)" : ""}`,
+      result.model_validation != null && `validation ${score(result.model_validation)}`,
+      `test ${score(result.test)}`,
+      moment(created),
+    ]
+      .filter(Boolean)
+      .join(" · "),
+  ];
+  return html`<${Card} title="Delivered models" note="The job keeps every one. The current one is the best on validation.">
+    ${!models[0].current && html`<${Notice}>The newest model did no better on validation, so the job keeps an earlier one as its current model.<//>`}
+    <${Field} label="Model to show" options=${models.map(option)} value=${shown.id} onChange=${({ target }) => setQuery({ model: target.value })} />
+  <//>`;
+}
+
+function Models({ job, query }) {
+  const listed = useLoad(
+    (signal) => getAll(`v1/jobs/${job.id}/models`, {}, signal),
+    [job.id],
+    job.finished_at,
+  );
+  return loaded(listed, (models) => {
+    const shown = models.find(({ id, current }) => (query.model ? id === query.model : current));
+    if (!shown) return html`<${Failure} error="The job has no such model." />`;
+    return html`${models.length > 1 && html`<${Choice} models=${models} shown=${shown} />`}
+      <${Delivered} key=${shown.id} job=${job} model=${shown} />`;
+  });
+}
+
+export function Result({ job, query }) {
   if (job.stage === "delivery")
     return html`<section class="card"><${Loading} what="Storing the model" /></section>`;
-  if (job.result) return html`<${Delivered} job=${job} />`;
+  if (job.result) return html`<${Models} job=${job} query=${query} />`;
   return html`<section class="card">
     ${
       isOpen(job)

@@ -7,7 +7,7 @@ import { Card, Failure, Loading, Notice, Table } from "../parts/basics.js";
 import { Details, Field, fieldErrors } from "../parts/forms.js";
 
 const EXAMPLES = { digits: "Digits (example)", iris: "Iris (example)", diabetes: "Diabetes (example)" };
-const COLUMN_TYPES = ["number", "category", "boolean", "date"];
+const COLUMN_TYPES = ["number", "category", "boolean", "date", "time"];
 const MOST_CLASSES = 12;
 const MOST_COLUMNS = 300;
 
@@ -30,7 +30,9 @@ const READING_OPTIONS = {
 };
 // These options change the columns' names, so choices that go by name start afresh.
 const RENAMING = ["header", "delimiter", "encoding", "sheet"];
-const BY_COLUMN_NAME = { target: null, ignore: null, column_types: null };
+const BY_COLUMN_NAME = { target: null, ignore: null, column_types: null, group: null, time: null };
+const HELD_OUT = { validation_file: "validation", test_file: "test" };
+const SPLITTING = ["group", "time", "split", ...Object.keys(HELD_OUT)];
 
 async function upload(file, options) {
   const body = new FormData();
@@ -157,7 +159,16 @@ function Columns({ data: { dataset, file, options, correct } }) {
 }
 
 function Report({ data }) {
-  const { kind, task, rows, dropped_rows: dropped, columns, notes, class_counts: counts } = data.dataset;
+  const {
+    kind,
+    task,
+    rows,
+    dropped_rows: dropped,
+    columns,
+    notes,
+    split,
+    class_counts: counts,
+  } = data.dataset;
   const classes = Object.entries(counts);
   const facts = [
     `${words(kind)} of ${count(rows, "row")}`,
@@ -173,12 +184,47 @@ function Report({ data }) {
       ${classes.length > MOST_CLASSES && html`<li>and ${whole(classes.length - MOST_CLASSES)} more</li>`}
     </ul>`
     }
+    ${split && html`<p><strong>Split.</strong> ${split.reason}</p>`}
     ${notes.map((note) => html`<${Notice}>${note}<//>`)}
     ${columns.length > 0 && html`<${Columns} data=${data} />`}`;
 }
 
-function Corrections({ data: { dataset, options, error, correct } }) {
-  const known = ["target", "task", "test_file", ...Object.keys(READING_OPTIONS)];
+function HeldOut({ name, file, error, correct }) {
+  return html`<div>
+    <${Field}
+      key=${file?.name} label=${words(name)} type="file" error=${error}
+      hint=${file ? `${file.name} replaces the ${HELD_OUT[name]} split.` : `Its rows replace the ${HELD_OUT[name]} split.`}
+      onChange=${({ target }) => correct({ [name]: target.files[0] })}
+    />
+    ${file && html`<button type="button" onClick=${() => correct({ [name]: null })}>Remove the ${HELD_OUT[name]} file</button>`}
+  </div>`;
+}
+
+/** A random split excludes one by a column, so choosing either clears the other. */
+function Splitting({ data: { dataset, options, correct }, errors }) {
+  const bound = (name, excluded) => ({
+    value: options[name] ?? "",
+    error: errors.get(name),
+    onChange: ({ target }) => correct({ [name]: target.value, ...(target.value && excluded) }),
+  });
+  const inputs =
+    dataset?.columns.filter(({ reason }) => reason !== "target").map(({ name }) => [name, name]) ?? [];
+  const byColumn = (name, label) =>
+    html`<${Field} label=${label} options=${detected(...inputs)} ...${bound(name, { split: null })} />`;
+  return html`<${Details} summary="Choose the validation and test rows" reveal=${SPLITTING.some((name) => errors.has(name))}>
+    <div class="filters">
+      ${inputs.length > 0 && [byColumn("group", "Keep together by"), byColumn("time", "Test on the latest by")]}
+      <${Field} label="Way of splitting" options=${detected("random")} ...${bound("split", { group: null, time: null })} />
+    </div>
+    <div class="filters halves">
+      ${Object.keys(HELD_OUT).map((name) => html`<${HeldOut} name=${name} file=${options[name]} error=${errors.get(name)} correct=${correct} />`)}
+    </div>
+  <//>`;
+}
+
+function Corrections({ data }) {
+  const { dataset, options, error, correct } = data;
+  const known = ["target", "task", ...SPLITTING, ...Object.keys(READING_OPTIONS)];
   const errors = fieldErrors(error, (field) =>
     known.includes(field) ? field : field === "file" ? "form" : null,
   );
@@ -189,20 +235,17 @@ function Corrections({ data: { dataset, options, error, correct } }) {
       correct({ [name]: target.value, ...(RENAMING.includes(name) && BY_COLUMN_NAME) }),
   });
   const names = dataset?.columns.map(({ name }) => [name, name]);
-  const unreadable = Boolean(error) && !errors.has("target") && !errors.has("task");
+  const unreadable = Boolean(error) && !["target", "task", ...SPLITTING].some((name) => errors.has(name));
   return html`<${Failure} error=${errors.get("form")} />
     <div class="filters halves">
       ${names?.length > 0 && html`<${Field} label="Column to predict" options=${names} ...${bound("target")} value=${options.target || dataset.target} />`}
       ${!dataset && html`<${Field} label="Column to predict" placeholder="The last one" ...${bound("target")} />`}
       <${Field} label="Task" options=${detected("classification", "regression")} ...${bound("task")} />
     </div>
-    <${Details} summary="Correct how the file is read, or add a test file" reveal=${unreadable}>
+    <${Details} summary="Correct how the file is read" reveal=${unreadable}>
       <div class="filters">${Object.entries(READING_OPTIONS).map(([name, field]) => html`<${Field} ...${field} ...${bound(name)} />`)}</div>
-      <${Field}
-        label="Test file" type="file" hint="Its rows replace the test split." error=${errors.get("test_file")}
-        onChange=${({ target }) => correct({ test_file: target.files[0] })}
-      />
-    <//>`;
+    <//>
+    <${Splitting} data=${data} errors=${errors} />`;
 }
 
 export const Data = ({
