@@ -75,9 +75,10 @@ def train(
     """Predicts the validation split. A final training learns from that too, and predicts the test split."""
     from workers.jobs import setup
     from workers.networks import assembly, evaluation, problems
+    from workers.networks.assembly import smoothing
 
     job = setup(job_id)
-    problem = problems.load(job.dataset, job.profile, job.config.seed)
+    problem = problems.load(job.dataset, job.profile, job.config)
     random.seed(seed)
     network = assembly.assemble(problem, genome, job.config, job.types)
     stage, rows = ("final", problem.splits.test) if final else ("promotion", problem.splits.validation)
@@ -89,7 +90,7 @@ def train(
     for checkpoint in range(1, CHECKPOINTS + 1):
         run.train_until(checkpoint / CHECKPOINTS, lambda: None)
         if checkpoint > CHECKPOINTS / 2:
-            predictions.append(problem.predictions(run.program.outputs(rows)))
+            predictions.append(problem.target.predictions(run.program.outputs(rows), smoothing(genome)))
     return Trained(predictions, problem.y[rows], run.program.weights())
 
 

@@ -1,9 +1,12 @@
 """The `advance` task: ask the planner what a job does next, and queue it."""
 
+from dataclasses import replace
+
 import structlog
 from sqlalchemy.orm import Session
 
 from app import broker
+from app.search import schedule
 from app.search.config import Start
 from app.search.planner import Planner
 from app.search.presets import preset_for
@@ -30,6 +33,8 @@ def run(lease: Lease) -> None:
         replays = _replayed_job(job, search)
         if replays:
             situation = history.as_recorded(session, situation, replays, search.last_order if search else 0)
+    if job_setup.profile.split and job_setup.profile.split.entity:
+        situation = replace(situation, budget=schedule.without_a_stand_in(situation.budget))
     rules = rules_for(job_setup.config, job_setup.profile, job_setup.types)
     designs = preset_for(job_setup.profile).designs_for(job_setup.config)
     planner = Planner(job_setup.config, rules, situation, designs)

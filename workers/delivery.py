@@ -1,38 +1,50 @@
 """The `deliver` task: join the trained networks and their preprocessing, score once on the test split."""
 
 import tempfile
-from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session
+import numpy as np
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session, undefer
 
+from app.datasets.profile import Array
 from app.evolution.state import Genome
+from app.search.records import Order
 from app.store import evaluations, files, ids, jobs
 from app.store.database import reading, writing
-from app.store.tables import Candidate, Evaluation, Job, Model, Task, new_id
+from app.store.tables import Candidate, Evaluation, Job, Json, Model, Task, new_id
 from app.store.tasks import LeaseLost
+from app.targets import metrics
+from workers import new_groups
 from workers.jobs import Setup, fail_job, setup
 from workers.lease import Lease
 from workers.networks import export, problems, scoring
-from workers.networks.ensemble import Trained, deliverable
+from workers.networks.ensemble import Ensemble, Trained, deliverable
+from workers.networks.evaluation import training_rows
+from workers.networks.problems.problem import Problem
 
-TOLERATED_SHORTFALL = 0.05
+TOLERATED_EXCESS = 0.25
+
+
+@dataclass(frozen=True)
+class Trainings:
+    winner: Evaluation
+    """The search's best."""
+    winner_delivered: bool
+    search_epochs: float
+    """Of its design's screening or promotion."""
+    finals: list[Evaluation]
+    genomes: dict[int, Genome]
 
 
 def run(lease: Lease) -> None:
-    job_setup = setup(str(lease.task.job_id))
+    job = setup(str(lease.task.job_id))
     with reading() as session:
-        job = jobs.of_task(session, lease.task)
-        winner, chosen = _choose(session, job, lease.task.request["finals"])
-        genomes = [session.get_one(Candidate, (job.id, each.candidate)).genome for each in chosen]
-    model = None
-    if chosen:
-        members = [
-            Trained(Genome.model_validate(genome), list(files.arrays(str(evaluation.weights)).values()))
-            for genome, evaluation in zip(genomes, chosen, strict=True)
-        ]
-        model = _store_model(job_setup, winner, members)
+        trainings = _trainings(session, jobs.of_task(session, lease.task), lease.task.request["finals"])
+    model = (
+        _store_model(job, trainings, lease) if trainings.finals or not trainings.winner_delivered else None
+    )
     try:
         _finish(lease.task, model)
     except LeaseLost:
@@ -45,41 +57,106 @@ def fail(task: Task, failure: str, message: str) -> None:
     fail_job(task, f"The model could not be delivered. {message}")
 
 
-def _choose(session: Session, job: Job, finals: list[int]) -> tuple[Evaluation, Sequence[Evaluation]]:
-    """The search's best evaluation, and those whose networks make the model: none, if the last one stands."""
-    winner = session.scalars(evaluations.with_weights(job.id).limit(1)).one()
-    # A final training saw the validation rows. If it still scores clearly worse on them, it went wrong.
-    floor = (winner.score or 0) - TOLERATED_SHORTFALL * abs(winner.score or 0)
-    sound = select(Evaluation).where(Evaluation.job_id == job.id, Evaluation.number.in_(finals))
-    sound = sound.where(Evaluation.score >= floor, Evaluation.weights.is_not(None))
-    if members := session.scalars(sound.order_by(Evaluation.number)).all():
-        return winner, members
-    current = session.get(Model, job.model_id) if job.model_id else None
-    return winner, [] if current and current.result["validation"] == winner.fitness else [winner]
+def _trainings(session: Session, job: Job, finals: list[int]) -> Trainings:
+    details = undefer(Evaluation.order), undefer(Evaluation.errors)
+    winner = session.scalars(evaluations.with_weights(job.id).options(*details).limit(1)).one()
+    own = Evaluation.job_id == job.id
+    trained = select(Evaluation).where(own, Evaluation.number.in_(finals), Evaluation.weights.is_not(None))
+    members = list(session.scalars(trained.options(*details).order_by(Evaluation.number)))
+    short = Evaluation.candidate == winner.candidate, Evaluation.stage.in_(("screening", "promotion"))
+    results = session.scalars(select(Model.result).where(Model.job_id == job.id))
+    return Trainings(
+        winner=winner,
+        winner_delivered=any(result["validation"] == winner.fitness for result in results),
+        search_epochs=session.execute(select(func.max(Evaluation.epochs)).where(own, *short)).scalar_one(),
+        finals=members,
+        genomes={
+            each.candidate: Genome.model_validate(session.get_one(Candidate, (job.id, each.candidate)).genome)
+            for each in (winner, *members)
+        },
+    )
 
 
-def _store_model(job: Setup, winner: Evaluation, members: list[Trained]) -> Model:
-    problem = problems.load(job.dataset, job.profile, job.config.seed)
-    network = deliverable(problem, job.config, job.types, members)
-    predictions = problem.predict(network, problem.splits.test)
-    result = {
-        "metric": job.config.metric,
-        "validation": winner.fitness,
-        **scoring.test_report(problem, predictions, job.config.metric),
-        "candidate": ids.public(job.id, "candidate", winner.candidate),
-        "members": len(members),
-        "parameters": network.count_params(),
-    }
-    description = export.describe(problem, network)
+def _held_out(problem: Problem, evaluation: Evaluation) -> Array:
+    learnt = training_rows(problem, Order.model_validate(evaluation.order))
+    return np.setdiff1d(problem.splits.validation, learnt)
+
+
+def _went_wrong(problem: Problem, final: Evaluation, winner: Evaluation) -> bool:
+    """Whether it is clearly worse than the search's best, on the rows that neither learnt."""
+    unlearnt = np.isin(problem.splits.validation, _held_out(problem, final))
+    own, other = (
+        np.frombuffer(each.errors or b"", "<f4").astype("float64")[unlearnt if unlearnt.any() else ...] ** 2
+        for each in (final, winner)
+    )
+    excess = own - other
+    # One row with a huge error is no chance, though it is as large as the standard error.
+    noise = min(2 * excess.std() / np.sqrt(len(excess)), max(other.mean(), 0.1))
+    return bool(excess.mean() > max(TOLERATED_EXCESS * other.mean(), noise, 0.001))
+
+
+def _store_model(job: Setup, trainings: Trainings, lease: Lease) -> Model | None:
+    problem, winner = problems.load(job.dataset, job.profile, job.config), trainings.winner
+    finals = [final for final in trainings.finals if not _went_wrong(problem, final, winner)]
+    if not finals and trainings.winner_delivered:
+        return None
+    members = [
+        Trained(
+            trainings.genomes[each.candidate],
+            list(files.arrays(str(each.weights)).values()),
+            _held_out(problem, each),
+        )
+        for each in finals or [winner]
+    ]
+    ensemble = deliverable(problem, job.config, job.types, members)
+    result = _result(job, problem, ensemble, winner) | {"members": len(members), "refitted": bool(finals)}
+    if "entity" in problem.arrays:
+        genome = trainings.genomes[winner.candidate]
+        result["test_new_groups"] = new_groups.score(
+            job, problem, genome, trainings.search_epochs, lease.check
+        )
+    description = export.describe(problem, ensemble.model, ensemble.decision)
     model = Model(
         id=new_id(), job_id=job.id, candidate=winner.candidate, description=description, result=result
     )
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.keras")
-        export.save_keras(network, description, problem.splits.test, path)
+        export.save_keras(ensemble.model, description, problem.splits.test, path)
         with path.open("rb") as saved:
             files.put(files.model_key(job.id, model.id), saved)
     return model
+
+
+def _result(job: Setup, problem: Problem, ensemble: Ensemble, winner: Evaluation) -> Json:
+    predictions, validation = problem.predict(ensemble.model, problem.splits.test), ensemble.validation
+    return {
+        "metric": job.config.metric,
+        "validation": winner.fitness,
+        "model_validation": validation and validation.on(),
+        "validation_interval": validation and scoring.interval(problem, validation, ensemble.validation_rows),
+        **scoring.test_report(problem, predictions, job.config.metric, ensemble.decision),
+        "split": job.profile.split and job.profile.split.model_dump(),
+        "candidate": ids.public(job.id, "candidate", winner.candidate),
+        "parameters": ensemble.parameters,
+    }
+
+
+def replaces(new: Json, current: Json, refitted_by_default: bool) -> bool:
+    """Whether a new model is the better one, by the two results' validation scores.
+
+    The search's best network was picked for its score, which flatters it. Final networks are scored a few at
+    a time, which understates their mean. So between the two kinds, only a clear lead decides for the first.
+    """
+    if new["model_validation"] is None or new["validation_interval"] is None:
+        return bool(new["refitted"] or not current.get("refitted", refitted_by_default))
+    sign = metrics.direction(new["metric"])
+    least, most = sorted(sign * bound for bound in new["validation_interval"])
+    measured = current.get("model_validation") is not None
+    standing = sign * current["model_validation" if measured else "validation"]
+    refitted = current.get("refitted", refitted_by_default)
+    if new["refitted"] and not (refitted and measured):
+        return bool(most >= standing)
+    return bool((least if refitted and not new["refitted"] else sign * new["model_validation"]) >= standing)
 
 
 def _finish(task: Task, model: Model | None) -> None:
@@ -87,7 +164,8 @@ def _finish(task: Task, model: Model | None) -> None:
         job = jobs.finish_task(session, task)
         if model:
             session.add(model)
-            job.model_id, job.result = model.id, model.result
+            if not job.result or replaces(model.result, job.result, job.config["strategy"] != "classic"):
+                job.model_id, job.result = model.id, model.result
         job.stage = None
         if job.status in jobs.OPEN:
             jobs.end(session, job, "succeeded")

@@ -14,6 +14,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from app.datasets import novelty
 from app.datasets.inputs import parse_inputs
 from app.datasets.profile import Array, Profile
 from app.errors import Conflict, Invalid, NotFound
@@ -21,6 +22,7 @@ from app.modules import registry
 from app.store import files
 from app.store.database import reading
 from app.store.tables import Json, Model, Operation
+from app.targets.classes import both_classes, decided
 from workers.networks import runtime
 from workers.networks.export import is_custom, signature
 from workers.networks.problems import problem_class
@@ -58,14 +60,19 @@ class WarmModel:
 def predict(operation: Operation) -> Answer:
     model = _warm(operation.request["model"])
     parsed = parse_inputs(model.profile, operation.request["inputs"])
-    outputs = model.outputs(problem_class(model.profile.kind).model_inputs(model.description, parsed))
-    if not np.isfinite(outputs).all():
+    inputs = problem_class(model.profile.kind).model_inputs(model.description, parsed)
+    if not np.isfinite(outputs := model.outputs(inputs)).all():
         raise Invalid("The values are too large for the model: its output is not finite.", "inputs")
+    answer: Json = {"warnings": novelty.warnings(model.description, inputs)}
     if not (labels := model.profile.labels):
-        return {"predictions": outputs[:, 0].tolist()}, []
-    probabilities = np.hstack([1 - outputs, outputs]) if outputs.shape[1] == 1 else outputs
-    predictions = [labels[position] for position in probabilities.argmax(1)]
-    return {"predictions": predictions, "probabilities": probabilities.tolist(), "labels": labels}, []
+        return answer | {"predictions": outputs[:, 0].tolist()}, []
+    probabilities = both_classes(outputs)
+    predictions = [labels[position] for position in decided(probabilities, model.description)]
+    return answer | {
+        "predictions": predictions,
+        "probabilities": probabilities.tolist(),
+        "labels": labels,
+    }, []
 
 
 def export(operation: Operation) -> Answer:
@@ -99,15 +106,15 @@ def _traced(model: keras.Model) -> Any:
 
 def _traced_table(model: keras.Model) -> Any:
     """The columns go in as one array for each type: hundreds of arguments cost more than the network."""
-    groups: dict[str, list[str]] = {}
+    groups: dict[tuple[str, tuple[int, ...]], list[str]] = {}
     for x in model.inputs:
-        groups.setdefault(x.dtype, []).append(x.name)
+        groups.setdefault((x.dtype, x.shape[1:]), []).append(x.name)
 
     def run(*stacks: tf.Tensor) -> tf.Tensor:
         columns = chain(*map(tf.unstack, stacks))
         return model(dict(zip(chain(*groups.values()), columns, strict=True)), training=False)
 
-    specs = [tf.TensorSpec([len(names), None], dtype) for dtype, names in groups.items()]
+    specs = [tf.TensorSpec([len(names), None, *shape], dtype) for (dtype, shape), names in groups.items()]
     function = tf.function(run, autograph=False).get_concrete_function(*specs)
     return lambda inputs: function(*(np.array([inputs[name] for name in names]) for names in groups.values()))
 

@@ -21,7 +21,7 @@ from app.store.evaluations import Outcome
 from app.store.tables import Candidate, Evaluation, Job, Task
 from workers.jobs import Setup, fail_job, setup
 from workers.lease import Lease
-from workers.networks import problems
+from workers.networks import problems, scoring
 from workers.networks.evaluation import Assignment, evaluate
 
 SECONDS_PAST_A_LIMIT = 10
@@ -47,7 +47,8 @@ def run(lease: Lease) -> None:
     if (briefing := _begin(task, job, order)) is None:
         return
     try:
-        problem = problems.load(job.dataset, job.profile, job.config.seed)
+        problem = problems.load(job.dataset, job.profile, job.config)
+        scoring.check_scorable(problem, job.config.metric)
     except files.StorageError:
         raise
     except Problem as error:

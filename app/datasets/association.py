@@ -9,6 +9,7 @@ from app.datasets.profile import Array
 
 MOST_OUTCOMES = 8
 FEWEST_CODES = 8
+LARGEST_CODE = 2**48
 _ENTITY_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*"
     r"|(patient|subject|participant|person|user|customer|client|account|household|student|employee|speaker"
@@ -25,10 +26,13 @@ def outcomes(y: Array, classes: bool) -> Array:
     """The target as a few columns of numbers: its rank, or which of the commonest classes a row has."""
     if not classes:
         return (np.searchsorted(np.sort(y), y) / len(y))[:, None]
-    counts = np.bincount(y)
+    return indicators(y, np.bincount(y))
+
+
+def indicators(y: Array, counts: Array) -> Array:
     commonest = np.argsort(-counts, kind="stable")[: min(max(1, (counts > 0).sum() - 1), MOST_OUTCOMES)]
-    indicators: Array = (y[:, None] == commonest).astype("float64")
-    return indicators
+    found: Array = (y[:, None] == commonest).astype("float64")
+    return found
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,7 @@ def are_codes(name: str, values: Array, outcomes: Array) -> bool:
     """Whole numbers that repeat, and whose neighbours differ in the target about as much as any two do."""
     known = ~np.isnan(values)
     values = values[known]
-    if (values % 1).any() or (np.abs(values) >= 2**53).any():
+    if (values % 1).any() or (np.abs(values) >= LARGEST_CODE).any():
         return False
     distinct, codes = np.unique(values, return_inverse=True)
     if not FEWEST_CODES <= len(distinct) <= len(values) / 2:

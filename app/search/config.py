@@ -8,7 +8,7 @@ from app.evolution.genes import Params
 from app.evolution.records import Form, Record
 from app.evolution.rules import Breeding, Sizes, Speciations
 from app.evolution.state import Genome, State
-from app.search.metrics import Metric
+from app.targets.metrics import Metric
 
 Strategy = Literal["adaptive", "classic", "random"]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
@@ -34,6 +34,13 @@ class Training(Form):
     batch_size: int = Field(32, ge=1, le=1_000_000)
     dtype: Literal["float32", "float16", "bfloat16"] = "float32"
     class_weights: bool = Field(False, description="Weigh each class by the inverse of its frequency.")
+    loss: Literal["auto", "squared_error", "poisson", "gamma", "tweedie"] | None = Field(
+        None, description="For regression. The default, auto, goes by the training rows' targets."
+    )
+    category_effects: bool | None = Field(
+        None,
+        description="Encode columns of many categories or codes by their effect on the target. Default: on.",
+    )
     genes: Params = Field({}, description="Domains of the settings that evolve with each blueprint.")
 
 

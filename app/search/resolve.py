@@ -14,19 +14,20 @@ from app.modules.base import Description, ModuleType
 from app.modules.declaration import complete, gene_set
 from app.modules.layers import LAYER, LayerSpec
 from app.modules.values import check
-from app.search import metrics, schedule
-from app.search.config import Budget, JobConfig, Settings
+from app.search import schedule
+from app.search.config import Budget, JobConfig, Settings, Training
 from app.search.optimizers import CLIPPING, OPTIMIZERS
 from app.search.presets import preset_for
 from app.search.presets.preset import Preset
+from app.targets import metrics
 
 Catalog = Mapping[str, Description]
 
 
 def resolve(settings: Settings, budget: Budget, profile: Profile, catalog: Catalog, slots: int) -> JobConfig:
     preset, classic = preset_for(profile), settings.strategy == "classic"
-    metric = _metric(settings, profile)
-    training = _defaults(settings.training, _training_defaults(settings, budget, preset, metric))
+    metric = metrics.chosen(settings.metric, profile)
+    training = _training(settings, budget, preset, profile)
     inert = {} if profile.labels else {"label_smoothing": 0}
     domains = training.genes if classic else preset.training_domains | inert | training.genes
     if settings.output_layers is not None:
@@ -66,20 +67,18 @@ def _defaults(given: BaseModel, defaults: Params) -> Any:
     return given.model_copy(update={k: v for k, v in defaults.items() if k not in given.model_fields_set})
 
 
-def _training_defaults(settings: Settings, budget: Budget, preset: Preset, metric: str) -> Params:
-    defaults = {"batch_size": preset.batch_size, "class_weights": metric in ("balanced_accuracy", "macro_f1")}
-    if settings.strategy == "classic":
-        return defaults
-    return defaults | {"epochs": schedule.screening_epochs(preset.epochs, budget)}
-
-
-def _metric(settings: Settings, profile: Profile) -> str:
-    allowed = metrics.BY_TASK[profile.task]
-    if settings.metric and settings.metric not in allowed:
-        raise Invalid(
-            f"{settings.metric!r} is not for {profile.task}. Allowed: {', '.join(allowed)}.", "metric"
-        )
-    return settings.metric or allowed[0]
+def _training(settings: Settings, budget: Budget, preset: Preset, profile: Profile) -> Training:
+    """`loss` and `category_effects` are None only in jobs from schema 0001, which train as they did then."""
+    given = settings.training
+    if given.loss and profile.labels:
+        raise Invalid("It is for regression.", "training.loss")
+    defaults: Params = {"batch_size": preset.batch_size}
+    if settings.strategy != "classic":
+        defaults["epochs"] = schedule.screening_epochs(preset.epochs, budget)
+    # A user's own output layers expect the standard score.
+    loss = None if profile.labels else given.loss or ("squared_error" if settings.output_layers else "auto")
+    training: Training = _defaults(given, defaults)
+    return training.replace(loss=loss, category_effects=given.category_effects is not False)
 
 
 def _modules(settings: Settings, preset: Preset, profile: Profile, catalog: Catalog) -> dict[str, Params]:

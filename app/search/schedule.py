@@ -54,6 +54,15 @@ def promotions(situation: Situation) -> int:
     return situation.slots if situation.budget.seconds else math.ceil(len(situation.entrants) / 8)
 
 
+def without_a_stand_in(budget: Budget) -> Budget:
+    """What is left if the delivery trains a network for `test_new_groups`, as long as a promotion."""
+    if not (total := budget.seconds):
+        return budget
+    return budget.replace(
+        seconds=total - min(0.15 * total, PROMOTION_FACTOR * (screening_seconds(budget) or 0))
+    )
+
+
 def last_training_ends(total: float) -> float:
     """The rest of the budget is for the delivery."""
     return total - min(0.1 * total, 2 + 0.01 * total)

@@ -14,16 +14,17 @@ from workers.networks import ensemble, problems
 from workers.networks.assembly import assemble
 
 ADAM = {"learning_rate": 0.01, "beta_1": 0.9, "beta_2": 0.999, "epsilon": 1e-7}
+DEFAULTS = Training(loss="auto", category_effects=True)
 TYPES = {name: module_type({}) for name, module_type in BUILT_IN.items()}
 
 
-def problem_of(kind, x, y, columns=(), **arrays):
+def problem_of(kind, x, y, columns=(), training=DEFAULTS, **arrays):
     labels = [f"class {number}" for number in range(y.max() + 1)] if y.dtype.kind == "i" else []
     task = "classification" if labels else "regression"
     profile = Profile(kind=kind, task=task, rows=len(y), shape=x.shape[1:], labels=labels, columns=columns)
     profile.split = Split(method="random", reason="")
     data = Data(profile, {"x": x, "y": y, **arrays})
-    return problems.problem_class(kind)(data, split(data, 0))
+    return problems.problem_class(kind)(data, split(data, 0), training)
 
 
 def table_problem(table, y, dates=(), **arrays):
@@ -57,9 +58,10 @@ def chain(*parts, **hyperparameters):
 
 def untrained(problem, *genomes, dtype="float32"):
     """A delivered model, with every weight moved off its initial value."""
-    config = JobConfig(metric="accuracy", training=Training(dtype=dtype))
+    config = JobConfig(metric="accuracy" if problem.profile.labels else "r2", training=Training(dtype=dtype))
     rng, members = np.random.default_rng(0), []
     for genome in genomes:
         weights = assemble(problem, genome, config, TYPES).model.get_weights()
-        members.append(ensemble.Trained(genome, [w + rng.normal(0, 0.05, w.shape) for w in weights]))
-    return ensemble.deliverable(problem, config, TYPES, members)
+        moved = [w + rng.normal(0, 0.05, w.shape) for w in weights]
+        members.append(ensemble.Trained(genome, moved, np.zeros(0, int)))
+    return ensemble.deliverable(problem, config, TYPES, members).model

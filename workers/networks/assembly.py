@@ -26,7 +26,7 @@ class TooLarge(Exception):
 @dataclass(frozen=True)
 class Network:
     model: keras.Model
-    """From the problem's encoded inputs to logits, or to the standardised target."""
+    """From the problem's encoded inputs to what its target's loss takes."""
     parameters: int
     flops: int
     diagram: dict[str, Any]
@@ -47,6 +47,10 @@ def assemble(problem: Problem, genome: Genome, config: JobConfig, types: Mapping
         network = Network(model, parameters, sum(node["flops"] for node in diagram["nodes"]), diagram)
         _check_size(network, config.limits)
     return network
+
+
+def smoothing(genome: Genome) -> float:
+    return float(genome.blueprint.hyperparameters.get("label_smoothing", 0))
 
 
 @contextmanager
@@ -80,7 +84,7 @@ def _body(x: Tensor, genome: Genome, types: Mapping[str, ModuleType], context: C
 def _head(
     x: Tensor, inputs: Any, problem: Problem, hyperparameters: Params, specs: list[LayerSpec] | None
 ) -> Tensor:
-    outputs = problem.profile.outputs
+    outputs = problem.target.width
     if specs is None:
         x = problem.pool(x, inputs, hyperparameters)
         if rate := hyperparameters.get("head_dropout"):

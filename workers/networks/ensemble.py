@@ -1,10 +1,11 @@
-"""The delivered model: raw inputs, preprocessing, the mean of the trained networks, the user's units."""
+"""The delivered model: raw inputs, preprocessing, the trained networks, and the target's calibrated head."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import keras
+import numpy as np
 from keras import layers
 
 from app.datasets.profile import Array
@@ -12,8 +13,10 @@ from app.evolution.state import Genome
 from app.modules.base import ModuleType
 from app.modules.layers import Tensor
 from app.search.config import JobConfig
+from app.targets.base import HeldOut
+from app.targets.intervals import Scored
 from workers.networks import anatomy
-from workers.networks.assembly import assemble
+from workers.networks.assembly import assemble, smoothing
 from workers.networks.problems.problem import Problem
 
 
@@ -21,26 +24,57 @@ from workers.networks.problems.problem import Problem
 class Trained:
     genome: Genome
     weights: list[Array]
+    held_out: Array
+    """The validation rows that it did not learn."""
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    model: keras.Model
+    parameters: int
+    """Of the networks."""
+    decision: dict[str, Any]
+    validation: Scored | None
+    """Each row is predicted by the networks that did not learn it. None if they all learnt every row."""
+    validation_rows: Array
 
 
 def deliverable(
     problem: Problem, config: JobConfig, types: Mapping[str, ModuleType], members: list[Trained]
-) -> keras.Model:
+) -> Ensemble:
     # The weights are float32 however they were trained, and runtimes disagree on half-precision arithmetic.
     config = config.replace(training=config.training.replace(dtype="float32"))
     inputs, stored = problem.raw_inputs()
-    outputs, encoded = [], {}
+    outputs, encoded, held_out, parameters = [], {}, [], 0
     for number, member in enumerate(members, 1):
         network = assemble(problem, member.genome, config, types).model
         network.set_weights(member.weights)
-        network.name = f"network_{number}"
+        network.name, parameters = f"network_{number}", parameters + network.count_params()
         genes = member.genome.blueprint.hyperparameters
         if (key := tuple(genes.get(name) for name in problem.feed_genes)) not in encoded:
             encoded[key] = problem.encode(stored, genes)
-        outputs.append(_in_users_terms(network(encoded[key]), problem))
-    output = layers.Average()(outputs) if len(outputs) > 1 else outputs[0]
+        outputs.append(network(encoded[key]))
+        if len(rows := member.held_out):
+            held_out.append(HeldOut(rows, problem.outputs(network, genes, rows), smoothing(member.genome)))
+    calibration, validation, rows = _calibrated(problem, config.metric, held_out)
+    output = problem.target.head(outputs, [smoothing(member.genome) for member in members], calibration)
     _yield_names_to(inputs, output)
-    return keras.Model(inputs, output, name="neatwork")
+    model = keras.Model(inputs, output, name="neatwork")
+    if validation:
+        return Ensemble(model, parameters, validation.decision, validation, rows)
+    rows = problem.splits.validation
+    decision = problem.target.decision(config.metric, problem.y[rows], problem.predict(model, rows))
+    return Ensemble(model, parameters, decision, None, rows)
+
+
+def _calibrated(
+    problem: Problem, metric: str, held_out: list[HeldOut]
+) -> tuple[dict[str, Any], Scored | None, Array]:
+    if not held_out:
+        return {}, None, np.zeros(0, int)
+    calibration, rows, predictions = problem.target.calibrated(problem.y, held_out)
+    decision = problem.target.decision(metric, problem.y[rows], predictions)
+    return calibration, Scored(problem.target, metric, problem.y[rows], predictions, decision), rows
 
 
 def _yield_names_to(inputs: Any, output: Tensor) -> None:
@@ -55,9 +89,3 @@ def _yield_names_to(inputs: Any, output: Tensor) -> None:
             pending += anatomy.sources(tensor)
             while operation.name in reserved:
                 operation.name += "_"
-
-
-def _in_users_terms(x: Tensor, problem: Problem) -> Tensor:
-    if problem.profile.labels:
-        return layers.Activation("sigmoid" if x.shape[-1] == 1 else "softmax")(x)
-    return layers.Rescaling(problem.target_scale, problem.target_mean)(x)

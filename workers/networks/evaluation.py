@@ -19,8 +19,7 @@ from app.search.records import Order
 from app.store.evaluations import Outcome
 from app.store.tasks import LeaseLost
 from workers.lease import describe
-from workers.networks import scoring
-from workers.networks.assembly import Network, TooLarge, assemble
+from workers.networks.assembly import Network, TooLarge, assemble, smoothing
 from workers.networks.problems.problem import Problem
 from workers.networks.program import Recipe, program_for
 from workers.networks.trainer import Course, Diverged, Run
@@ -74,7 +73,7 @@ def evaluate(
             network.diagram,
         )
         run = prepare(problem, config, assignment, network, seed)
-        _train(run, problem, config, outcome, check)
+        _train(run, problem, config, assignment.genome, outcome, check)
         outcome.setup_seconds = time.monotonic() - started - run.training_seconds
         weights = run.program.weights()
     except LeaseLost:
@@ -103,19 +102,23 @@ def _reseed(seed: int, types: Mapping[str, ModuleType]) -> None:
         keras.utils.set_random_seed(seed)
 
 
+def training_rows(problem: Problem, order: Order) -> Array:
+    return problem.final_rows(order.fold) if order.stage == "final" else problem.splits.train
+
+
 def prepare(problem: Problem, config: JobConfig, assignment: Assignment, network: Network, seed: int) -> Run:
-    blueprint, splits = assignment.genome.blueprint, problem.splits
-    final = assignment.order.stage == "final"
+    blueprint = assignment.genome.blueprint
     if assignment.inherited:
         network.model.set_weights(assignment.inherited)
     recipe = Recipe(
         optimizer=blueprint.optimizer,
         seed=seed,
-        class_weights=problem.class_weights() if config.training.class_weights else None,
-        label_smoothing=blueprint.hyperparameters.get("label_smoothing", 0),
+        row_weights=problem.target.row_weights(problem.y),
+        label_smoothing=smoothing(assignment.genome),
+        loss=problem.target.loss,
     )
     course = Course(
-        rows=problem.refit_rows() if final else splits.train,
+        rows=training_rows(problem, assignment.order),
         epochs=assignment.order.epochs,
         batch_size=config.training.batch_size,
         learning_rate=blueprint.optimizer.config["learning_rate"],
@@ -129,38 +132,32 @@ def prepare(problem: Problem, config: JobConfig, assignment: Assignment, network
 
 
 def _train(
-    run: Run, problem: Problem, config: JobConfig, outcome: Outcome, check: Callable[[], None]
+    run: Run, problem: Problem, config: JobConfig, genome: Genome, outcome: Outcome, check: Callable[[], None]
 ) -> None:
-    rows = problem.splits.validation
+    rows, target = problem.splits.validation, problem.target
+    y, unlearnt = problem.y[rows], ~np.isin(rows, run.course.rows)
+    scored = unlearnt if unlearnt.any() and target.scorable(config.metric, y[unlearnt]) else slice(None)
     points = max(1, min(MOST_CURVE_POINTS, run.course.epochs // EPOCHS_PER_CURVE_POINT))
     validated = 0.0
     for point in range(1, points + 1):
         training_loss = run.train_until(point / points, check)
         if training_loss is None or (point < points and run.progress < 1 and run.epochs - validated < 1):
             continue
-        predictions = problem.predictions(run.program.outputs(rows))
-        if not np.isfinite(predictions).all():
+        if not np.isfinite(outputs := run.program.outputs(rows)).all():
             raise Diverged("Its outputs on the validation split are not finite.")
+        predictions = target.predictions(outputs, smoothing(genome))
+        pair = y[scored], predictions[scored]
         outcome.epochs = validated = run.epochs
-        outcome.fitness = scoring.measure(config.metric, problem.y[rows], predictions)
-        errors = _errors(problem, rows, predictions)
+        outcome.fitness = target.measure(config.metric, *pair, target.decision(config.metric, *pair))
+        errors = target.errors(y, predictions)
         # Log loss would not do here: it rises with overconfidence long before accuracy stops improving.
-        outcome.loss, outcome.errors = float(np.mean(errors**2)), errors.astype("<f4").tobytes()
+        outcome.loss, outcome.errors = float(np.mean(errors[scored] ** 2)), errors.astype("<f4").tobytes()
         outcome.curve.append(
             {
                 "epoch": run.epochs,
                 "loss": training_loss,
-                "validation_loss": scoring.loss(problem, rows, predictions),
+                "validation_loss": target.validation_loss(*pair),
                 "fitness": outcome.fitness,
             }
         )
     outcome.pace = run.pace
-
-
-def _errors(problem: Problem, rows: Array, predictions: Array) -> Array:
-    """How far each row is from its true class's probability of 1, or from its standardised target."""
-    y = problem.y[rows]
-    if problem.profile.labels:
-        return 1 - predictions[np.arange(len(y)), y]
-    errors: Array = (y - predictions) / problem.target_scale
-    return errors

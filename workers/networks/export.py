@@ -17,7 +17,7 @@ TEST_ROWS = "test_rows.json"
 DESCRIPTION = "neatwork.json"
 
 
-def describe(problem: Problem, model: keras.Model) -> dict[str, Any]:
+def describe(problem: Problem, model: keras.Model, decision: dict[str, Any]) -> dict[str, Any]:
     profile = problem.profile
     output = "probabilities" if model.output_shape[-1] > 1 else "probability of the second label"
     return {
@@ -28,6 +28,7 @@ def describe(problem: Problem, model: keras.Model) -> dict[str, Any]:
         "labels": profile.labels,
         "inputs": problem.describe_inputs(),
         "output": output if profile.labels else "value",
+        **decision,
         "custom_layers": sorted({type(x).__name__ for x in model._flatten_layers() if is_custom(type(x))}),
         "profile": profile.model_dump(mode="json"),
     }

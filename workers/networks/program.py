@@ -4,6 +4,7 @@ Tracing costs more than training a small network. So for plain dense networks th
 weights are run-time inputs, and one trace serves every network of the same structure.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -15,6 +16,7 @@ from keras import layers
 
 from app.datasets.profile import Array
 from app.evolution.state import Optimizer
+from app.targets.classes import cross_entropy
 from workers.networks import anatomy, shortcuts, updates
 from workers.networks.feed import Feed, Noise
 
@@ -30,16 +32,18 @@ FLOAT16_LOSS_SCALE = 256.0
 class Recipe:
     optimizer: Optimizer
     seed: int
-    class_weights: Array | None = None
+    row_weights: Array | None = None
     label_smoothing: float = 0.0
+    loss: Callable[[tf.Tensor, tf.Tensor, tf.Tensor], tf.Tensor] = cross_entropy
+    """The same for all that train on one feed."""
 
 
 class Program:
     """Owns the model that it is made from: its layers and variables are changed."""
 
     def __init__(self, model: keras.Model, feed: Feed, recipe: Recipe, elastic: bool) -> None:
-        self.model, self.feed = model, feed
-        self.weighted, self.scale = recipe.class_weights is not None, _loss_scale(model)
+        self.model, self.feed, self.row_losses = model, feed, recipe.loss
+        self.weighted, self.scale = recipe.row_weights is not None, _loss_scale(model)
         self.noise: Noise | None = None
         self.dropout_rates: tf.Tensor = None
         for position, layer in enumerate(_dropouts(model)):
@@ -89,14 +93,14 @@ class Program:
     def _loop(
         self, batches: tf.Tensor, rates: tf.Tensor, first_step: tf.Tensor, *inputs: tf.Tensor
     ) -> tf.Tensor:
-        numbers, dropout_rates, class_weights, key = inputs
+        numbers, dropout_rates, row_weights, key = inputs
         smoothing, *optimizer_rates = tf.unstack(numbers)
         self.dropout_rates = tf.unstack(dropout_rates)
 
         def step(index: tf.Tensor, losses: tf.TensorArray) -> tuple[tf.Tensor, tf.TensorArray]:
             rows, self.noise = tf.gather(batches, index), Noise(key, first_step + index)
             with tf.GradientTape() as tape:
-                loss = self._loss(rows, smoothing, class_weights)
+                loss = self._loss(rows, smoothing, row_weights)
                 scaled = loss * self.scale if self.scale != 1 else loss
             gradients = tape.gradient(scaled, [weight.value for weight in self.model.trainable_weights])
             self.update(
@@ -111,19 +115,11 @@ class Program:
         start = (0, tf.TensorArray(tf.float32, count, element_shape=[]))
         return tf.while_loop(lambda index, _: index < count, step, start, parallel_iterations=1)[1].stack()
 
-    def _loss(self, rows: tf.Tensor, smoothing: tf.Tensor, class_weights: tf.Tensor) -> tf.Tensor:
+    def _loss(self, rows: tf.Tensor, smoothing: tf.Tensor, row_weights: tf.Tensor) -> tf.Tensor:
         outputs = tf.cast(self.feed.forward(self.model, rows, self.noise), tf.float32)
-        targets, width = tf.gather(self.feed.targets, rows), self.model.output_shape[-1]
-        outputs.set_shape([rows.shape[0], width])
-        if targets.dtype.is_floating:
-            losses = tf.math.squared_difference(tf.squeeze(outputs, 1), targets)
-        elif width == 1:
-            soft = tf.cast(targets, tf.float32) * (1 - smoothing) + smoothing / 2
-            losses = tf.nn.sigmoid_cross_entropy_with_logits(soft, tf.squeeze(outputs, 1))
-        else:
-            soft = tf.one_hot(targets, width, 1 - smoothing + smoothing / width, smoothing / width)
-            losses = _cross_entropy(outputs, soft)
-        loss = tf.reduce_mean(losses * tf.gather(class_weights, targets) if self.weighted else losses)
+        outputs.set_shape([rows.shape[0], self.model.output_shape[-1]])
+        losses = self.row_losses(outputs, tf.gather(self.feed.targets, rows), smoothing)
+        loss = tf.reduce_mean(losses * tf.gather(row_weights, rows) if self.weighted else losses)
         return sum(self.model.losses, loss)
 
     def _unscaled(self, gradient: Any) -> Any:
@@ -141,13 +137,6 @@ class Program:
         return inputs * tf.cast(mask, inputs.dtype)
 
 
-@tf.custom_gradient
-def _cross_entropy(logits: tf.Tensor, labels: tf.Tensor) -> Any:
-    """`tf.nn`'s gradient also computes terms for the labels and for second derivatives."""
-    losses, slope = tf.raw_ops.SoftmaxCrossEntropyWithLogits(features=logits, labels=labels)
-    return losses, lambda upstream: (slope * tf.expand_dims(upstream, 1), None)
-
-
 def _trace(function: Any, *specs: tf.TensorSpec) -> Any:
     return tf.function(function, autograph=False).get_concrete_function(*specs)
 
@@ -162,8 +151,8 @@ def _loss_scale(model: keras.Model) -> float:
 
 def _inputs(model: keras.Model, recipe: Recipe) -> list[tf.Tensor]:
     numbers = [recipe.label_smoothing, *(recipe.optimizer.config.get(name, 0) for name in updates.RATES)]
-    class_weights = np.zeros(0) if recipe.class_weights is None else recipe.class_weights
-    floats = (numbers, [layer.rate for layer in _dropouts(model)], class_weights)
+    row_weights = np.zeros(0) if recipe.row_weights is None else recipe.row_weights
+    floats = (numbers, [layer.rate for layer in _dropouts(model)], row_weights)
     return [*(tf.constant(values, tf.float32) for values in floats), tf.constant([recipe.seed], tf.uint64)]
 
 
@@ -181,14 +170,15 @@ def _structure(model: keras.Model, recipe: Recipe) -> tuple[Any, ...] | None:
         )
         for layer in model.operations
     )
-    return wiring, model.output_shape, updates.structure(recipe.optimizer), recipe.class_weights is None
+    return wiring, model.output_shape, updates.structure(recipe.optimizer), recipe.row_weights is None
 
 
 def _is_elastic(layer: Any) -> bool:
     if type(layer) not in ELASTIC_LAYERS or len(layer._inbound_nodes) > 1 or not layer.trainable:
         return False
     special = ("kernel_regularizer", "bias_regularizer", "activity_regularizer", "noise_shape")
-    return not any(getattr(layer, name, None) for name in special)
+    own_rules = any(weight.constraint is not None for weight in layer.weights)
+    return not own_rules and not any(getattr(layer, name, None) for name in special)
 
 
 def program_for(model: keras.Model, feed: Feed, recipe: Recipe) -> Program:

@@ -10,6 +10,8 @@ import tensorflow as tf
 from app.errors import Invalid
 from app.modules.layers import LAYERS, MERGE_LAYERS, make_layer, through
 from app.modules.values import ACTIVATION
+from app.search.config import Training
+from app.targets.base import HeldOut
 from tests.support.networks import chain, problem_of, table_problem, untrained
 from workers.networks import export
 from workers.networks.onnx_export import METADATA_KEY, save_onnx
@@ -31,6 +33,8 @@ def table():
         "class": rng.choice(["Zürich", "東京", "[UNK]", "", "a\nb"], ROWS),
         "average": 1.7e9 + rng.integers(0, 100, ROWS),
         "output": gapped(19_000 + 900 * rng.random(ROWS)),
+        "store_id": gapped(900_000_000_001 + rng.integers(0, 12, ROWS)),
+        "street": rng.integers(0, 25, ROWS).astype(str),
         "self": rng.choice(["yes", "no"], ROWS),
     }
     problem = table_problem(
@@ -41,7 +45,11 @@ def table():
         variant_categories_3=np.array([0]),
     )
     members = [
-        chain(("DenseBlock", {"units": 16, "normalization": normalization}), numeric_bins=bins)
+        chain(
+            ("DenseBlock", {"units": 16, "normalization": normalization}),
+            numeric_bins=bins,
+            label_smoothing=bins / 80,
+        )
         for normalization, bins in (("batch", 0), ("layer", 8))
     ]
     return problem, untrained(problem, *members)
@@ -94,7 +102,7 @@ def run_savedmodel(path, inputs):
 @pytest.mark.parametrize("make", [table, vector, image, sequence])
 def test_every_format_gives_the_same_predictions_and_description(make, tmp_path):
     problem, model = make()
-    inputs, description = problem.raw(np.arange(ROWS)), export.describe(problem, model)
+    inputs, description = problem.raw(np.arange(ROWS)), export.describe(problem, model, {})
     expected = model(inputs).numpy()
     assert expected.std(0).min() > 1e-4 and description["custom_layers"] == []
 
@@ -139,3 +147,24 @@ def test_an_operation_that_onnx_lacks_is_named(tmp_path):
     x = keras.Input((2,), name="x")
     with pytest.raises(Invalid, match=r"Digamma.*savedmodel"):
         save_onnx(keras.Model(x, keras.layers.Lambda(tf.math.digamma)(x)), {}, tmp_path / "a")
+
+
+def test_predict_gives_the_same_as_a_call_or_an_error():
+    seconds = rng.integers(0, 100, ROWS)
+    columns = {"unix": 1.7e9 + seconds, "day": 19_000 + 900 * rng.random(ROWS)}
+    problem = table_problem(columns, CLASSES, dates=["day"])
+    model = untrained(problem, chain(("DenseBlock", {"units": 16}), numeric_bins=8))
+    inputs = {name: x.numpy() for name, x in problem.raw(np.arange(ROWS)).items()}
+    np.testing.assert_allclose(model.predict(inputs, verbose=0), model(inputs), atol=1e-6)
+    with pytest.raises(ValueError, match="shape"):
+        model.predict(columns, verbose=0)
+
+
+def test_the_head_computes_what_calibration_fitted():
+    problem = problem_of("vector", rng.normal(size=(ROWS, 2)), CLASSES, training=Training(class_weights=True))
+    logits, rows = rng.normal(0, 3, (2, ROWS, 3)).astype("float32"), np.arange(ROWS)
+    networks = [HeldOut(rows, logits[0], 0.1), HeldOut(rows, logits[1], 0)]
+    calibration, _, expected = problem.target.calibrated(CLASSES, networks)
+    inputs = [keras.Input((3,)), keras.Input((3,))]
+    head = keras.Model(inputs, problem.target.head(inputs, [0.1, 0], calibration))
+    np.testing.assert_allclose(head(list(logits)), expected, atol=1e-5)

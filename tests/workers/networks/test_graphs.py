@@ -13,7 +13,7 @@ from app.modules.layers import ADD
 from app.search.config import JobConfig, Training
 from app.search.records import Order
 from tests.support.graphs import follower_tables, followers, rings_and_paths, zipped
-from tests.support.networks import TYPES, chain, untrained
+from tests.support.networks import DEFAULTS, TYPES, chain, untrained
 from workers.networks import ensemble, export, onnx_export
 from workers.networks.assembly import assemble
 from workers.networks.evaluation import Assignment, evaluate
@@ -26,7 +26,7 @@ DENSE = ("DenseBlock", {"units": 16, "normalization": "none", "dropout_rate": 0}
 
 def problem_from(path, **options):
     data, _ = formats.read(path, Options(**options))
-    return GraphProblem(data, split(data, 0))
+    return GraphProblem(data, split(data, 0), DEFAULTS)
 
 
 @pytest.fixture
@@ -106,10 +106,10 @@ def test_a_graphs_output_is_the_same_in_any_batch_and_in_the_delivered_model(rin
     network, rows = assemble(problem, genome, CONFIG, TYPES).model, np.array([7, 2, 39, 2, 0])
     batched = problem.feed({}).forward(network, tf.constant(rows, tf.int32), None).numpy()
     delivered = ensemble.deliverable(
-        problem, CONFIG, TYPES, [ensemble.Trained(genome, network.get_weights())]
-    )
+        problem, CONFIG, TYPES, [ensemble.Trained(genome, network.get_weights(), np.zeros(0, int))]
+    ).model
     alone = np.concatenate([problem.predict(delivered, rows[at : at + 1]) for at in range(len(rows))])
-    np.testing.assert_allclose(problem.predictions(batched), alone, atol=1e-5)
+    np.testing.assert_allclose(problem.target.predictions(batched, 0), alone, atol=1e-5)
     np.testing.assert_allclose(problem.predict(delivered, rows), alone, atol=1e-5)
 
 
@@ -124,7 +124,7 @@ def test_keras_and_onnx_files_need_no_custom_layer(rings, tmp_path):
     model = untrained(
         problem, chain(CONVOLUTION, ("ResGatedGraphConv", {"aggregation": "max"}), readout="mean")
     )
-    description = export.describe(problem, model)
+    description = export.describe(problem, model, {})
     inputs = {
         "x": np.eye(2, dtype="float32")[[0, 1, 1]],
         "edge_index": np.array([[0], [1]]),

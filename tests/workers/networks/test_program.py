@@ -61,7 +61,7 @@ def assert_matches_fit(model, optimizer, x, y, feed, class_weights=None):
     row_weights = None if class_weights is None else class_weights[y]
     twin.fit(x, y, BATCH, epochs=2, shuffle=False, sample_weight=row_weights, verbose=0)
 
-    program = program_for(model, feed, Recipe(optimizer, 0, class_weights))
+    program = program_for(model, feed, Recipe(optimizer, 0, row_weights))
     batches = np.arange(ROWS).reshape(-1, BATCH)
     for epoch in range(2):
         program.train(batches, np.full(len(batches), RATE), epoch * len(batches))

@@ -15,21 +15,44 @@ from app.evolution.genes import Params
 from app.modules.base import Context
 from app.modules.graph_layers import propagated, readout
 from app.modules.layers import Tensor
+from app.search.config import Training
 from workers.networks.feed import Feed
 from workers.networks.graph_feeds import EDGES_AT_ONCE, Graph, NodeFeed, WholeGraphFeed
+from workers.networks.problems.input_names import unused
 from workers.networks.problems.problem import Problem, standardised
-from workers.networks.problems.tables import TableProblem, unused
+from workers.networks.problems.tables import TableProblem
 
 MOST_VALUES_FITTED = 2**23
 FARTHEST_OUTLIER = 10.0
 
 
-class NodeVectors(Problem):
+class Nodes(Problem):
+    """A graph's node features. Nodes without a target count too: they may be most of the graph."""
+
+    def __init__(self, data: Data, splits: Splits, training: Training, graph: "GraphProblem") -> None:
+        self.graph = graph
+        super().__init__(data, splits, training)
+
+    def refit_rows(self) -> Array:
+        return self.graph.refit_rows()
+
+    def input_training_rows(self) -> Array:
+        return self.graph.nodes_outside(np.union1d(self.splits.validation, self.splits.test))
+
+    def input_rows(self) -> Array:
+        return self.graph.nodes_outside(np.setdiff1d(self.splits.test, self.splits.train))
+
+
+class NodeTable(Nodes, TableProblem):
+    """Node features from nodes.csv."""
+
+
+class NodeVectors(Nodes):
     """Node features that came as an array."""
 
-    def __init__(self, data: Data, splits: Splits) -> None:
-        super().__init__(data, splits)
-        nodes = splits.train
+    def __init__(self, data: Data, splits: Splits, training: Training, graph: "GraphProblem") -> None:
+        super().__init__(data, splits, training, graph)
+        nodes = self.input_training_rows()
         sample = self.x[nodes[:: -(-len(nodes) * self.x.shape[1] // MOST_VALUES_FITTED)]].astype("float64")
         values = np.ma.masked_invalid(sample)
         present = np.ma.masked_equal(values, 0)
@@ -48,21 +71,17 @@ class GraphProblem(Problem):
 
     feed_genes = ("input_dropout", "edge_dropout")
 
-    def __init__(self, data: Data, splits: Splits) -> None:
-        super().__init__(data, splits)
+    def __init__(self, data: Data, splits: Splits, training: Training) -> None:
+        super().__init__(data, splits, training)
         self.edge_index, self.node_graphs = data.arrays["edge_index"], data.arrays.get("graph")
         self.adds_reverse_edges = bool(self.profile.graphs and self.profile.graphs.add_reverse_edges)
-        nodes, none = Data(data.profile, data.arrays | {"y": np.zeros(len(self.x))}), np.zeros(0, int)
-        kind = TableProblem if self.profile.columns else NodeVectors
-        self.features = kind(nodes, Splits(self._fitted_nodes(), none, none))
+        self.features = (NodeTable if self.profile.columns else NodeVectors)(data, splits, training, self)
         names = {each["name"] for each in self.features.describe_inputs()}
         self.edges_name = unused("edge_index", names)
 
-    def _fitted_nodes(self) -> Array:
-        """Nodes without a target count too: they may be most of the graph."""
-        if self.node_graphs is not None:
-            return np.flatnonzero(np.isin(self.node_graphs, self.splits.train))
-        return np.setdiff1d(np.arange(len(self.x)), np.union1d(self.splits.validation, self.splits.test))
+    def nodes_outside(self, rows: Array) -> Array:
+        owners = np.arange(len(self.x)) if self.node_graphs is None else self.node_graphs
+        return np.flatnonzero(~np.isin(owners, rows))
 
     def encode(self, stored: Any, genes: Params) -> Any:
         x, edge_index, *graph = stored
@@ -140,7 +159,7 @@ class GraphProblem(Problem):
             nodes = [np.flatnonzero(np.isin(self.node_graphs, piece)) for piece in pieces]
             outputs = np.concatenate([model(self._raw_graph(each)) for each in nodes])
             outputs = outputs[np.searchsorted(graphs, rows)]
-        return self.tidied(outputs.astype("float64"))
+        return self.target.from_model(outputs.astype("float64"))
 
     def _raw_graph(self, nodes: Array) -> dict[str, tf.Tensor]:
         """These nodes, which no edge leaves, as a user would give them to the delivered model."""

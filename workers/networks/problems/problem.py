@@ -1,4 +1,4 @@
-"""A data set, split, with preprocessing fitted on its training split alone."""
+"""A data set, split, with preprocessing that its test split has no say in."""
 
 from collections.abc import Hashable
 from functools import cached_property
@@ -8,16 +8,21 @@ import keras
 import numpy as np
 import tensorflow as tf
 from keras import layers
-from scipy.special import expit, softmax
 
 from app.datasets.profile import Array, Data
-from app.datasets.splits import Splits
+from app.datasets.splits import Splits, folds
 from app.evolution.genes import Params
 from app.modules.base import Context
 from app.modules.layers import Tensor
+from app.search.config import Training
+from app.targets import quantity
+from app.targets.base import Target
+from app.targets.classes import Classes
 from workers.networks.feed import Augmentation, Feed, RowFeed
 
 KEPT_FEEDS = 4
+MOST_FEATURES_WITH_RANGES = 50
+ROWS_TO_CALIBRATE = 800
 
 
 class Problem:
@@ -29,11 +34,15 @@ class Problem:
     feed_genes: tuple[str, ...] = ()
     """The training genes that `encode` and `augmentation` read."""
 
-    def __init__(self, data: Data, splits: Splits) -> None:
+    def __init__(self, data: Data, splits: Splits, training: Training) -> None:
         self.profile, self.arrays, self.splits = data.profile, data.arrays, splits
         self.x, self.y = data.arrays["x"], data.arrays["y"]
         trained = self.y[splits.train]
-        self.target_mean, self.target_scale = float(trained.mean()), float(trained.std()) or 1.0
+        self.target: Target = (
+            Classes(self.profile.labels, trained, training.class_weights)
+            if self.profile.labels
+            else quantity.fitted(trained, training.loss or "squared_error")
+        )
         self._feeds: dict[Hashable, Feed] = {}
         self._encoders: dict[Hashable, keras.Model] = {}
 
@@ -79,31 +88,38 @@ class Problem:
     def make_feed(self, genes: Params) -> Feed:
         return RowFeed(self._stored, self.targets(), self.encoder(genes), self.augmentation(genes))
 
+    def outputs(self, network: keras.Model, genes: Params, rows: Array) -> Array:
+        """Untraced, which is quicker for a single pass."""
+        feed = self.feed(genes)
+        pieces = np.array_split(rows, -(-len(rows) // (8 * feed.rows_at_once)))
+        return np.concatenate(
+            [feed.forward(network, tf.constant(p, tf.int32), None) for p in pieces], dtype="float64"
+        )
+
     def targets(self) -> Array:
-        return self.y if self.profile.labels else (self.y - self.target_mean) / self.target_scale
+        return self.target.encoded(self.y)
 
     def refit_rows(self) -> Array:
-        """What a final training learns from."""
+        """What the final trainings learn from, between them."""
         return np.union1d(self.splits.train, self.splits.validation)
 
-    def class_weights(self) -> Array | None:
-        if not (classes := len(self.profile.labels)):
-            return None
-        counts = np.bincount(self.y[self.splits.train], minlength=classes)
-        weights: Array = counts.sum() / (classes * np.maximum(counts, 1))
-        return weights
+    def final_rows(self, fold: int | None) -> Array:
+        """What one of them learns from: all but a half of the validation rows, or a quarter of many."""
+        if fold is None:
+            return self.refit_rows()
+        rows, y = self.splits.validation, self.y[self.splits.validation]
+        informative = len(y) - np.bincount(y).max() if self.profile.labels else len(y)
+        own = folds(Data(self.profile, self.arrays), rows, 4 if informative >= ROWS_TO_CALIBRATE else 2, 0)
+        left_out = np.setdiff1d(rows[own == fold % (own.max() + 1)], self.splits.train)
+        return np.setdiff1d(self.refit_rows(), left_out)
 
-    def predictions(self, outputs: Array) -> Array:
-        """From a network's outputs to class probabilities, or to numbers in the target's units."""
-        if not self.profile.labels:
-            return outputs[:, 0] * self.target_scale + self.target_mean
-        return self.tidied(expit(outputs) if outputs.shape[1] == 1 else softmax(outputs, axis=1))
+    def input_training_rows(self) -> Array:
+        """The rows of `x` that scales are fitted on."""
+        return self.splits.train
 
-    def tidied(self, delivered: Array) -> Array:
-        """From a delivered model's outputs to a column for each class, or to one number for each row."""
-        if not self.profile.labels:
-            return delivered[:, 0]
-        return np.hstack([1 - delivered, delivered]) if delivered.shape[1] == 1 else delivered
+    def input_rows(self) -> Array:
+        """The rows of `x` whose values the delivered model knows."""
+        return self.refit_rows()
 
     def raw_inputs(self) -> tuple[Any, Any]:
         """The delivered model's inputs, and the same values in their stored form."""
@@ -120,8 +136,15 @@ class Problem:
         values = (
             f"pixels, from 0 for black to {white:g} for white" if white else "numbers on the upload's scale"
         )
-        described = {"name": "x", "dtype": "float32", "shape": list(self.x.shape[1:]), "values": values}
+        described: dict[str, Any] = {"name": "x", "dtype": "float32", "shape": list(self.x.shape[1:])}
+        deep = self.profile.white_16_bit
+        described["values"] = values + (f"; a 16-bit PNG's values times 255 / {deep}" if deep else "")
         columns = [column.name for column in self.profile.columns]
+        known = self.x[self.input_rows()]
+        if self.profile.kind == "vector" and known.shape[1] <= MOST_FEATURES_WITH_RANGES:
+            described["ranges"] = [value_range(feature) for feature in known.T]
+        else:
+            described["range"] = [0, white] if white else value_range(known)
         return [described | ({"columns": columns} if columns else {})]
 
     def raw(self, rows: Array) -> Any:
@@ -130,7 +153,7 @@ class Problem:
 
     def predict(self, model: keras.Model, rows: Array) -> Array:
         pieces = np.array_split(rows, -(-len(rows) * self.x[0].size // 2**18))
-        return self.tidied(
+        return self.target.from_model(
             np.concatenate([model(self.raw(p)).numpy() for p in pieces if len(p)]).astype("float64")
         )
 
@@ -140,6 +163,11 @@ class Problem:
 
     def _key(self, genes: Params) -> Hashable:
         return tuple(genes.get(name) for name in self.feed_genes)
+
+
+def value_range(values: Array) -> list[float] | None:
+    low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
+    return None if np.isnan(low) else [float(low), float(high)]
 
 
 def standardised(x: Tensor, mean: Array, deviation: Array) -> Tensor:

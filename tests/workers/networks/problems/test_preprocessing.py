@@ -8,11 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.datasets.profile import TEST, TRAIN, VALIDATION
-from app.search.config import JobConfig, Training
-from app.search.records import Order
-from tests.support.networks import TYPES, chain, problem_of, table_problem
-from workers.networks.evaluation import Assignment, evaluate
-from workers.networks.problems.tables import VALID_NAME, input_names
+from tests.support.networks import problem_of, table_problem
+from workers.networks.problems.input_names import VALID_NAME, input_names
 
 ROLE = np.repeat([TRAIN, VALIDATION, TEST], [40, 10, 10])
 Y = np.arange(60) % 2
@@ -30,7 +27,7 @@ def table(held_out_shift=0, **arrays):
         "number": np.where(shift * Y, np.nan, rng.normal(size=60) + shift),
         "time": 1.7e9 + np.arange(60.0),
         "day": 19_000 + rng.integers(0, 100, 60) + shift * 1.01,
-        "city": np.where(shift, "Oslo", rng.choice(["Bern", "Cork", ""], 60)),
+        "city": np.where(shift * (ROLE == TEST), "Oslo", rng.choice(["Bern", "Cork", ""], 60)),
     }
     return table_problem(columns, Y, dates=["day"], role=ROLE, **arrays)
 
@@ -45,7 +42,7 @@ def array(kind, *shape):
 
 
 @pytest.mark.parametrize("make", [table, array("vector", 3), array("image", 4, 4, 3), array("sequence", 9)])
-def test_held_out_rows_have_no_say_in_the_preprocessing(make):
+def test_held_out_rows_have_no_say_in_the_scales(make):
     usual, shifted = make(0), make(1000)
     inputs = usual.raw(np.arange(60))
     np.testing.assert_array_equal(preprocessing(usual)(inputs), preprocessing(shifted)(inputs))
@@ -75,18 +72,3 @@ def test_input_names_are_distinct_python_parameters(columns):
     parameters = {name.replace("-", "_").replace(".", "_") for name in names}
     assert len(parameters) == len(columns) and all(map(VALID_NAME.fullmatch, names))
     assert not parameters & {"self", *keyword.kwlist}
-
-
-def test_class_weights_find_a_rare_class():
-    y = (np.arange(2000) % 20 == 0).astype(int)
-    problem = problem_of("vector", np.random.default_rng(0).normal(1.2 * y)[:, None], y)
-    order = Order(number=1, candidate=1, stage="screening", epochs=5)
-    assignment = Assignment(chain(("DenseDropout", {"units": 8, "activation": "tanh"})), "a", order, None)
-
-    def score(weighted):
-        config = JobConfig(metric="balanced_accuracy", training=Training(class_weights=weighted))
-        outcome, _ = evaluate(problem, config, TYPES, assignment, lambda: None)
-        assert not outcome.error
-        return outcome.fitness
-
-    assert score(True) > score(False) + 0.1

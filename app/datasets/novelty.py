@@ -1,0 +1,66 @@
+"""Warnings of values that are unlike those a model learnt from."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from app.datasets import spelling
+from app.datasets.profile import Array
+
+Json = dict[str, Any]
+MOST_EXAMPLES = 5
+UNSEEN = "The model has not learnt these values, and can only guess what they do."
+MARGIN = 0.1
+"""How far beyond a range a value may lie unremarked, as a share of that range."""
+
+
+def warnings(description: Json, inputs: Any) -> list[Json]:
+    """`inputs` are the model's: an array, or arrays by name."""
+    found: list[Json] = []
+    for each in description["inputs"]:
+        values = inputs[each["name"]] if isinstance(inputs, dict) else inputs
+        if "column" in each:
+            values = values.sum(1) if each["shape"] else values
+        if "vocabulary" in each:
+            found += _unseen(each["column"], values, each["vocabulary"])
+        elif "ranges" in each:
+            names = each.get("columns") or [f"x[{at}]" for at in range(values.shape[1])]
+            for name, own, limits in zip(names, values.T, each["ranges"], strict=True):
+                found += _out_of_range(name, own, limits, None)
+        else:
+            found += _out_of_range(each.get("column", "x"), values, each.get("range"), each.get("type"))
+    return found + list(_unseen_node_labels(description["profile"].get("graphs"), inputs))
+
+
+def _unseen_node_labels(graphs: Json | None, inputs: Any) -> Iterator[Json]:
+    """A TU node's label that is unknown has none of its one-hot features."""
+    if graphs and graphs["node_labels"]:
+        columns = 1 + len(graphs.get("further_node_labels", []))
+        if count := int((inputs["x"][:, graphs["node_attributes"] :].sum(1) < columns).sum()):
+            yield _warning("node_labels", "unseen", count, [], UNSEEN)
+
+
+def _unseen(column: str, values: Array, vocabulary: list[Any]) -> Iterator[Json]:
+    known = {"", *vocabulary}
+    if strangers := [value for value in values.tolist() if value not in known and value == value]:
+        yield _warning(column, "unseen", len(strangers), strangers, UNSEEN)
+
+
+def _out_of_range(column: str, values: Array, limits: list[float] | None, kind: str | None) -> Iterator[Json]:
+    if not limits:
+        return
+    low, high = limits
+    margin = MARGIN * (high - low) + 1e-6 * max(abs(low), abs(high)) * (low == high)
+    outside = (values < low - margin) | (values > high + margin)
+    if count := int(outside.reshape(len(values), -1).any(1).sum()):
+        show = spelling.iso_date if kind == "date" else lambda value: spelling.plain(float(f"{value:.15g}"))
+        message = (
+            f"The model learnt from values between {show(low)} and {show(high)}, and guesses beyond them."
+        )
+        yield _warning(
+            column, "out_of_range", count, list(map(show, values[outside][:1000].tolist())), message
+        )
+
+
+def _warning(column: str, kind: str, count: int, values: list[Any], message: str) -> Json:
+    examples = list(dict.fromkeys(values))[:MOST_EXAMPLES]
+    return {"column": column, "kind": kind, "count": count, "examples": examples, "message": message}

@@ -1,0 +1,148 @@
+"""One number for each row."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from app.datasets.profile import Array
+from app.errors import Invalid
+from app.targets import metrics
+from app.targets.base import HeldOut, Json, Target, Tensor, pooled
+
+MOST_RESIDUALS = 500
+POWERS = {"poisson": 1.0, "tweedie": 1.5, "gamma": 2.0}
+FARTHEST_GROWTH = 3.0
+"""An exponential output soon runs away, so it ends at this many times the largest value in training."""
+
+
+def fitted(trained: Array, loss: str) -> "Quantity":
+    loss = _fitting_loss(trained) if loss == "auto" else loss
+    return Amount(trained, loss) if loss in POWERS else Quantity(trained)
+
+
+def _fitting_loss(y: Array) -> str:
+    """Where values pile up near zero and trail off, errors grow with size: more so, the longer the tail."""
+    if y.min() < 0 or y.std() < 0.5 * y.mean() or np.mean((y - y.mean()) ** 3) <= 0.5 * y.std() ** 3:
+        return "squared_error"
+    if y.std() < 1.5 * y.mean() or (not (y % 1).any() and np.median(y) < 100):
+        return "poisson"
+    return "gamma" if y.min() > 0 else "tweedie"
+
+
+class Quantity(Target):
+    """Networks learn its standard score, by the squared error."""
+
+    width = 1
+
+    def __init__(self, trained: Array) -> None:
+        self.mean, self.deviation = float(trained.mean()), float(trained.std()) or 1.0
+        self.never_negative = bool(trained.min() >= 0)
+
+    def encoded(self, y: Array) -> Array:
+        return (y - self.mean) / self.deviation
+
+    def loss(self, outputs: Tensor, encoded: Tensor, smoothing: Tensor) -> Tensor:
+        import tensorflow as tf
+
+        return tf.math.squared_difference(tf.squeeze(outputs, 1), encoded)
+
+    def outcomes(self, y: Array) -> Array:
+        return self.encoded(y)[:, None]
+
+    def predictions(self, outputs: Array, smoothing: float) -> Array:
+        values: Array = outputs[:, 0] * self.deviation + self.mean
+        return np.maximum(values, 0) if self.never_negative else values
+
+    def errors(self, y: Array, predictions: Array) -> Array:
+        errors: Array = (y - predictions) / self.deviation
+        return errors
+
+    def validation_loss(self, y: Array, predictions: Array) -> float:
+        return float(np.mean(self.errors(y, predictions) ** 2))
+
+    def constant_guess(self) -> Array:
+        return np.array(self.mean)
+
+    def scorable(self, metric: str, y: Array) -> bool:
+        return metric not in metrics.NEED_VARIETY or bool(y.min() < y.max())
+
+    def measure(self, metric: str, y: Array, predictions: Array, decision: Json) -> float:
+        if metric == "mae":
+            return float(np.mean(np.abs(y - predictions)))
+        error = np.mean((y - predictions) ** 2)
+        return float(1 - error / y.var() if metric == "r2" else np.sqrt(error))
+
+    def calibrated(self, y: Array, networks: Sequence[HeldOut]) -> tuple[Json, Array, Array]:
+        predictions = [self.predictions(each.outputs, 0) for each in networks]
+        return {}, *pooled([each.rows for each in networks], predictions)
+
+    def head(self, outputs: Sequence[Tensor], smoothings: Sequence[float], calibration: Json) -> Tensor:
+        from keras import layers
+
+        # Rescaling rounds its arguments to float32 even when it computes in float64.
+        coarse = float(np.float32(self.mean))
+        x = layers.Rescaling(self.deviation, self.mean - coarse, dtype="float64")(_mean(outputs))
+        x = layers.Rescaling(1.0, coarse, dtype="float64")(x)
+        return layers.Activation("relu", dtype="float64")(x) if self.never_negative else x
+
+    def from_model(self, delivered: Array) -> Array:
+        return delivered[:, 0]
+
+    def report(self, y: Array, predictions: Array, decision: Mapping[str, Any]) -> Json:
+        shown = np.linspace(0, len(y) - 1, min(len(y), MOST_RESIDUALS)).astype(int)
+        return {"residuals": {"actual": y[shown].tolist(), "predicted": predictions[shown].tolist()}}
+
+
+class Amount(Quantity):
+    """A count or an amount. Networks learn the logarithm of its expected value, by a Tweedie deviance."""
+
+    def __init__(self, trained: Array, loss: str) -> None:
+        super().__init__(trained)
+        if trained.min() < 0 or not (trained.min() if loss == "gamma" else trained.max()):
+            raise Invalid(f"The loss {loss} does not fit a target of {trained.min():g}.", "training.loss")
+        self.power, self.highest = POWERS[loss], float(np.log(FARTHEST_GROWTH * trained.max() / self.mean))
+
+    def encoded(self, y: Array) -> Array:
+        return np.maximum(y, 0) / self.mean
+
+    def loss(self, outputs: Tensor, encoded: Tensor, smoothing: Tensor) -> Tensor:
+        import tensorflow as tf
+
+        def exp(x: Tensor) -> Tensor:
+            """Linear far beyond the data, so that one wild step does not end the training."""
+            bend = self.highest if self.power == 1 else 15.0
+            return tf.exp(tf.minimum(x, bend)) * (1 + tf.nn.relu(x - bend))
+
+        return self._deviance(tf.squeeze(outputs, 1), encoded, exp)
+
+    def _deviance(self, logs: Any, y: Any, exp: Any) -> Any:
+        """Half of it, without the terms that depend on `y` alone."""
+
+        def integral(power: float) -> Any:
+            return (exp(power * logs) - 1) / power if power else logs
+
+        return integral(2 - self.power) - y * integral(1 - self.power) + 1
+
+    def outcomes(self, y: Array) -> Array:
+        return np.log(self.encoded(y) + 0.1)[:, None]
+
+    def predictions(self, outputs: Array, smoothing: float) -> Array:
+        values: Array = self.mean * np.exp(np.minimum(outputs[:, 0], self.highest))
+        return values
+
+    def validation_loss(self, y: Array, predictions: Array) -> float:
+        logs = np.log(np.maximum(predictions / self.mean, 1e-15))
+        return float(np.mean(self._deviance(logs, self.encoded(y), np.exp)))
+
+    def head(self, outputs: Sequence[Tensor], smoothings: Sequence[float], calibration: Json) -> Tensor:
+        from keras import layers, ops
+
+        mean = _mean([ops.exp(ops.minimum(x, self.highest)) for x in outputs])
+        return layers.Rescaling(self.mean, dtype="float64")(mean)
+
+
+def _mean(outputs: Sequence[Tensor]) -> Tensor:
+    from keras import layers
+
+    return layers.Average()(outputs) if len(outputs) > 1 else outputs[0]

@@ -1,0 +1,59 @@
+"""Target encoding: what each value of a column does to the target, as a few numbers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.datasets.association import Levels
+from app.datasets.profile import Array
+
+FOLDS = 5
+SWEEPS = 3
+ROWS_PER_SLOPE = 20
+
+
+@dataclass(frozen=True)
+class Effects:
+    """The columns and a linear model of the numbers are fitted together, so that none is noise to another."""
+
+    codes: list[Array]
+    """For each column, each row's value counted from 1. 0 is a gap."""
+    numbers: Array
+    outcomes: Array
+
+    def tables(self, rows: Array) -> list[Array]:
+        """For each column and value: its effects, shrunk as far as they could be chance, and its share."""
+        residuals = self.outcomes[rows] - self.outcomes[rows].mean(0)
+        numbers = self.numbers[rows, : len(rows) // ROWS_PER_SLOPE]
+        inverse = np.linalg.inv(numbers.T @ numbers + np.eye(numbers.shape[1]))
+        codes = [each[rows] for each in self.codes]
+        counts = [
+            np.bincount(own, minlength=every.max() + 1) for own, every in zip(codes, self.codes, strict=True)
+        ]
+        effects = [np.zeros((len(each), residuals.shape[1])) for each in counts]
+        for _ in range(SWEEPS):
+            residuals -= numbers @ (inverse @ (numbers.T @ residuals.astype(numbers.dtype)))
+            for at, own in enumerate(codes):
+                residuals += effects[at][own]
+                levels = Levels.of(own, residuals, len(counts[at]))
+                signal = levels.counts * levels.between
+                effects[at] = levels.means * (signal / np.maximum(signal + levels.within, 1e-12))[:, None]
+                residuals -= effects[at][own]
+        tables = [
+            np.column_stack([effect, np.log1p(count * len(self.outcomes) / len(rows))]).astype("float32")
+            for effect, count in zip(effects, counts, strict=True)
+        ]
+        for table in tables:
+            table[0] = 0
+        return tables
+
+    def features(self, trained: Array, folds: Array) -> Array:
+        """For every row. A training row's come from the other folds, so that they do not hold its target."""
+        features = self._looked_up(self.tables(trained), slice(None))
+        for fold in np.unique(folds):
+            own, others = trained[folds == fold], trained[folds != fold]
+            features[own] = self._looked_up(self.tables(others), own) if len(others) else 0
+        return features
+
+    def _looked_up(self, tables: list[Array], rows: Array | slice) -> Array:
+        return np.hstack([table[codes[rows]] for table, codes in zip(tables, self.codes, strict=True)])
