@@ -1,6 +1,7 @@
 """Telling a file's format from its content, and handing it to the right reader."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from app.datasets import archives, arrays, dependence, graphs, grids, images, tables
 from app.datasets.cells import Grid
+from app.datasets.headers import Expected
 from app.datasets.options import Options
 from app.datasets.profile import FREE, HELD_OUT_FILES, Data, Kind
 from app.datasets.report import Report, blaming
@@ -70,7 +72,8 @@ def read(path: Path, options: Options, held_out: Mapping[int, Path] | None = Non
     found, held_out = format_of(path), dict(sorted((held_out or {}).items()))
     _check_fit(found, options, held_out)
     if found in grids.READERS:
-        return _checked(*_read_tables(grids.READERS[found](path, options, ()), options, held_out))
+        readers = {role: partial(_grid, each, options) for role, each in held_out.items()}
+        return _checked(*tables.read(_grid(path, options, None), options, readers))
     if found == "graph":
         data, report = graphs.read(path, options)
     else:
@@ -78,12 +81,8 @@ def read(path: Path, options: Options, held_out: Mapping[int, Path] | None = Non
     return dependence.with_split(data, dependence.Ties(), options), report
 
 
-def _read_tables(grid: Grid, options: Options, held_out: dict[int, Path]) -> tuple[Data, Report]:
-    further = {}
-    for role, path in held_out.items():
-        with blaming(HELD_OUT_FILES[role]):
-            further[role] = grids.READERS[format_of(path)](path, options, list(grid.columns))
-    return tables.read(grid, options, further)
+def _grid(path: Path, options: Options, expected: Expected | None) -> Grid:
+    return grids.READERS[format_of(path)](path, options, expected)
 
 
 def _check_fit(found: Format, options: Options, held_out: dict[int, Path]) -> None:

@@ -1,26 +1,31 @@
 """A file of rows or images as the inputs of a prediction request."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from app.datasets import archives, arrays, formats, grids, images, tables
-from app.datasets.cells import Grid, category_finder
+from app.datasets import archives, arrays, categories, columns, formats, grids, images
+from app.datasets.cells import Grid
+from app.datasets.decoding import decoded
 from app.datasets.graphs import input_files as graph_files
+from app.datasets.headers import Expected
+from app.datasets.matching import matched
 from app.datasets.notation import Notation
 from app.datasets.options import Options
 from app.datasets.profile import Array, Column, Profile
 from app.datasets.report import blaming
+from app.datasets.table_report import shown_value
 from app.errors import Invalid, quoted
 
 
 def inputs_from_file(path: Path, profile: Profile, options: Options | None = None) -> list[Any]:
     """One JSON value for each row or image, in order. A zip's images are sorted by name."""
     with blaming(path.name):
-        if path.suffix.lower() in (".json", ".jsonl"):
-            return _from_json(path)
+        if path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
+            return _from_json(path, options or Options())
         found = formats.format_of(path)
         if profile.kind == "graph":
             if found != "graph":
@@ -45,42 +50,47 @@ def cells_from_file(
     with blaming(path.name):
         if (found := formats.format_of(path)) not in grids.READERS or profile.kind != "table":
             raise Invalid("Only a table has columns to keep.")
-        grid = grids.READERS[found](path, options or Options(), [column.name for column in profile.columns])
-        grid = tables.matched(grid, profile.file_columns or names, names, profile.target)
+        grid = _grid(found, path, profile, profile.columns, names, options or Options())
     coded = {name: grid.cells(name).coded for name in names}
     return {name: [distinct[code] for code in codes] for name, (distinct, codes) in coded.items()}
 
 
-def _from_json(path: Path) -> list[Any]:
-    try:
-        content = path.read_bytes()
-        lines = path.suffix.lower() == ".jsonl"
-        found = (
-            [json.loads(line) for line in content.splitlines() if line.strip()]
-            if lines
-            else json.loads(content)
-        )
-    except (ValueError, RecursionError) as error:
-        raise Invalid(f"It is not JSON: {error}.") from error
+def _from_json(path: Path, options: Options) -> list[Any]:
+    text, _ = decoded(path.read_bytes(), options.encoding)
+    if path.suffix.lower() != ".json":
+        lines = enumerate(re.split("\r\n?|\n", text), 1)
+        return [_parsed(line, f"Line {number}") for number, line in lines if line.strip()]
+    found = _parsed(text, "It")
     found = found.get("inputs", [found]) if isinstance(found, dict) else found
     if not isinstance(found, list):
         raise Invalid("It must hold a list of inputs.")
     return found
 
 
+def _parsed(text: str, subject: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise Invalid(f"{subject} is not JSON: {error}.") from error
+
+
+def _grid(
+    found: str, path: Path, profile: Profile, inputs: list[Column], needed: list[str], options: Options
+) -> Grid:
+    uploaded = profile.file_columns or [column.name for column in inputs]
+    grid = grids.READERS[found](path, options, Expected(uploaded, inputs, every_row=True))
+    return matched(grid, uploaded, needed, profile.target)
+
+
 def _from_table(found: str, path: Path, profile: Profile, options: Options) -> list[Any]:
-    steps = [Column(name=f"column_{at}", type="number") for at in range(int(np.prod(profile.shape)))]
-    columns = profile.columns or steps
-    names = [column.name for column in columns]
-    grid = grids.READERS[found](path, options, names)
-    if profile.columns:
-        grid = tables.matched(grid, profile.file_columns or names, names, profile.target)
-    elif len(grid.columns) == len(names):
-        grid = Grid(dict(zip(names, grid.columns.values(), strict=True)), grid.lines, False, grid.delimiter)
-    else:
-        raise Invalid(f"It has {len(grid.columns)} columns, and the model takes {len(names)} numbers.")
-    notation = Notation(grid, options, columns)
-    rows = zip(*(_json_values(grid, column, notation) for column in columns), strict=True)
+    inputs = profile.columns or [
+        Column(name=f"column_{at}", type="number", decimal_shown=False)
+        for at in range(int(np.prod(profile.shape)))
+    ]
+    names = [column.name for column in inputs]
+    grid = _grid(found, path, profile, inputs, names, options)
+    notation = Notation(grid, options, inputs)
+    rows = zip(*(_json_values(grid, column, notation) for column in inputs), strict=True)
     if profile.kind == "table":
         return [dict(zip(names, row, strict=True)) for row in rows]
     return [np.array(row, object).reshape(profile.shape).tolist() for row in rows]
@@ -88,14 +98,9 @@ def _from_table(found: str, path: Path, profile: Profile, options: Options) -> l
 
 def _json_values(grid: Grid, column: Column, notation: Notation) -> list[Any]:
     cells = grid.cells(column.name)
-    if column.type != "category":
-        return [
-            tables.shown_value(column, value)
-            for value in cells.values(notation.settled(cells, column)).tolist()
-        ]
-    distinct, codes = cells.coded
-    found = [text or None for text in map(category_finder(column), distinct)]
-    return [found[code] for code in codes]
+    if column.type == "category":
+        return [text or None for text in categories.found(cells, column)]
+    return [shown_value(column, value) for value in columns.further_values(cells, column, notation).tolist()]
 
 
 def _load(found: str, path: Path) -> Array:

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from app.datasets import arrays, cells, images, spelling
+from app.datasets import arrays, categories, cells, dates, images, matching, spelling
 from app.datasets.graphs import inputs as graph_inputs
 from app.datasets.profile import Array, Column, Profile
-from app.datasets.tables import find_columns
+from app.datasets.report import blaming
 from app.datasets.targets import LARGEST_NUMBER
 from app.errors import Invalid, quoted
 
@@ -24,19 +24,20 @@ def parse_inputs(profile: Profile, inputs: list[Any]) -> dict[str, Array]:
     if not inputs:
         raise Invalid("Send at least one input.", "inputs")
     if profile.kind == "graph":
-        return graph_inputs.parse(profile, inputs, partial(_table, profile.columns))
+        return graph_inputs.parse(profile, inputs, partial(_table, profile))
     if profile.kind == "table":
-        return _table(profile.columns, inputs)
+        return _table(profile, inputs)
     if profile.columns and all(isinstance(item, dict) for item in inputs):
-        inputs = np.column_stack(list(_table(profile.columns, inputs).values())).tolist()
+        inputs = np.column_stack(list(_table(profile, inputs).values())).tolist()
     if len(inputs) * math.prod(profile.shape) > MOST_IMAGE_VALUES:
         raise Invalid(f"Send at most {MOST_IMAGE_VALUES // math.prod(profile.shape):,} at a time.", "inputs")
     return {"x": np.stack([_array(profile, item, f"inputs[{at}]") for at, item in enumerate(inputs)])}
 
 
-def _table(columns: list[Column], inputs: list[Any]) -> dict[str, Array]:
+def _table(profile: Profile, inputs: list[Any]) -> dict[str, Array]:
+    columns = profile.columns
     names = [column.name for column in columns]
-    rows = [_row(item, names, f"inputs[{at}]") for at, item in enumerate(inputs)]
+    rows = [_row(item, names, profile.file_columns, f"inputs[{at}]") for at, item in enumerate(inputs)]
     parsed = {}
     for column, values in zip(columns, zip(*rows, strict=True), strict=True):
         read = _category_reader(column) if column.type == "category" else _value_reader(column)
@@ -48,19 +49,22 @@ def _table(columns: list[Column], inputs: list[Any]) -> dict[str, Array]:
     return parsed
 
 
-def _row(item: Any, names: list[str], field: str) -> list[Any]:
+def _row(item: Any, names: list[str], uploaded: list[str], field: str) -> list[Any]:
     if isinstance(item, list) and len(item) == len(names):
         return item
     if not isinstance(item, dict):
         raise Invalid(f"A row is an object with the columns {quoted(names)}.", field)
+    if not all(name in item for name in names):
+        with blaming(field):
+            matching.check_lengths(item := matching.flattened(item, names), uploaded, names)
     try:
-        return [item[own] for own in find_columns(item, names).values()]
+        return [item[own] for own in matching.find_columns(item, names).values()]
     except Invalid as error:
         raise Invalid(f"{error.cause} Send null for a gap.", field) from error
 
 
 def _category_reader(column: Column) -> Callable[[Any], str]:
-    find = cells.category_finder(column)
+    find = categories.finder(column)
     return lambda value: "" if value is None else find(str(value))
 
 
@@ -82,19 +86,26 @@ def _value_reader(column: Column) -> Callable[[Any], float | None]:
 def _other_reading(column: Column, text: str, as_uploaded: float | None) -> float | None:
     """Text that can mean only one thing is understood even if the upload spelled it otherwise."""
     if column.type == "date":
-        either = {spelling.days(text, first) for first in (False, True)} - {None}
+        either = {dates.days(text, first, column.last_year) for first in (False, True)} - {None}
         if len(either) == 1:
             return either.pop()
         return None if either and column.day_first is None else as_uploaded
-    if column.type == "number" and as_uploaded is None:
-        return spelling.number(text, not column.decimal_comma, column.unit)
-    return as_uploaded
+    if column.type != "number":
+        return as_uploaded
+    other = spelling.number(text, not column.decimal_comma, column.unit)
+    if as_uploaded is None:
+        return spelling.boolean(text) if other is None and column.distinct <= 2 else other
+    return (
+        None if other not in (None, as_uploaded) and "," in text and not column.decimal_shown else as_uploaded
+    )
 
 
 def _wanted(column: Column) -> str:
     if column.type == "category":
         return "text, a number or a boolean"
-    return {"date": "a date such as 2024-01-31", "number": "a number"}.get(column.type, "true or false")
+    if column.type == "number":
+        return "a number that can be read in only one way"
+    return "a date such as 2024-01-31" if column.type == "date" else cells.wanted(column)
 
 
 def _array(profile: Profile, item: Any, field: str) -> Array:

@@ -1,211 +1,153 @@
-"""Finding the table among a file's rows: below titles, under a header or none, and above totals."""
+"""From a file's rows to a table's columns: below titles, and under a header or none."""
 
-import re
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
-from itertools import chain, islice, pairwise
-from statistics import median, mode
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain, islice
 
 import numpy as np
 
-from app.datasets import limits, spelling
-from app.datasets.cells import TEXT, Grid
+from app.datasets import headers, limits, spelling
+from app.datasets.cells import TEXT, Grid, Row, kinds_of, listed_rows
+from app.datasets.headers import MOST_TITLE_ROWS, Expected, Head
 from app.datasets.profile import Array
 from app.errors import Invalid, quoted
 
-Row = tuple[int, list[str]]
-"""A line's number and its cells."""
-
-HEAD_ROWS = 500
+HEAD_ROWS = 560
 HEAD_CELLS = 100_000
-MOST_TITLE_ROWS = 30
-MOST_FOOTER_ROWS = 5
+MOST_REMARKS = 5
 CELLS_AT_ONCE = 500_000
-_TOTAL = re.compile(r"(grand |sub)?totals?:?|(sum|summe|gesamt|average|mean):?", re.IGNORECASE)
-
-
-class _Head:
-    """The first rows, which show what a row of data looks like."""
-
-    def __init__(self, rows: list[Row]) -> None:
-        self.rows = [[spelling.tidy(cell) for cell in cells] for _, cells in rows]
-        self.lines = [line for line, _ in rows]
-        body = self.rows[min(MOST_TITLE_ROWS, len(rows) // 2) :]
-        self.width = mode(map(len, body))
-        self.filled = median(map(_filled, body))
-        self.seen = Counter(pair for row in set(map(tuple, self.rows)) for pair in enumerate(row))
-        self.valued = {
-            at for at in range(self.width) if _holds_values(row[at] for row in body if at < len(row))
-        }
-
-        kinds = Counter(at for at, _ in self.seen)
-        self.repetitive = {at for at, count in kinds.items() if count <= len(rows) / 5}
-
-    def recurs(self, row: list[str]) -> bool:
-        return any(cell and self.seen[at, cell] > 1 for at, cell in enumerate(row))
-
-    def over_values(self, row: list[str]) -> list[str]:
-        """The row's cells in the columns of numbers and dates."""
-        cells = (cell for at, cell in enumerate(row) if at in self.valued)
-        return [cell for cell in cells if cell.lower() not in spelling.GAPS_AMONG_VALUES]
-
-    def is_words(self, row: list[str]) -> bool:
-        if cells := self.over_values(row):
-            return not any(map(spelling.is_value, cells))
-        # Among categories alone, a name such as "y" may be a value too.
-        known = [self.seen[at, cell] > 1 for at, cell in enumerate(row) if at in self.repetitive]
-        return not self.recurs(row) or (not self.valued and 0 < sum(known) < len(known) / 2)
-
-    def is_numbered_header(self, row: list[str]) -> bool:
-        """Such as "0,1,2,label" or "country,2019,2020"."""
-        cells = self.over_values(row)
-        numbers = [value for cell in cells if (value := spelling.number(cell)) is not None]
-        if not all(map(spelling.is_value, cells)):
-            return len(set(cells)) == len(cells)
-        steps = {after - before for before, after in pairwise(numbers)}
-        words = ["" if at in self.valued else cell for at, cell in enumerate(row)]
-        if any(words):
-            even = steps == {1} or (len(steps) == 1 and len(numbers) > 2) or len(numbers) > 7
-            return even and min(steps) > 0 and not self.recurs(words)
-        return steps == {1} and row[0] in ("", "0") and len(numbers) > 2
-
-    def is_title(self, row: list[str]) -> bool:
-        few = _filled(row) <= self.filled / 2
-        return few and (len(row) < self.width or (self.is_words(row) and not self.recurs(row)))
-
-    def is_footer(self, row: list[str]) -> bool:
-        at, first = next(((at, cell) for at, cell in enumerate(row) if cell), (0, ""))
-        if self.seen[at, first] > 1:
-            return False
-        remark = len(row) < self.width or (self.filled > 2 and " " in first)
-        return (remark and _filled(row) == 1 and not spelling.is_value(first)) or bool(
-            _TOTAL.fullmatch(first)
-        )
-
-    def first_full_row(self) -> int:
-        return next((at for at, row in enumerate(self.rows) if not self.is_title(row)), 0)
-
-    def header(self, expected: Collection[str]) -> int | None:
-        top = self.rows[:MOST_TITLE_ROWS]
-        names = {spelling.folded(name) for name in expected}
-        matches = [len(names.intersection(map(spelling.folded, row))) for row in top]
-        if max(matches) > len(names) / 2:
-            return matches.index(max(matches))
-        candidates = [
-            at
-            for at, row in enumerate(top)
-            if _filled(row) > self.filled / 2
-            and self.is_words(row)
-            and all(_filled(above) < _filled(row) or self.is_words(above) for above in top[:at])
-            and not any(self.recurs(above) and _filled(above) >= self.filled for above in top[:at])
-        ]
-        if candidates:
-            return max(candidates, key=self._header_likeness)
-        first = self.first_full_row()
-        return first if self.is_numbered_header(self.rows[first]) else None
-
-    def _header_likeness(self, at: int) -> tuple[int, int]:
-        """Titles and export details can be as wide as the table. They give themselves away otherwise."""
-        row = self.rows[at]
-        signs = (
-            len(row) > self.width,
-            row[0].startswith("#") or row[0].endswith(":"),
-            self.lines[at] + 1 not in self.lines,
-            any(map(spelling.is_value, row)),
-        )
-        names = set(row[: self.width]) - {""}
-        return len(names), -sum(signs)
-
-    def is_units(self, row: list[str]) -> bool:
-        return bool(self.over_values(row)) and self.is_words(row) and not self.recurs(row)
+STRAY_DISTANCE = 10
 
 
 def arrange(
-    rows: Iterable[Row], header: bool | None, expected: Collection[str], delimiter: str | None
+    rows: Iterable[Row], header: bool | None, expected: Expected | None, delimiter: str | None
 ) -> Grid:
-    """`expected` are column names that give the header away, if the file has one."""
-    rows = (row for row in rows if any(map(str.strip, row[1])))
-    first = _first_rows(rows)
-    head = _Head(first)
-    at = None if header is False else head.header(expected)
-    if header and at is None:
-        at = head.first_full_row()
-    start = head.first_full_row() if at is None else at + 1
-    if at is not None and start + 2 < len(first) and head.is_units(head.rows[start]):
-        start += 1
-    skipped = [row for position, row in enumerate(first[:start]) if position != at]
+    """Without a delimiter, the rows are those of a sheet that are not empty."""
+    every_row = bool(expected and expected.every_row)
+    rest = iter(rows) if every_row else filter(_has_content, rows)
+    first = _first_rows(rest)
+    if delimiter is None:
+        width = _sheet_width(first)
+        first, rest = list(_cut(first, width)), _cut(rest, width)
+    limits.check("max_columns", max(len(cells) for _, cells in first))
+    head = Head(list(filter(_has_content, first)) or [(0, max((cells for _, cells in first), key=len))])
+    at, start = _header_and_start(head, header, expected)
     titles = [""] * head.width if at is None else _titles(head, at, delimiter)
-    body = _without_footer(chain(first[start:], rows), head, skipped)
-    if at is not None:
-        body = (row for row in body if row[1] != first[at][1])  # Files joined end to end repeat it.
+    above = head.lines[start - 1] if start else 0
+    body: Iterator[Row] = (row for row in chain(first, rest) if row[0] > above)
+    skipped = [line for position, line in enumerate(head.lines[:start]) if position != at]
+    if every_row:
+        body = _with_empty_rows(body, above, len(titles), delimiter is None)
+    else:
+        body = _without_remarks(body, head, skipped)
+    if at is not None and _is_no_data(head, at, expected):
+        body = _without_repeats(body, head.shown[at], skipped)
     needed = _extent(titles) or max(map(_extent, head.rows[start:]))
-    columns, lines = _columns(body, len(titles), min(needed, len(titles)))
-    # A spreadsheet's margins and marginal notes have no name and next to no content.
-    margin = len(lines) // 20 if at is not None else 0
-    kept = [
-        (title, texts)
-        for title, texts in zip(titles, columns, strict=True)
-        if title or np.count_nonzero(np.strings.strip(texts) != "") > margin
-    ]
-    titles = [title for title, _ in kept]
-    if at is not None and not titles[0] and "index" not in titles:  # As pandas and R save row names.
-        titles[0] = "index"
-    names = unique_names(titles)
-    notes = ["No header was found, so the columns are numbered; `header` changes that."] * (
-        at is header is None
-    )
+    grid = _grid(body, titles, min(needed, len(titles)), at is not None, delimiter)
+    if at is header is None:
+        grid.notes.append("No header was found, so the columns are numbered; `header` changes that.")
     if skipped:
-        numbers = ", ".join(str(line) for line, _ in skipped)
-        notes.append(f"Left out as titles, units or totals: row {numbers}.")
-    return Grid(
-        dict(zip(names, (texts for _, texts in kept), strict=True)), lines, at is not None, delimiter, notes
-    )
+        grid.notes.append(f"Left out as titles, remarks or repeats of the header: {listed_rows(skipped)}.")
+    return _named(grid, titles) if at is not None or not expected else grid
 
 
-def unique_names(titles: list[str]) -> list[str]:
-    names: dict[str, None] = {}
-    taken = set(titles)
-    for at, title in enumerate(titles):
-        name = base = " ".join(title.split())[:200] or f"column_{at}"
-        copy = 1
-        while name in names or (name != title and name in taken):
-            name = f"{base}_{(copy := copy + 1)}"
-        names[name] = None
-    return list(names)
+def _has_content(row: Row) -> bool:
+    return any(cell.strip() and spelling.tidy(cell) for cell in row[1])
 
 
 def _first_rows(rows: Iterator[Row]) -> list[Row]:
-    first = list(islice(rows, 2 * MOST_TITLE_ROWS))
-    if not first:
+    first, count, size = [], 0, 0
+    for row in rows:
+        first.append(row)
+        count, size = count + _has_content(row), size + len(row[1])
+        if count >= HEAD_ROWS or (count >= 2 * MOST_TITLE_ROWS and size > HEAD_CELLS):
+            break
+    if not count and not any(len(cells) > 1 for _, cells in first):
         raise Invalid("The file holds no rows.")
-    width = max(len(cells) for _, cells in first)
-    limits.check("max_columns", width)
-    return first + list(islice(rows, min(HEAD_ROWS, HEAD_CELLS // width)))
+    return first
 
 
-def _titles(head: _Head, at: int, delimiter: str | None) -> list[str]:
-    titles = head.rows[at]
+def _sheet_width(rows: list[Row]) -> int:
+    """Without lone cells far to the right of all others."""
+    counts = Counter(at for _, cells in rows for at, cell in enumerate(cells) if cell.strip())
+    used = sorted(counts)
+    while len(used) > 1 and counts[used[-1]] == 1 and used[-1] - used[-2] > STRAY_DISTANCE:
+        used.pop()
+    return used[-1] + 1 if used else 0
+
+
+def _cut(rows: Iterable[Row], width: int) -> Iterator[Row]:
+    return filter(_has_content, ((line, cells[:width] + [""] * (width - len(cells))) for line, cells in rows))
+
+
+def _header_and_start(head: Head, header: bool | None, expected: Expected | None) -> tuple[int | None, int]:
+    """The positions in the head of the header, if there is one, and of the first row of data."""
+    if header is False:
+        at = None
+    else:
+        at = headers.in_further_file(head, header, expected) if expected else headers.in_upload(head, header)
+    if at is not None:
+        return at, at + 1
+    return None, 0 if expected and expected.every_row else head.first_full_row()
+
+
+def _titles(head: Head, at: int, delimiter: str | None) -> list[str]:
+    titles = head.titles(at)
     # R leaves out the heading of its row names. With commas, a decimal comma would look the same.
     unnamed_first = delimiter in (" ", "\t") and len(titles) == head.width - 1 == _extent(head.rows[-1]) - 1
     return [""] * unnamed_first + titles
 
 
-def _without_footer(rows: Iterator[Row], head: _Head, skipped: list[Row]) -> Iterator[Row]:
-    last = list(islice(rows, MOST_FOOTER_ROWS))
+def _with_empty_rows(rows: Iterator[Row], above: int, width: int, in_sheet: bool) -> Iterator[Row]:
+    """An empty line is a row only where it could be one: in a sheet or a lone column, and not at the end."""
+    waiting: list[int] = []
+    for line, cells in rows:
+        if len(cells) < 2 and not _has_content((line, cells)) and (width > 1 or not cells):
+            waiting += [line] * (width == 1)
+            continue
+        between = range(above + 1, line) if in_sheet and above else waiting
+        yield from ((empty, [""] * width) for empty in between)
+        yield line, cells if _has_content((line, cells)) else [""] * width
+        waiting, above = [], line
+
+
+def _without_remarks(rows: Iterator[Row], head: Head, skipped: list[int]) -> Iterator[Row]:
+    last = deque(islice(rows, MOST_REMARKS))
     for row in rows:
         last.append(row)
-        yield last.pop(0)
-    end = len(last)
-    while end > 1 and head.is_footer([spelling.tidy(cell) for cell in last[end - 1][1]]):
-        if last[end - 1][1][0] == last[end - 2][1][0] != "":  # In a sorted table, a group named "Total".
-            break
-        end -= 1
-    skipped += last[end:]
-    yield from last[:end]
+        yield last.popleft()
+    while len(last) > 1 and head.is_remark([spelling.tidy(cell) for cell in last[-1][1]]):
+        skipped.append(last.pop()[0])
+    yield from last
 
 
-def _columns(rows: Iterator[Row], width: int, needed: int) -> tuple[list[Array], Array]:
-    pieces: list[list[Array]] = [[] for _ in range(width)]
+def _is_no_data(head: Head, at: int, expected: Expected | None) -> bool:
+    """Whether a row that reads like the header can only be a repeat of it, as in files joined end to end."""
+    row = head.rows[at]
+    if expected:
+        return len(row) > 1 and not all(map(expected.is_data, filter(None, row)))
+    if head.valued:
+        return not all(head.fitting(row))
+    return any(head.seen[column, cell] == 1 for column, cell in enumerate(row))
+
+
+def _without_repeats(rows: Iterator[Row], header: list[str], skipped: list[int]) -> Iterator[Row]:
+    for row in rows:
+        cells = row[1]
+        if header[-1] in cells[-1] and header[0] in cells[0] and list(map(spelling.tidy, cells)) == header:
+            skipped.append(row[0])
+        else:
+            yield row
+
+
+def _grid(
+    rows: Iterator[Row], titles: list[str], needed: int, has_header: bool, delimiter: str | None
+) -> Grid:
+    """With its columns numbered."""
+    width, names = len(titles), headers.unique_names([""] * len(titles))
+    texts: dict[str, list[Array]] = {name: [] for name in names}
+    kinds: dict[str, list[Array]] = {name: [] for name in names if delimiter is None}
     lines: list[Array] = []
     while batch := list(islice(rows, CELLS_AT_ONCE // width + 1)):
         lines.append(np.array([line for line, _ in batch]))
@@ -213,11 +155,15 @@ def _columns(rows: Iterator[Row], width: int, needed: int) -> tuple[list[Array],
         fitted = (
             cells if len(cells) == width else _fitted(line, cells, width, needed) for line, cells in batch
         )
-        for own, texts in zip(pieces, zip(*fitted, strict=True), strict=True):
-            own.append(np.array(texts, TEXT))
+        for name, cells in zip(names, zip(*fitted, strict=True), strict=True):
+            texts[name].append(np.array(cells, TEXT))
+            if kinds:
+                kinds[name].append(kinds_of(cells))
     if not lines:
         raise Invalid("The file has a header, but no rows under it.")
-    return [np.concatenate(pieces.pop(0)) for _ in range(width)], np.concatenate(lines)
+    columns = {name: np.concatenate(texts.pop(name)) for name in names}
+    joined = {name: np.concatenate(pieces) for name, pieces in kinds.items()}
+    return Grid(columns, np.concatenate(lines), has_header, delimiter, kinds=joined)
 
 
 def _fitted(line: int, cells: list[str], width: int, needed: int) -> list[str]:
@@ -232,14 +178,22 @@ def _fitted(line: int, cells: list[str], width: int, needed: int) -> list[str]:
     return (cells + [""] * width)[:width]
 
 
-def _filled(row: list[str]) -> int:
-    return len(row) - row.count("")
+def _named(grid: Grid, titles: list[str]) -> Grid:
+    """A spreadsheet's margins and marginal notes have no name and next to no content, and are left out."""
+    margin = len(grid.lines) // 20 if grid.has_header else 0
+    kept = {}
+    for at, (title, (own, texts)) in enumerate(zip(titles, grid.columns.items(), strict=True)):
+        if title or (count := np.count_nonzero(np.strings.strip(texts) != "")) > margin:
+            kept[own] = title
+        elif count:
+            grid.notes.append(f"Column {at} was left out: it has no name, and is nearly empty.")
+    titles = list(kept.values())
+    if grid.has_header and not titles[0] and "index" not in titles:  # As pandas and R save row names.
+        titles[0] = "index"
+    names = headers.unique_names(titles)
+    repeats = {name: title for name, title in zip(names, titles, strict=True) if name != title in names}
+    return replace(grid.renamed(dict(zip(names, kept, strict=True))), repeats=repeats)
 
 
 def _extent(row: list[str]) -> int:
     return max((at + 1 for at, cell in enumerate(row) if cell), default=0)
-
-
-def _holds_values(cells: Iterable[str]) -> bool:
-    known = list(islice((cell for cell in cells if cell.lower() not in spelling.GAPS_AMONG_VALUES), 20))
-    return sum(map(spelling.is_value, known)) > 0.8 * len(known)

@@ -7,8 +7,8 @@ from itertools import islice
 
 import numpy as np
 
-from app.datasets import spelling
-from app.datasets.cells import Cells, Grid
+from app.datasets import dates, spelling
+from app.datasets.cells import UNDIVIDED, Cells, Grid
 from app.datasets.options import Options
 from app.datasets.profile import Column
 from app.errors import Invalid
@@ -23,37 +23,56 @@ class Notation:
     def __init__(self, grid: Grid, options: Options, known: Iterable[Column] = ()) -> None:
         self.grid, self.options = grid, options
         self.known = {column.name: column for column in known}
+        self.assumed: dict[str, str] = {}
+        """By column, the place of a cell such as 1,234 that nothing settled but the file's delimiter."""
 
     def settled(self, cells: Cells, column: Column) -> Column:
         if column.type == "number":
-            return column.model_copy(update={"decimal_comma": self._decimal_comma(cells, column.name)})
+            comma = self._decimal_comma(cells.written, column.name)
+            shown = {"decimal_shown": comma is not None, "delimiter": self.grid.delimiter or ""}
+            return column.model_copy(update={"decimal_comma": bool(comma)} | shown)
         if column.type == "date":
             return column.model_copy(update={"day_first": self._day_first(cells, column.name)})
         return column
 
-    def _decimal_comma(self, cells: Cells, name: str) -> bool:
+    def _decimal_comma(self, cells: Cells, name: str) -> bool | None:
+        """None if no cell has a mark that shows it."""
         marked = np.flatnonzero(cells.holding(",") | cells.holding("."))
         own, doubt = _vote(cells, map(int, marked), spelling.quantity)
         if own is not None or doubt is None:
-            return bool(own)
+            return own
         if self.options.decimal:
             return self.options.decimal == ","
-        has_comma = "," in cells.texts[doubt]
-        if not has_comma and self.grid.delimiter is None:
+        has_comma, delimiter = "," in cells.texts[doubt], self.grid.delimiter
+        if not has_comma and delimiter is None and not self._uploaded_alike(name):
             return False
         if self._decimal_comma_elsewhere is not None:
             return self._decimal_comma_elsewhere
-        if name in self.known and (has_comma or self.grid.delimiter != ","):
-            return self.known[name].decimal_comma
-        if self.grid.delimiter == "," or (not has_comma and self.grid.delimiter != ";"):
+        if delimiter == "," and not has_comma:
+            return False
+        if (uploaded := self._as_uploaded(name)) is not None:
+            return uploaded
+        contradicted = name in self.known and self.known[name].decimal_comma
+        if not contradicted and (delimiter == "," or (not has_comma and delimiter != ";")):
+            self.assumed |= {name: cells.place(doubt)} if has_comma else {}
             return False
         raise Invalid(
             f"{cells.place(doubt)} could have decimals or thousands. Set `decimal` to '.' or ','.", "decimal"
         )
 
+    def _uploaded_alike(self, name: str) -> bool:
+        return name in self.known and self.known[name].delimiter == (self.grid.delimiter or "")
+
+    def _as_uploaded(self, name: str) -> bool | None:
+        """Another delimiter is a sign of another locale. A lone column has none."""
+        if not (known := self.known.get(name)) or not known.decimal_shown:
+            return None
+        alike = known.delimiter is None or self._uploaded_alike(name) or self.grid.delimiter == UNDIVIDED
+        return known.decimal_comma if alike else None
+
     def _day_first(self, cells: Cells, name: str) -> bool | None:
         year_last = np.flatnonzero(np.strings.find(cells.texts, "-") != len("2024"))
-        own, doubt = _vote(cells, map(int, year_last), spelling.days)
+        own, doubt = _vote(cells, map(int, year_last), dates.days)
         if own is not None or doubt is None:
             return self.options.day_first if own is None else own
         known = self.known[name].day_first if name in self.known else None
@@ -74,13 +93,13 @@ class Notation:
 
     @cached_property
     def _day_first_elsewhere(self) -> bool | None:
-        return self._elsewhere(spelling.days)
+        return self._elsewhere(dates.days)
 
     def _elsewhere(self, read: Reading) -> bool | None:
         """What the columns that leave no doubt agree on."""
         votes = set()
         for name in self.grid.columns:
-            sample = self.grid.cells(name).sample
+            sample = self.grid.cells(name).written.sample
             fits = [all(read(text, choice) is not None for text in sample) for choice in (False, True)]
             if fits[0] != fits[1]:
                 votes.add(fits[1])

@@ -12,25 +12,40 @@ Array = NDArray[Any]
 Kind = Literal["table", "vector", "image", "sequence", "graph"]
 Task = Literal["classification", "regression"]
 Label = str | bool | int | float
-ColumnType = Literal["number", "category", "boolean", "date"]
+ColumnType = Literal["number", "category", "boolean", "date", "time"]
 
 
 class Column(BaseModel):
-    """A column that the model uses."""
+    """A column that the model uses, and how the upload spelled it, so that predictions read it alike.
+
+    Stored models lack the fields that came after them. A default is therefore what they were trained with.
+    """
 
     name: str
     type: ColumnType
     missing: int = 0
     distinct: int = 0
+    gaps: list[str] = []
+    """The words that stood for a gap in this column."""
     day_first: bool | None = None
-    """This and the following say how the upload spelled values, so that predictions read them alike."""
+    last_year: int | None = None
+    """A two-digit year is one of the hundred years up to this. None: as strptime and dateutil have it."""
     numbered: bool = False
     """Dates such as 20240131, or a spreadsheet's serial numbers."""
-    decimal_comma: bool = False
-    unit: str = ""
     clock: bool = False
     """Whether a time is one of day, and not a duration."""
+    minutes_first: bool = False
+    """Whether 59:30 is minutes and seconds, and not hours and minutes."""
+    decimal_comma: bool = False
+    decimal_shown: bool = True
+    """False if no cell of the upload showed its decimal mark, so that `decimal_comma` settles nothing."""
+    delimiter: str | None = None
+    """The upload's, or "" if it had none. Its decimal mark holds for files with the same. None: for all."""
+    unit: str = ""
+    percent_cells: Literal["fraction", "percent"] = "fraction"
+    """Whether a workbook's cell that shows 30% is 0.3 or 30."""
     categories: list[str] = []
+    """A word that is listed here is never a gap."""
 
 
 class Graphs(BaseModel):
@@ -107,7 +122,7 @@ class Data:
     """The arrays are:
 
     x: one row each. A table's is float: numbers, booleans as 0 and 1, dates as days since 1970,
-        categories as positions in their column's `categories`, and NaN for a missing value.
+        times as seconds, categories as positions in their column's `categories`, and NaN for a missing value.
     variants_<column position>: optional; other spellings of a column's categories, which stand for the
         positions in `variant_categories_<column position>`.
     y: positions in `profile.labels`, or numbers.

@@ -13,11 +13,12 @@ PREVIEW_ROWS = 5
 
 class ColumnReport(BaseModel):
     name: str
-    type: str = Field(description="number, category, boolean, date or text.")
+    type: str = Field(description="number, category, boolean, date, time or text.")
     used: bool = True
     reason: str | None = Field(
         None,
-        description="Why it is no input: target, identifier, constant, empty, free text, group or ignored.",
+        description="Why it is no input: target, copy of the target, identifier, constant, empty, "
+        "free text, group or ignored.",
     )
     missing: int = 0
     distinct: int = 0

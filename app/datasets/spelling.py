@@ -3,13 +3,11 @@
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
-from datetime import UTC, datetime, timedelta
+from collections.abc import Callable, Collection, Sequence
+from datetime import timedelta
 
-from dateutil import parser
+from app.datasets import dates, times
 
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-EPOCH_IN_SPREADSHEETS = 25_569
 GAPS = frozenset(
     {"", "?", "na", "n/a", "n.a.", "nan", "nat", "null", "(null)", "<na>", "\\n"}
     | {"#n/a", "#na", "#nv", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
@@ -35,22 +33,6 @@ _DIGITS = {
     )
     for comma, point, group in ((False, ".", ","), (True, ",", "."))
 }
-_ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ].*)?")
-_TIME = r"(?:,?[ T](?P<time>[0-9]{1,2}:[0-9:.]+ ?(?i:[ap]m)? ?(?:Z|UTC|GMT|[+-][0-9:]{2,5})?))?"
-_YEAR_FIRST = re.compile(
-    rf"([12][0-9]{{3}})(?:[/-](0[1-9]|1[0-2])|[./-]([0-9]{{1,2}})[./-]([0-9]{{1,2}})){_TIME}"
-)
-# With points and a short year, only 01.02.24 is a date: 1.2.24 is a version.
-_YEAR_LAST = re.compile(
-    rf"(?![0-9]\.[0-9]+\.[0-9]{{2}}$|[0-9]+\.[0-9]\.[0-9]{{2}}$)"
-    rf"([0-9]{{1,2}})[./-] ?([0-9]{{1,2}})[./-] ?([0-9]{{4}}|[0-9]{{2}}){_TIME}"
-)
-_MONTH, _DAY = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?", r"[0-9]{1,2}(?:st|nd|rd|th)?"
-_NAMED_MONTH = re.compile(
-    rf"(?:[a-z]+,? )?(?:(?:{_DAY}[ ./-]*{_MONTH}|{_MONTH}[ -]{_DAY}\b)[ ,/-]*(?:[0-9]{{2}}){{1,2}}"
-    rf"|{_MONTH}[ -][0-9]{{4}}){_TIME}",
-    re.IGNORECASE,
-)
 LONGEST_VALUE = 64
 
 
@@ -81,6 +63,12 @@ def meaning(text: str) -> str:
 
 def boolean(text: str) -> float | None:
     return None if (answer := _ANSWERS.get(meaning(text))) is None else float(answer)
+
+
+def are_answers(texts: Collection[str]) -> bool:
+    """Whether these all say yes or no. Three letters and digits such as N, Y and 0 may be codes."""
+    meanings = set(map(meaning, texts)) if all(boolean(text) is not None for text in texts) else set()
+    return len(meanings) > 3 or any(len(each) > 1 for each in meanings)
 
 
 def matcher(known: Sequence[str]) -> Callable[[str], str]:
@@ -120,67 +108,30 @@ def quantity(text: str, decimal_comma: bool) -> tuple[float, str] | None:
 
 
 def number(text: str, decimal_comma: bool = False, unit: str = "") -> float | None:
-    found = quantity(text, decimal_comma)
-    return found[0] if found and found[1] in ("", unit) else None
-
-
-def days(text: str, day_first: bool) -> float | None:
-    """Since 1970. A time without a zone is in UTC."""
-    try:
-        if len(text) > LONGEST_VALUE or (moment := _moment(text, day_first)) is None:
-            return None
-        return (moment.replace(tzinfo=moment.tzinfo or UTC) - EPOCH) / timedelta(days=1)
-    except (ValueError, OverflowError):
+    """A column without a unit takes a currency sign, which workbooks and Parquet files do not keep."""
+    if not (found := quantity(text, decimal_comma)):
         return None
-
-
-def numbered_days(text: str, day_first: bool) -> float | None:
-    """Also 20240131, and a spreadsheet's serial number such as 45322."""
-    if re.fullmatch(r"[0-9]{8}", text):
-        return days(f"{text[:4]}-{text[4:6]}-{text[6:]}", day_first)
-    if re.fullmatch(r"[0-9]{5}(\.[0-9]+)?", text):
-        return float(text) - EPOCH_IN_SPREADSHEETS
-    return days(text, day_first)
-
-
-def _moment(text: str, day_first: bool) -> datetime | None:
-    if _ISO_DATE.fullmatch(text):
-        return _at(datetime.fromisoformat(text[:10]), text[11:])
-    if found := _YEAR_FIRST.fullmatch(text):
-        return _at(datetime(int(found[1]), int(found[2] or found[3]), int(found[4] or 1)), found["time"])
-    if found := _YEAR_LAST.fullmatch(text):
-        day, month = (found[1], found[2]) if day_first else (found[2], found[1])
-        year = int(found[3]) if len(found[3]) == 4 else datetime.strptime(found[3], "%y").year
-        return _at(datetime(year, int(month), int(day)), found["time"])
-    if _NAMED_MONTH.fullmatch(text):
-        return parser.parse(text, default=datetime(1970, 1, 1))
-    return None
-
-
-def _at(day: datetime, time: str | None) -> datetime:
-    if not time:
-        return day
-    try:
-        return datetime.fromisoformat(f"{day.date()}T{time}")
-    except ValueError:  # dateutil also knows "9:05 PM", but is fifty times slower.
-        return parser.parse(time, default=day)
+    return found[0] if found[1] in ("", unit) or (not unit and re.fullmatch(_CURRENCY, found[1])) else None
 
 
 def iso_date(days_since_1970: float) -> str:
-    moment = EPOCH + timedelta(milliseconds=round(days_since_1970 * 86_400_000))
+    moment = dates.EPOCH + timedelta(milliseconds=round(days_since_1970 * 86_400_000))
     return moment.replace(tzinfo=None).isoformat().removesuffix("T00:00:00")
+
+
+def clock_time(seconds: float) -> str:
+    """Such as 09:30:00, or 36:15:00.5 for a duration."""
+    minutes, microseconds = divmod(round(abs(seconds) * 1e6), 60_000_000)
+    text = f"{'-' if seconds < 0 else ''}{minutes // 60:02}:{minutes % 60:02}:{microseconds / 1e6:09.6f}"
+    return text.rstrip("0").removesuffix(".")
 
 
 def is_number(text: str) -> bool:
     return any(quantity(text, decimal_comma) for decimal_comma in (False, True))
 
 
-def is_date(text: str) -> bool:
-    return any(days(text, day_first) is not None for day_first in (False, True))
-
-
 def is_value(text: str) -> bool:
-    return is_number(text) or is_date(text)
+    return is_number(text) or dates.is_date(text) or times.is_time(text)
 
 
 def plain(value: float) -> float | int | None:

@@ -1,5 +1,6 @@
 """Inferring the task from a target's values, and encoding its labels."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,11 @@ MOST_CLASSES = 1000
 MOST_CODED_CLASSES = 20
 ROWS_PER_CLASS = 5
 LARGEST_NUMBER = float(np.finfo("float32").max)
+_CLASS_NAME = re.compile(
+    r"\b(class|label|type|kind|category|cat|code|group|cluster|segment|status|state|stage|grade|level"
+    r"|rating|star|score|quality|rank|tier|severity|priority)(e?s)?\b"
+)
+_COUNT_NAME = re.compile(r"^(n|num|number of) | count$|^count$")
 
 
 @dataclass(frozen=True)
@@ -65,6 +71,22 @@ def infer_task(values: Array) -> Task:
     numbered = distinct[0] in (0, 1) and int(distinct[-1]) - int(distinct[0]) == len(distinct) - 1
     even = counts.max() <= 1.5 * counts.min() and len(distinct) <= MOST_CLASSES
     return "classification" if few or (numbered and even) else "regression"
+
+
+def are_counts(values: Array, name: str) -> bool:
+    """Whole numbers from 0 that get rarer as they grow. Class codes can look alike, so the name has a say."""
+    if not _whole(values) or values.min() < 0 or values.max() > MOST_CLASSES:
+        return False
+    counts = np.bincount(values.astype(int))
+    words = " ".join(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+    if np.count_nonzero(counts) < 3:
+        return False
+    if _COUNT_NAME.search(words):
+        return True
+    tail = counts[counts.argmax() :]
+    falls = (np.diff(tail) <= 2 * np.sqrt(tail[1:] + tail[:-1])).all()  # But for chance.
+    thin = len(tail) > 2 and tail[-1] <= tail[0] / (50 if len(counts) == 3 else 8)
+    return bool(counts[0] and falls and thin and not _CLASS_NAME.search(words))
 
 
 def _whole(values: Array) -> bool:

@@ -2,8 +2,12 @@
 
 import csv
 import io
+import json
 import random
 from datetime import date
+
+import duckdb
+import openpyxl
 
 from app.datasets.formats import read
 from app.datasets.options import Options
@@ -27,6 +31,39 @@ def customers(count=40, seed=1):
         ]
         for number in range(count)
     ]
+
+
+def table(**columns):
+    """Sixty rows; each column is a function of the row's number."""
+    columns = {"x": lambda n: n * 7 % 13 / 4} | columns
+    columns["y"] = columns.pop("y", lambda n: n % 2)
+    return [list(columns), *([cell(n) for cell in columns.values()] for n in range(60))]
+
+
+def workbook(*sheets, formats=None, merges=(), cells=None):
+    """`formats` are by column letter or by cell, and `cells` are further values."""
+    book, content = openpyxl.Workbook(), io.BytesIO()
+    for rows in sheets:
+        sheet = book.create_sheet(f"{len(rows)} rows")
+        for row in rows:
+            sheet.append(row)
+    for place, number_format in (formats or {}).items():
+        for cell in sheet[place] if place.isalpha() else [sheet[place]]:
+            cell.number_format = number_format
+    for place in merges:
+        sheet.merge_cells(place)
+    for place, value in (cells or {}).items():
+        sheet[place] = value
+    book.remove(book.worksheets[0])
+    book.save(content)
+    return content.getvalue()
+
+
+def parquet(folder, select, rows=60, pandas=None):
+    """`select` is SQL over the row's number, n."""
+    notes = f"(KV_METADATA {{pandas: '{json.dumps(pandas)}'}})" if pandas else ""
+    duckdb.sql(f"COPY (SELECT {select} FROM range({rows}) t(n)) TO '{folder / 'made.parquet'}' {notes}")
+    return (folder / "made.parquet").read_bytes()
 
 
 def as_text(rows, **dialect):

@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from app.datasets import archives, tables
+from app.datasets import archives
 from app.datasets.cells import Grid
 from app.datasets.graphs import checks, node_tables, tu
+from app.datasets.matching import matched
 from app.datasets.notation import Notation
 from app.datasets.options import Options
 from app.datasets.profile import Array, Column, Profile
+from app.datasets.table_report import shown_value
 from app.errors import Invalid, quoted
 
 
@@ -43,7 +45,7 @@ def _from_tables(path: Path, profile: Profile, id_name: str, options: Options) -
     names = [column.name for column in profile.columns]
     grid, own_id, edge_index = node_tables.read_graph(path, options, [id_name, *names])
     with node_tables.within("nodes.csv"):
-        used = tables.matched(grid, [id_name, *names], names, profile.target) if names else grid
+        used = matched(grid, [id_name, *names], names, profile.target) if names else grid
         notation = Notation(used, options, profile.columns)
         columns = {column.name: _values(used, column, notation) for column in profile.columns}
     columns[id_name] = grid.columns[own_id].tolist()
@@ -57,7 +59,7 @@ def _values(grid: Grid, column: Column, notation: Notation) -> list[Any]:
         return list(grid.columns[column.name].tolist())
     cells = grid.cells(column.name)
     values = cells.values(notation.settled(cells, column)).tolist()
-    return [tables.shown_value(column, value) for value in values]
+    return [shown_value(column, value) for value in values]
 
 
 def _from_tu(files: dict[str, tu.Numbers]) -> list[dict[str, Any]]:

@@ -7,8 +7,8 @@ import numpy as np
 
 from app.datasets.graphs import checks
 from app.datasets.graphs.node_tables import node_key, node_positions
+from app.datasets.matching import find_columns
 from app.datasets.profile import Array, Graphs, Profile
-from app.datasets.tables import find_columns
 from app.errors import Invalid, quoted
 
 COLUMN_PREFIX = "nodes."

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from app.datasets import archives, grids, spelling, tables
-from app.datasets.cells import Grid
+from app.datasets import archives, delimited, spelling, tables
+from app.datasets.cells import Grid, Row
 from app.datasets.graphs import node_task
-from app.datasets.layout import Row
+from app.datasets.headers import Expected
 from app.datasets.options import Options
 from app.datasets.profile import Array, Column, Data
 from app.datasets.report import Report
@@ -48,9 +48,8 @@ def read_graph(path: Path, options: Options, expected: Sequence[str] = ()) -> tu
     For a file to predict, `expected` are the upload's column of ids and then the columns that are used.
     """
     with _member(path, "nodes.csv") as file:
-        grid = grids.read_text(
-            file, options.model_copy(update={"header": options.header is not False}), expected
-        )
+        headed = options.model_copy(update={"header": options.header is not False})
+        grid = delimited.read(file, headed, Expected(expected) if expected else None)
         named = {name.lower(): name for name in grid.columns}
         wanted = (expected[0].lower(), *ID_NAMES) if expected else ID_NAMES
         id_name = next((named[name] for name in wanted if name in named), next(iter(grid.columns)))
@@ -58,7 +57,7 @@ def read_graph(path: Path, options: Options, expected: Sequence[str] = ()) -> tu
             (f"Line {line}", text) for line, text in zip(grid.lines, grid.columns[id_name], strict=True)
         )
     with _member(path, "edges.csv") as file:
-        return grid, id_name, _edge_index(grids.text_rows(file, options), positions)
+        return grid, id_name, _edge_index(delimited.rows(file, options), positions)
 
 
 def node_key(given: object) -> str:

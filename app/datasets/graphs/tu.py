@@ -1,17 +1,15 @@
 """Whole graphs in the TU text format (Morris et al., 2020), where nodes and graphs count from 1."""
 
-import math
 import zipfile
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from charset_normalizer import from_bytes
 
 from app.datasets import archives, targets
+from app.datasets.decoding import decoded
 from app.datasets.graphs import checks, node_task
-from app.datasets.grids import ENCODINGS
 from app.datasets.options import Options
 from app.datasets.profile import FREE, Array, Data, Graphs, Profile
 from app.datasets.report import Report
@@ -100,12 +98,11 @@ def _member(names: list[str], part: str) -> str | None:
 
 def _numbers(archive: zipfile.ZipFile, member: str) -> Numbers:
     name = quoted(archives.member_path(member).name)
-    matches = from_bytes(
-        archive.read(member), cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-    )
-    if (text := min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)) is None:
-        raise Invalid(f"{name} is not text.")
-    every = str(text).replace(",", " ").splitlines()
+    try:
+        text, _ = decoded(archive.read(member))
+    except Invalid as error:
+        raise Invalid(f"{name} is not text.") from error
+    every = text.replace(",", " ").splitlines()
     lines = np.flatnonzero([bool(line.strip()) for line in every]) + 1
     try:
         rows = np.loadtxt(every, ndmin=2, comments=None) if len(lines) else np.zeros((0, 1))

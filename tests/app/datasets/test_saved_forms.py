@@ -2,17 +2,15 @@
 
 import csv
 import gzip
-import io
 from datetime import date
 
 import duckdb
 import numpy as np
-import openpyxl
 import pytest
 
 from app.errors import Invalid, TooLarge
 from tests.support.pictures import zipped
-from tests.support.tables import HEADER, as_text, customers, respelled, saved
+from tests.support.tables import HEADER, as_text, customers, respelled, saved, workbook
 
 ROWS = customers()
 TABLE = [HEADER, *ROWS]
@@ -26,17 +24,6 @@ def european(number):
 
 def dates(pattern):
     return respelled(TABLE, date, lambda day: day.strftime(pattern))
-
-
-def workbook(*sheets):
-    book, content = openpyxl.Workbook(), io.BytesIO()
-    for rows in sheets:
-        sheet = book.create_sheet(f"{len(rows)} rows")
-        for row in rows:
-            sheet.append(row)
-    book.remove(book.worksheets[0])
-    book.save(content)
-    return content.getvalue()
 
 
 FORMS = {
@@ -62,8 +49,11 @@ FORMS = {
     "titles": "Customers, 2023\nExported:,2024-01-05\n\n" + TEXT,
     "padded titles": [["Customers", *[""] * 7], [""] * 8, *TABLE],
     "group names": [["who", "", "", "", "money", "", "", ""], *TABLE],
-    "units row": [HEADER, ["", "", "", "", "EUR", "EUR", "", ""], *ROWS],
-    "totals": [*TABLE, ["Total", "", "", "", 1234.5, 99999.0, "", "21"], ["Source: the shop"]],
+    "totals": [
+        *TABLE,
+        ["Total", "", "", "", "", sum(row[5] for row in ROWS), "", "21"],
+        ["Source: the shop"],
+    ],
     "empty rows": [*TABLE[:9], [], [" "], [""] * 8, *TABLE[9:], [], [""] * 8],
     "trailing delimiter": [[*row, ""] for row in TABLE],
     "joined files": [*TABLE[:20], HEADER, *TABLE[20:]],
@@ -111,6 +101,12 @@ def test_it_reads_like_the_clean_table(read, form):
     assert_same(read(FORMS[form], target="CHURN "), read(TEXT))
 
 
+def test_a_row_of_units_without_a_target_is_counted_as_such(read):
+    data, report = read([HEADER, ["", "", "", "", "EUR", "EUR", "", ""], *ROWS])
+    np.testing.assert_array_equal(data.arrays["x"], read(TEXT)[0].arrays["x"])
+    assert report.dropped_rows == 1
+
+
 def test_parquet_reads_like_the_clean_table(read, tmp_path):
     duckdb.read_csv(str(saved(tmp_path / "t.csv", TEXT))).write_parquet(str(tmp_path / "t.parquet"))
     content = (tmp_path / "t.parquet").read_bytes()
@@ -135,7 +131,9 @@ def test_a_table_of_words_alone(read, header):
     assert read([header, *rows] if header else rows)[0].profile.rows == 30
 
 
-@pytest.mark.parametrize("header", ["0,1,2,3", "a,2019,2020,b", "1,2,3,label"])
+@pytest.mark.parametrize(
+    "header", ["0,1,2,3", "a,2019,2020,b", "1,2,3,label", "0.5,1.5,2.5,y", "9:00,9:30,10:00,y"]
+)
 def test_a_header_may_hold_numbers(read, header):
     data, _ = read(header + "\n" + as_text([[n / 7, n % 5, n % 3, n % 2] for n in range(30)]))
     assert (data.profile.rows, data.profile.file_columns) == (30, header.split(","))

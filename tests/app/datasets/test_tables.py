@@ -12,16 +12,9 @@ from app.datasets.splits import split
 from app.errors import Invalid, Problem, TooLarge
 from app.settings import settings
 from tests.support.shared import SHARED, needs_shared
-from tests.support.tables import HEADER, as_text, customers, read_table
+from tests.support.tables import HEADER, as_text, customers, read_table, table
 
 TABLE = [HEADER, *customers()]
-
-
-def table(**columns):
-    """Sixty rows; each column is a function of the row's number."""
-    columns = {"x": lambda n: n * 7 % 13 / 4} | columns
-    columns["y"] = columns.pop("y", lambda n: n % 2)
-    return [list(columns), *([cell(n) for cell in columns.values()] for n in range(60))]
 
 
 @pytest.mark.parametrize(
