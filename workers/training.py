@@ -12,13 +12,13 @@ from sqlalchemy.orm import Session, undefer
 from app import broker
 from app.errors import Problem
 from app.evolution.state import Genome
-from app.search import metrics
 from app.search.records import Order
 from app.search.schedule import SHORTEST_TRAINING
 from app.store import evaluations, files, jobs, tasks
 from app.store.database import autocommitting, now, reading, writing
 from app.store.evaluations import Outcome
 from app.store.tables import Candidate, Evaluation, Job, Task
+from app.targets import metrics
 from workers.jobs import Setup, fail_job, setup
 from workers.lease import Lease
 from workers.networks import problems, scoring

@@ -17,10 +17,10 @@ from app.api.guard import Owner, v1_router
 from app.api.job_view import Status
 from app.api.paging import DEFAULT_LIMIT, Limit, Page, page
 from app.api.results import GenerationNumber
-from app.search import metrics
 from app.store import jobs, tables
 from app.store.candidate_search import Filter, Position, Selection
 from app.store.database import reading
+from app.targets import metrics
 
 router = v1_router("results")
 

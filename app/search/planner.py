@@ -8,11 +8,12 @@ from app.evolution import codeepneat, founders
 from app.evolution.founders import Design
 from app.evolution.rules import Rules
 from app.evolution.state import Genome
-from app.search import metrics, pareto, schedule
+from app.search import pareto, schedule
 from app.search.config import JobConfig, Start
 from app.search.endgame import Endgame
 from app.search.records import Entrant, Order, Reading, Search, Situation, Sole, Stage, Step
 from app.search.schedule import Allotment
+from app.targets import metrics
 
 HOPELESS_GENERATIONS = 3
 RECENT_READINGS = 3

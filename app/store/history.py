@@ -12,12 +12,12 @@ from app.datasets.profile import Array
 from app.errors import Conflict
 from app.evolution.selection import mean_fitness
 from app.evolution.state import Genome, Population, State
-from app.search import metrics
 from app.search.config import Budget
 from app.search.records import Entrant, Search, Situation, Sole, Step, Trial, digest
 from app.store import evaluations, jobs, slots
 from app.store.database import now
 from app.store.tables import Candidate, Evaluation, Generation, Job, Json, Member
+from app.targets import metrics
 
 LEADERS = 12
 

@@ -68,7 +68,7 @@ def finished(embedded):
 def shifts_csv(tmp_path_factory):
     """`late` follows from the time of day, and `fine` gives it away."""
     labels = ["0,early"] * 12 + ["1,late"] * 12
-    rows = [f"s{n % 10},{n % 24}:{n % 60:02},{n * 7 % 50},{labels[n % 24]}" for n in range(240)]
+    rows = [f"s{n % 10},{n % 24}:30,{n * 7 % 50},{labels[n % 24]}" for n in range(240)]
     path = tmp_path_factory.mktemp("shifts") / "shifts.csv"
     path.write_text("\n".join(["store,start,load,fine,late", *rows]))
     return path
@@ -159,6 +159,7 @@ def test_deleting_a_job_first_stops_the_reads_of_it(page, embedded):
     until(lambda: page.title() and len(held) == 2)
     description, deletion = held
     until(lambda: page.title() and description.request in given_up, seconds=20)
+    description.abort()
 
     deletion.fulfill(status=503, json={"detail": "Not just now."})
     expect(page.get_by_role("dialog")).to_contain_text("Not just now.")
@@ -172,7 +173,7 @@ def test_the_result_shows_each_model_and_what_its_score_holds_for(page, embedded
     result = {"split": split, "test_interval": [0.1, 0.9], "test_new_groups": 0.0456, "threshold": 0.25}
     with a_later_model(embedded, shifts, result, {"decision_weights": [1, 3]}) as later:
         page.goto(f"{embedded.url}/#/jobs/{shifts['id']}/result")
-        expect(page.get_by_text("'fine' all but gives the target away")).to_be_visible()
+        expect(page.get_by_text(re.compile("'fine'.* all but gives the target away"))).to_be_visible()
         expect(page.get_by_text("The newest model did no better")).to_be_visible()
         code = page.get_by_role("region", name="Code that uses the model")
         expect(code).not_to_contain_text("decision weights")

@@ -184,7 +184,8 @@ def write(found: Predictions, out: Path | None, as_json: bool) -> None:
 
 def warn(found: Predictions) -> None:
     for each in found.warnings:
-        examples = f", such as {', '.join(map(quoted, each['examples']))}" if each["examples"] else ""
+        shown = [quoted(value) if isinstance(value, str) else f"{value:.15g}" for value in each["examples"]]
+        examples = f", such as {', '.join(shown)}" if shown else ""
         share = f"{each['count']:,} of {count(len(found.predictions), 'input')}"
         tell(plain(f"Warning: {each['column']}, in {share}{examples}: {each['message']}"), "yellow")
 

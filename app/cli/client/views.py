@@ -104,7 +104,7 @@ def standing(job: Json) -> str:
 
 def beats_guessing(result: Json) -> bool:
     """By the worse end of the test score's interval. Results of release 0.1 have none."""
-    from app.search.metrics import direction
+    from app.targets.metrics import direction
 
     ends = [result["test"], *(result.get("test_interval") or ())]
     return all((end - result["baseline"]) * direction(result["metric"]) > 0 for end in ends)

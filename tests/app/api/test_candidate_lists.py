@@ -6,9 +6,9 @@ import pytest
 from sqlalchemy import insert
 
 from app.api import candidate_lists
-from app.search import metrics
 from app.store import candidate_search, tables
 from app.store.database import writing
+from app.targets import metrics
 
 ERRORS = ["=HYPERLINK(1)", " +1", "\t-2", "@SUM(A1)", 'plain, "quoted"\nand long']
 

@@ -140,7 +140,10 @@ def test_warnings_are_summed_over_batches(capsys):
     found = predictions.Predictions([])
     found.add({"predictions": [1] * 5, "warnings": [warning("unseen", 2, "M")]})
     found.add(
-        {"predictions": [1] * 5, "warnings": [warning("out_of_range", 1, 9), warning("unseen", 3, "F", "M")]}
+        {
+            "predictions": [1] * 5,
+            "warnings": [warning("out_of_range", 1, 9.0), warning("unseen", 3, "F", "M")],
+        }
     )
     predictions.write(found, None, as_json=True)
     predictions.warn(found)

@@ -10,7 +10,7 @@ const literal = (value) =>
 const shellWord = (word) => `'${word.replaceAll("'", `'\\''`)}'`;
 
 const IN_PARTS = `def in_parts(values):
-    """Each value as float32, and the rest: some columns need more digits than float32 has."""
+    """Each value as its nearest float32, and the rest."""
     values = np.array(values, "float64")
     rounded = values.astype("float32").astype("float64")
     return np.stack([rounded, values - rounded], axis=-1)
@@ -33,7 +33,8 @@ function array(input) {
 }
 
 function inputs({ inputs }) {
-  const lines = inputs.map((input) => `    ${literal(input.name)}: ${array(input)},`);
+  const unit = ({ type, values }) => (type === "date" || type === "time" ? `  # ${values}` : "");
+  const lines = inputs.map((input) => `    ${literal(input.name)}: ${array(input)},${unit(input)}`);
   return `${inputs.some(isInParts) ? `\n\n${IN_PARTS}` : ""}inputs = {  # Put your own values here.\n${lines.join("\n")}\n}`;
 }
 
@@ -45,7 +46,7 @@ function argument({ kind, inputs }) {
 function explained({ output, decision_weights: weights }) {
   if (new Set(weights).size < 2) return `# Gives the ${output}.`;
   return `# Gives the ${output}.
-# The predicted label is not the likeliest: it is the argmax of the labels' probabilities
+# The predicted label is the argmax of the labels' probabilities
 # times the decision weights, ${literal(weights).replaceAll(",", ", ")}.`;
 }
 

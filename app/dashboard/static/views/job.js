@@ -58,7 +58,9 @@ function Actions({ job, reconnect }) {
 
 function testNote(job) {
   if (!job.result) return "Scored once, at the end";
-  return isOpen(job) ? "Of the model from before resuming" : `Baseline ${score(job.result.baseline)}`;
+  if (isOpen(job)) return "Of the model from before resuming";
+  const { baseline, split, test_new_groups: onNew } = job.result;
+  return `Baseline ${score(baseline)}${onNew == null ? "" : `; ${score(onNew)} on new values of ${split.entity}`}`;
 }
 
 function figures(job) {

@@ -93,6 +93,7 @@ function Answer({ predictions, probabilities, labels }) {
         ([label, share]) =>
           html`<div class="share"><span>${label}</span><progress value=${share} aria-hidden="true" /><span>${percent(share)}</span></div>`,
       )}
+    ${labels && likeliest[0][0] !== text(prediction) && html`<p class="muted">The job's metric favours this label over the likeliest one.</p>`}
   </div>`;
 }
 

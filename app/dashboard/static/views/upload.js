@@ -190,13 +190,19 @@ function Report({ data }) {
 }
 
 function HeldOut({ name, file, error, correct }) {
-  return html`<div>
+  // Only a new input forgets its file.
+  const [removals, setRemovals] = useState(0);
+  const forget = () => {
+    setRemovals(removals + 1);
+    correct({ [name]: null });
+  };
+  return html`<div class="held-out">
     <${Field}
-      key=${file?.name} label=${words(name)} type="file" error=${error}
-      hint=${file ? `${file.name} replaces the ${HELD_OUT[name]} split.` : `Its rows replace the ${HELD_OUT[name]} split.`}
+      key=${removals} label=${words(name)} type="file" error=${error}
+      hint="Its rows replace the ${HELD_OUT[name]} split."
       onChange=${({ target }) => correct({ [name]: target.files[0] })}
     />
-    ${file && html`<button type="button" onClick=${() => correct({ [name]: null })}>Remove the ${HELD_OUT[name]} file</button>`}
+    ${file && html`<button type="button" onClick=${forget}>Remove the ${HELD_OUT[name]} file</button>`}
   </div>`;
 }
 
