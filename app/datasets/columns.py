@@ -21,6 +21,11 @@ IDENTIFIER_NAME = re.compile(
     r"|.*[a-z]I[dD]"
 )
 _DATE_NAME = re.compile(r"(?i:(?<![a-z])(date|datum)(?![a-z]))|[a-z]Date$")
+_MOMENT_NAME = re.compile(
+    r"(?<![a-z])(created|updated|joined|hired|started|ended|born|dob|birthday)$"
+    r"|timestamp|datetime|[_ ](at|on)$",
+    re.IGNORECASE,
+)
 _ZERO_PADDED = re.compile(r"0[0-9]+")
 BARE_NUMBER = re.compile(r"-?[0-9]+(?:\.([0-9]+))?")
 _LONG_NUMBER = re.compile(r"-?[0-9]{16,}")
@@ -156,7 +161,7 @@ def likely_type(cells: Cells) -> ColumnType:
     if any(map(times.is_time, sample)) and _most(times.seconds(text) is not None for text in sample):
         return "time"
     if _most(map(spelling.is_number, sample)):
-        return "date" if _DATE_NAME.search(cells.name) and _are_numbered_dates(sample) else "number"
+        return "date" if _are_named_dates(cells.name, sample) else "number"
     return "date" if _most(map(dates.is_date, sample)) else "category"
 
 
@@ -198,6 +203,14 @@ def are_versions(cells: Cells) -> bool:
     fractions = [found[1] for text in written.coded[0] if (found := BARE_NUMBER.fullmatch(text)) and found[1]]
     shortest = min(map(len, fractions), default=0)
     return any(len(each) > shortest and each.endswith("0") and int(each) for each in fractions)
+
+
+def _are_named_dates(name: str, sample: list[str]) -> bool:
+    """A name that only hints at dates must come with days before 2065."""
+    if not _are_numbered_dates(sample):
+        return False
+    likely = all(spelling.iso_date(dates.numbered_days(text, False) or 0) < "2065" for text in sample)
+    return bool(_DATE_NAME.search(name) or (likely and _MOMENT_NAME.search(name)))
 
 
 def _are_numbered_dates(sample: list[str]) -> bool:

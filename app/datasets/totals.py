@@ -10,6 +10,7 @@ from app.datasets.cells import Grid, listed_rows
 from app.datasets.notation import Notation
 from app.datasets.options import Options
 from app.datasets.profile import Array
+from app.datasets.targets import LARGEST_NUMBER
 from app.errors import Invalid
 
 LAST_ROWS = 5
@@ -133,7 +134,8 @@ class _Table:
         if name not in self._numbers:
             cells = self.grid.cells(name)
             try:
-                self._numbers[name] = cells.parse(columns.spelled(cells, "number", self.notation)).values
+                values = cells.parse(columns.spelled(cells, "number", self.notation)).values
+                self._numbers[name] = np.where(np.abs(values) > LARGEST_NUMBER, np.nan, values)
             except Invalid:  # Reading the column reports it, if the column is needed.
                 self._numbers[name] = np.full(len(cells.texts), np.nan)
         return self._numbers[name]

@@ -52,6 +52,8 @@ def _grid(sheets: list[_Sheet], options: Options, expected: Expected | None) -> 
     sheet = max(sheets, key=lambda each: each.size)
     grid = layout.arrange(_merged(sheet.rows, sheet.merges), options.header, expected, None)
     _mark_codes(grid)
+    if any(grid.cells(name).stores(StoredAs.UNFORMATTED) for name in grid.columns):
+        grid.notes.append("Number formats are read only from xlsx, so a cell that shows 30% is 0.3 here.")
     if len(sheets) > 1:
         grid.notes.append(f"The largest sheet, {quoted(sheet.name)}, was read; `sheet` changes that.")
     return grid

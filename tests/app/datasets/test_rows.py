@@ -174,7 +174,9 @@ def test_a_sum_of_numbers_alone_or_of_rounded_ones(read):
     "last", [["Total", 3, 9.5, 80], ["Average", 3, 9.5, 80], ["Mean", "", "", 80], ["", "", "", 80]]
 )
 def test_a_row_that_does_not_add_up_is_kept(read, last):
-    assert read([NAMES, *SALES, last])[0].profile.rows == 61
+    data, report = read([NAMES, *SALES, last])
+    assert data.profile.rows == 61
+    assert any("Row 62 says 'Total'" in note for note in report.notes) == (last[0] == "Total")
     assert read([NAMES, last, *SALES])[0].profile.rows == 61
 
 

@@ -37,6 +37,8 @@ TABLE = [HEADER, *customers()]
         ("term", lambda n: f"2024_0{n % 3 + 1}", "category", None),
         ("share", lambda n: f"{n % 9}.5%", "number", None),
         ("order_date", lambda n: 45300 + n % 30, "date", None),
+        ("created_at", lambda n: 45300 + n % 30, "date", None),
+        ("joined", lambda n: 75300 + n % 30, "number", None),
         ("Date", lambda n: 20240101 + n % 30, "date", None),
     ],
 )

@@ -13,6 +13,7 @@ from app.datasets.input_files import inputs_from_file
 from app.datasets.inputs import parse_inputs
 from app.datasets.profile import Column
 from app.errors import Invalid
+from tests.support.pictures import zipped
 from tests.support.tables import as_text, parquet, saved, table, workbook
 
 PERCENT = {"B": "0%"}
@@ -52,6 +53,28 @@ def test_a_percentage_that_may_be_a_fraction_is_refused(read, predicted):
     assert predicted(released(plain), MONEY_SHEET)["share"] == [n % 30 / 100 for n in range(60)]
     with pytest.raises(Invalid, match=r"Row 9, column 'share': '0\.07' may be a fraction"):
         read(workbook(table(share=lambda n: n / 100), formats=PERCENT | {"B9": "General"}))
+
+
+def test_a_workbook_whose_formats_are_unknown_gives_no_percentages(read, predicted):
+    def cell(value):
+        kind = "string" if isinstance(value, str) else "float"
+        attribute = "office:string-value" if kind == "string" else "office:value"
+        return f'<table:table-cell office:value-type="{kind}" {attribute}="{value}"></table:table-cell>'
+
+    rows = table(share=lambda n: n % 30 / 100)
+    sheet = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)
+    ods = zipped(
+        {
+            "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+            "META-INF/manifest.xml": "<manifest/>",
+            "content.xml": f'<doc><table:table table:name="s">{sheet}</table:table></doc>',
+        }
+    )
+    data, report = read(ods)
+    np.testing.assert_array_equal(data.arrays["x"], read(rows)[0].arrays["x"])
+    assert any("only from xlsx" in note for note in report.notes)
+    with pytest.raises(Invalid, match=r"Row 3, column 'share': '0\.01' may be a fraction"):
+        predicted(read(MONEY)[0].profile, ods)
 
 
 def test_a_percent_sign_that_is_only_text_scales_nothing(read):
