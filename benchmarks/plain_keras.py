@@ -55,7 +55,12 @@ def score(model: str, data: str, test_file: str | None) -> float:
     if not (labels := description["labels"]):
         y = y.astype(float)
         return float(1 - np.mean((y - outputs[:, 0]) ** 2) / y.var())
-    return float(np.mean(np.array(labels).astype(str)[outputs.argmax(1)] == y.astype(str)))
+    return float(
+        np.mean(
+            np.array(labels).astype(str)[(outputs * description["decision_weights"]).argmax(1)]
+            == y.astype(str)
+        )
+    )
 
 
 if __name__ == "__main__":

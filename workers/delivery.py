@@ -169,6 +169,7 @@ def _finish(task: Task, model: Model | None) -> None:
         job.stage = None
         if job.status in jobs.OPEN:
             jobs.end(session, job, "succeeded")
-        surplus = evaluations.drop_weights(session, job.id, finals=True)
+        # A job of one network goes on from its final weights when it is resumed.
+        surplus = evaluations.drop_weights(session, job.id, finals=not job.start.get("genome"))
     for key in surplus:
         files.remove(key)

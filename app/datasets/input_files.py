@@ -40,7 +40,7 @@ def inputs_from_file(path: Path, profile: Profile, options: Options | None = Non
         if found == "image":
             with path.open("rb") as file:
                 return [images.scaled(profile, file, "It").tolist()]
-        return _from_zip(path, profile)
+        return [x.tolist() for x in images.zip_to_predict(path, profile, options and options.encoding)]
 
 
 def cells_from_file(
@@ -123,14 +123,3 @@ def _from_array(x: Array, profile: Profile) -> list[Any]:
     x = arrays.numeric(arrays.channels_last(x), "vector" if profile.kind == "table" else profile.kind, "x")
     rows: list[Any] = (np.where(np.isnan(x), np.array(None), x) if np.isnan(x).any() else x).tolist()
     return rows
-
-
-def _from_zip(path: Path, profile: Profile) -> list[Any]:
-    inputs = []
-    with archives.open_zip(path) as archive:
-        for name in images.names(archive):
-            with archive.open(name) as file:
-                inputs.append(images.scaled(profile, file, quoted(name)).tolist())
-    if not inputs:
-        raise Invalid("The zip holds no PNG or JPEG files.")
-    return inputs

@@ -1,6 +1,6 @@
 """Warnings of values that are unlike those a model learnt from."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from app.datasets import spelling
@@ -11,6 +11,7 @@ MOST_EXAMPLES = 5
 UNSEEN = "The model has not learnt these values, and can only guess what they do."
 MARGIN = 0.1
 """How far beyond a range a value may lie unremarked, as a share of that range."""
+_SHOWN: dict[str | None, Callable[[float], Any]] = {"date": spelling.iso_date, "time": spelling.clock_time}
 
 
 def warnings(description: Json, inputs: Any) -> list[Json]:
@@ -52,7 +53,7 @@ def _out_of_range(column: str, values: Array, limits: list[float] | None, kind: 
     margin = MARGIN * (high - low) + 1e-6 * max(abs(low), abs(high)) * (low == high)
     outside = (values < low - margin) | (values > high + margin)
     if count := int(outside.reshape(len(values), -1).any(1).sum()):
-        show = spelling.iso_date if kind == "date" else lambda value: spelling.plain(float(f"{value:.15g}"))
+        show = _SHOWN.get(kind, spelling.plain)
         message = (
             f"The model learnt from values between {show(low)} and {show(high)}, and guesses beyond them."
         )

@@ -13,7 +13,9 @@ class Options(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     target: str | None = Field(
-        None, description="A name, or a position from 0 (negative: from the end). Default: the last column."
+        None,
+        description="A name, or a position from 0 (negative: from the end). Default: the last column. "
+        "In a zip of images, the level of the folders that are the classes.",
     )
     task: Task | None = None
     kind: Kind | None = None
@@ -23,7 +25,10 @@ class Options(BaseModel):
     )
     split: Literal["random"] | None = Field(None, description="Turns the inferred way of splitting off.")
     header: bool | None = Field(None, description="Whether the table's first row holds its column names.")
-    encoding: str | None = Field(None, description="Needed for text not in UTF-8, UTF-16 or Windows-1252.")
+    encoding: str | None = Field(
+        None,
+        description="Needed for text not in UTF-8, UTF-16 or Windows-1252, and for a zip's names not in UTF-8.",
+    )
     delimiter: Literal[",", ";", "|", ":", "tab", "space"] | None = None
     decimal: Literal[".", ","] | None = Field(None, description="Settles numbers such as 1,234.")
     day_first: bool | None = Field(None, description="Settles dates such as 01/02/2024.")

@@ -6,11 +6,12 @@ from typing import Any
 from sqlalchemy import Select, select, update
 from sqlalchemy.orm import Session, undefer
 
-from app.search import metrics, pareto
+from app.search import pareto
 from app.search.records import Order
 from app.store import jobs
 from app.store.database import changed, now
 from app.store.tables import Candidate, Evaluation, Job, Json
+from app.targets import metrics
 
 KEPT_WEIGHTS = 5
 SIZES = ("parameters", "flops")

@@ -8,8 +8,8 @@ from sqlalchemy.orm import Session
 
 from app.errors import NotFound, quoted
 from app.modules.standalone import Module
-from app.search import metrics
 from app.store import ids, tables
+from app.targets import metrics
 
 
 def view(row: tables.StoredModule) -> Module:

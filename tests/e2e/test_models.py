@@ -25,6 +25,7 @@ QUICK = {
 }
 NARROW = QUICK | {"modules": {"DenseBlock": {"units": 32}}}
 ROW = {"age": 25, "plan": "basic", "joined": "2021-03-04", "monthly fee ($)": 20.5, "paperless": True}
+ROW |= {"income": 4000, "discount": 30, "calls at": "14:30", "seen": 1_700_000_100}
 
 
 def customers(rows, seed=0):
@@ -37,6 +38,10 @@ def customers(rows, seed=0):
             "joined": pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 1500, rows), "D"),
             "monthly fee ($)": np.where(rng.random(rows) < 0.1, np.nan, rng.normal(30, 9, rows).round(2)),
             "paperless": rng.random(rows) < 0.5,
+            "income": [f"${each:,.2f}" if each > 900 else "n/a" for each in rng.uniform(0, 9000, rows)],
+            "discount": [f"{each}%" for each in rng.integers(0, 60, rows)],
+            "calls at": [f"{each // 60:02}:{each % 60:02}" for each in rng.integers(0, 1440, rows)],
+            "seen": 1_700_000_000 + rng.integers(0, 300, rows),
         }
     )
     leaves = (table["plan"] == " basic") | (table["age"] + rng.normal(0, 5, rows) > 62)
@@ -100,7 +105,7 @@ def test_the_manuals_code_reproduces_the_score_in_every_format_without_neatwork(
     assert job["result"]["members"] > 1
     served = predict(embedded, job, records(customers(600)))["probabilities"]
     for each in outputs:
-        np.testing.assert_allclose(each, served, atol=1e-3 if each is outputs[-1] else 1e-5)
+        np.testing.assert_allclose(each, served, atol=1e-5)
 
 
 def test_the_description_maps_columns_to_inputs_and_travels_with_the_model(embedded, churn):
@@ -109,7 +114,10 @@ def test_the_description_maps_columns_to_inputs_and_travels_with_the_model(embed
     assert description == member(download(embedded, job), "neatwork.json")
     assert (description["target"], description["labels"]) == ("Churn", ["leaves", "stays"])
     names = {each["column"]: each["name"] for each in description["inputs"]}
-    assert names == {column: column for column in ROW} | {"monthly fee ($)": "monthly_fee"}
+    assert names == {column: column for column in ROW} | {
+        "monthly fee ($)": "monthly_fee",
+        "calls at": "calls_at",
+    }
 
 
 def test_predictions_take_any_order_extra_columns_unseen_categories_and_gaps(embedded, churn):

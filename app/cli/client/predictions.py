@@ -84,7 +84,7 @@ def predict(api: Api, job: Json, files: Sequence[Path], options: Options, keep: 
                 found.kept.setdefault("node", []).extend(nodes)
             for name, cells in (cells_from_file(source, profile, keep, options) if keep else {}).items():
                 found.kept.setdefault(name, []).extend(cells)
-            origins.extend(_members(source, profile) or [str(source)] * len(nodes or read))
+            origins.extend(_members(source, profile, options) or [str(source)] * len(nodes or read))
             progress.update(task, total=len(origins) + len(sources) - number)
             yield from read
 
@@ -130,12 +130,11 @@ def _nodes(graphs: list[Any], profile: Profile) -> list[str]:
     return names
 
 
-def _members(path: Path, profile: Profile) -> list[str]:
+def _members(path: Path, profile: Profile, options: Options) -> list[str]:
     """The names of a zip's images, in the order in which they are read."""
     if profile.kind != "image" or not zipfile.is_zipfile(path):
         return []
-    with zipfile.ZipFile(path) as archive:
-        return [f"{path}/{name}" for name in images.names(archive)]
+    return [f"{path}/{name}" for name in images.names_to_predict(path, options.encoding)]
 
 
 def batches(inputs: Iterable[Any]) -> Iterator[list[Any]]:

@@ -80,7 +80,7 @@ class TableProblem(Problem):
     def _places(self, at: int) -> Array:
         values = self.table[:, at]
         if (known := self.codes.get(at)) is None:
-            return np.nan_to_num(values + 1).astype("int32")
+            return np.where(np.isnan(values), 0, values + 1).astype("int32")
         places = np.searchsorted(known, values, side="right")
         return np.where(known[places - 1] == values, places, 0).astype("int32")
 

@@ -1,1 +1,0 @@
-from app.targets.metrics import *  # noqa
