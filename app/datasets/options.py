@@ -27,7 +27,7 @@ class Options(BaseModel):
     header: bool | None = Field(None, description="Whether the table's first row holds its column names.")
     encoding: str | None = Field(
         None,
-        description="Needed for text not in UTF-8, UTF-16 or Windows-1252, and for a zip's names not in UTF-8.",
+        description="For text not in UTF-8, UTF-16 or Windows-1252, and a zip's names not in UTF-8.",
     )
     delimiter: Literal[",", ";", "|", ":", "tab", "space"] | None = None
     decimal: Literal[".", ","] | None = Field(None, description="Settles numbers such as 1,234.")
