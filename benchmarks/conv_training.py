@@ -5,7 +5,7 @@ import time
 
 import numpy as np
 
-from app.cli.supervisor import SLOT_ENVIRONMENT
+from app.supervision.supervisor import SLOT_ENVIRONMENT
 from benchmarks.harness import print_table
 
 EPOCHS, BATCH = 3, 32
@@ -18,26 +18,28 @@ def main() -> None:
 
     from app.search.config import JobConfig
     from app.search.records import Order
-    from tests.support.networks import TYPES, chain, problem_of
+    from tests.support.networks import TYPES, chain, pipeline_of
     from workers.networks import runtime
     from workers.networks.assembly import assemble
-    from workers.networks.evaluation import Assignment, evaluate
+    from workers.networks.trial import Assignment, evaluate
 
     runtime.configure()
     rng, config = np.random.default_rng(0), JobConfig(metric="accuracy")
-    problem = problem_of("image", rng.integers(0, 256, (4000, 28, 28, 1), "uint8"), rng.integers(0, 10, 4000))
-    x, y = problem.x[problem.splits.train] / np.float32(255), problem.y[problem.splits.train]
+    pipeline = pipeline_of(
+        "image", rng.integers(0, 256, (4000, 28, 28, 1), "uint8"), rng.integers(0, 10, 4000)
+    )
+    x, y = pipeline.x[pipeline.splits.train] / np.float32(255), pipeline.y[pipeline.splits.train]
 
     def ours(genome: object) -> None:
-        order = Order(number=1, candidate=1, stage="screening", epochs=EPOCHS)
-        outcome, _ = evaluate(problem, config, TYPES, Assignment(genome, "", order, None), lambda: None)
+        order = Order(number=1, candidate=1, rung="screening", epochs=EPOCHS)
+        outcome, _ = evaluate(pipeline, config, TYPES, Assignment(genome, "", order, None), lambda: None)
         assert outcome.epochs == EPOCHS, outcome.error
 
     def fit(genome: object) -> None:
-        model = assemble(problem, genome, config, TYPES).model
+        model = assemble(pipeline, genome, config, TYPES).model
         model.compile("adam", keras.losses.SparseCategoricalCrossentropy(from_logits=True))
         model.fit(x, y, BATCH, EPOCHS, verbose=0)
-        model.predict(problem.x[problem.splits.validation], verbose=0)
+        model.predict(pipeline.x[pipeline.splits.validation], verbose=0)
 
     rows = []
     for name, params in {

@@ -18,7 +18,7 @@ from statistics import median
 
 import numpy as np
 
-from app.cli.supervisor import SLOT_ENVIRONMENT
+from app.supervision.supervisor import SLOT_ENVIRONMENT
 from benchmarks.harness import print_table
 from tests.support.shared import SHARED
 
@@ -27,30 +27,30 @@ ROUNDS = 5
 
 def trainer(path: Path, width: int, *, sparse: bool = True) -> Callable[[int], None]:
     """A function that takes so many steps on a worker's training path."""
-    from app.datasets import formats
     from app.datasets.options import Options
     from app.datasets.splits import split
     from app.evolution.state import Optimizer
+    from app.kinds import uploads
+    from app.kinds.graph.pipeline import GraphPipeline
     from app.search.config import JobConfig
     from tests.support.networks import TYPES, chain
     from workers.networks import runtime
     from workers.networks.assembly import assemble
-    from workers.networks.problems.graphs import GraphProblem
     from workers.networks.program import Recipe, program_for
 
     runtime.configure()
-    data, _ = formats.read(path, Options())
-    problem = GraphProblem(data, split(data, 0))
+    data, _ = uploads.read(path, Options())
+    pipeline = GraphPipeline(data, split(data, 0))
     module = "ResGatedGraphConv", {"out_channels": width, "activation": "relu", "dropout_flag": False}
-    model = assemble(problem, chain(module, module), JobConfig(metric="accuracy"), TYPES).model
-    feed = problem.feed({})
+    model = assemble(pipeline, chain(module, module), JobConfig(metric="accuracy"), TYPES).model
+    feed = pipeline.feed({})
     if not sparse:
         feed.sparse_x = None
     adam = Optimizer(class_name="Adam", config={"beta_1": 0.9, "beta_2": 0.999, "epsilon": 1e-8})
     program = program_for(model, feed, Recipe(adam, seed=0))
 
     def train(steps: int) -> None:
-        losses = program.train(np.tile(problem.splits.train, (steps, 1)), np.full(steps, 0.01), 0)
+        losses = program.train(np.tile(pipeline.splits.train, (steps, 1)), np.full(steps, 0.01), 0)
         assert np.isfinite(losses).all()
 
     return train

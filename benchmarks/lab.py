@@ -13,11 +13,11 @@ from unittest.mock import patch
 import numpy as np
 from sqlalchemy import NullPool, create_engine, select
 
-from app.cli.supervisor import SLOT_ENVIRONMENT
 from app.evolution.state import Genome
 from app.search.records import Order
 from app.store import ids
 from app.store.tables import Candidate
+from app.supervision.supervisor import SLOT_ENVIRONMENT
 from tests.support.service import Service
 
 CORES = 2
@@ -74,24 +74,24 @@ def train(
 ) -> Trained:
     """Predicts the validation split. A final training learns from that too, and predicts the test split."""
     from workers.jobs import setup
-    from workers.networks import assembly, evaluation, problems
+    from workers.networks import assembly, pipelines, trial
     from workers.networks.assembly import smoothing
 
     job = setup(job_id)
-    problem = problems.load(job.dataset, job.profile, job.config)
+    pipeline = pipelines.load(job.dataset, job.profile, job.config)
     random.seed(seed)
-    network = assembly.assemble(problem, genome, job.config, job.types)
-    stage, rows = ("final", problem.splits.test) if final else ("promotion", problem.splits.validation)
-    order = Order(number=1, candidate=1, stage=stage, epochs=ENDLESS_EPOCHS, seconds=seconds)
-    run = evaluation.prepare(
-        problem, job.config, evaluation.Assignment(genome, "", order, None, inherited=weights), network, seed
+    network = assembly.assemble(pipeline, genome, job.config, job.types)
+    rung, rows = ("final", pipeline.splits.test) if final else ("promotion", pipeline.splits.validation)
+    order = Order(number=1, candidate=1, rung=rung, epochs=ENDLESS_EPOCHS, seconds=seconds)
+    run = trial.prepare(
+        pipeline, job.config, trial.Assignment(genome, "", order, None, inherited=weights), network, seed
     )
     predictions = []
     for checkpoint in range(1, CHECKPOINTS + 1):
         run.train_until(checkpoint / CHECKPOINTS, lambda: None)
         if checkpoint > CHECKPOINTS / 2:
-            predictions.append(problem.target.predictions(run.program.outputs(rows), smoothing(genome)))
-    return Trained(predictions, problem.y[rows], run.program.weights())
+            predictions.append(pipeline.target.predictions(run.program.outputs(rows), smoothing(genome)))
+    return Trained(predictions, pipeline.y[rows], run.program.weights())
 
 
 def score(*members: Trained, checkpoint: int = -1) -> float:

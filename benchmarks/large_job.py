@@ -4,7 +4,7 @@ import math
 
 from sqlalchemy import create_engine, func, insert, select, update
 
-from app.store.tables import Candidate, Evaluation, Generation, Job, Member
+from app.store.tables import Candidate, Generation, Job, Member, Trial
 
 PER_GENERATION = 10
 
@@ -33,8 +33,8 @@ def grow(service, candidates):
             varied = {"score": score, "fitness": score, "parameters": number * 104_729 % 100_003}
             shifts = {
                 Candidate: (Candidate.generation < count, {"number": stored, "generation": have}),
-                Evaluation: (
-                    Evaluation.candidate <= count * PER_GENERATION,
+                Trial: (
+                    Trial.candidate <= count * PER_GENERATION,
                     {"number": stored, "candidate": stored},
                 ),
                 Member: (Member.generation < count, {"number": members, "generation": have}),

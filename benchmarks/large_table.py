@@ -46,7 +46,7 @@ def measure(service: Service, path: Path) -> tuple[int, float, float, float]:
         while not upload.done():
             for process in [root, *root.children(recursive=True)]:
                 with suppress(psutil.Error):
-                    role = "reader" if "app.datasets.reader" in process.cmdline() else "api"
+                    role = "reader" if "app.kinds.reader" in process.cmdline() else "api"
                     peaks[role] = max(peaks[role], process.memory_info().rss)
             time.sleep(0.05)
         seconds = time.perf_counter() - start

@@ -34,7 +34,7 @@ def our_case(gate: str, activation: str, aggregation: str, edge_name: str, rng: 
     functions = {"gating_activation": gate, "activation": activation, "aggregation": aggregation}
     params = {"out_channels": 4, "dropout_flag": False, **functions}
     x, (w1, w2, w3, w4) = rng.uniform(low, 1, (4, 3)), rng.uniform(low, 1, (4, 4, 3))
-    model = standalone.build(module, params, (3,))
+    model = standalone.build(module, params, (3,), with_edges=True)
     model.set_weights([np.concatenate([w1, w2, w3, w4]).T])
     return {
         "rules": module.rules(params, 3, "h1", "h0", edge_name),

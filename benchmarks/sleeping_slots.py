@@ -12,8 +12,8 @@ from random import Random
 from types import SimpleNamespace
 
 from app import logs
-from app.store.evaluations import Outcome
 from app.store.tables import new_id
+from app.store.trials import Outcome
 
 
 def assignment(genome, identity, order, *_):

@@ -6,9 +6,9 @@ from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 from app import broker
-from app.cli.supervisor import SLOT_ENVIRONMENT
 from app.settings import settings
 from app.store import database, files
+from app.supervision.supervisor import SLOT_ENVIRONMENT
 from tests.support import servers
 from tests.support.service import KEY, Service
 

@@ -6,13 +6,13 @@ import structlog
 from sqlalchemy.orm import Session
 
 from app import broker
+from app.kinds.registry import kind_named
 from app.search import schedule
 from app.search.config import Start
 from app.search.planner import Planner
-from app.search.presets import preset_for
 from app.search.records import Search, Step
 from app.search.resolve import rules_for
-from app.store import evaluations, files, history, jobs, slots, tasks
+from app.store import files, history, jobs, slots, tasks, trials
 from app.store.database import reading, writing
 from app.store.tables import Job, Task
 from workers.jobs import fail_job, setup
@@ -36,7 +36,9 @@ def run(lease: Lease) -> None:
     if job_setup.profile.split and job_setup.profile.split.entity:
         situation = replace(situation, budget=schedule.without_a_stand_in(situation.budget))
     rules = rules_for(job_setup.config, job_setup.profile, job_setup.types)
-    designs = preset_for(job_setup.profile).designs_for(job_setup.config)
+    designs = (
+        kind_named(job_setup.profile.kind).preset(job_setup.profile).designs_for(job_setup.config.size_counts)
+    )
     planner = Planner(job_setup.config, rules, situation, designs)
     step = planner.proceed(search) if search else planner.begin(start or Start())
     finals = search.finals if search else []
@@ -45,7 +47,7 @@ def run(lease: Lease) -> None:
         job = jobs.finish_task(session, lease.task)
         history.write(session, job, step)
         task_ids = _queue(session, job, step, finals, replays)[: slots.counts(session)["train"]]
-        surplus = evaluations.drop_weights(session, job.id)
+        surplus = trials.drop_weights(session, job.id)
     broker.announce("train", task_ids)
     log.info("job advanced", generation=job.generation, stage=job.stage, status=job.status)
     for key in surplus:
@@ -59,7 +61,7 @@ def _replayed_job(job: Job, search: Search | None) -> str | None:
 
 def _queue(session: Session, job: Job, step: Step, finals: list[int], replays: str | None) -> list[int]:
     if step.orders:
-        job.stage = "final" if step.search.phase == "final" else "search"
+        job.stage = "final" if step.search.rung == "final" else "search"
         shared = {"deadline": step.deadline, "replays": replays}
         requests = [{"order": order.model_dump(), **shared} for order in step.orders]
         return tasks.add(session, "train", "train", job.id, requests)

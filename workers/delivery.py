@@ -10,31 +10,31 @@ from sqlalchemy.orm import Session, undefer
 
 from app.datasets.profile import Array
 from app.evolution.state import Genome
+from app.kinds.pipeline import Pipeline
 from app.search.records import Order
-from app.store import evaluations, files, ids, jobs
+from app.store import files, ids, jobs, trials
 from app.store.database import reading, writing
-from app.store.tables import Candidate, Evaluation, Job, Json, Model, Task, new_id
+from app.store.tables import Candidate, Job, Json, Model, Task, Trial, new_id
 from app.store.tasks import LeaseLost
 from app.targets import metrics
 from workers import new_groups
 from workers.jobs import Setup, fail_job, setup
 from workers.lease import Lease
-from workers.networks import export, problems, scoring
+from workers.networks import export, pipelines, scoring
 from workers.networks.ensemble import Ensemble, Trained, deliverable
-from workers.networks.evaluation import training_rows
-from workers.networks.problems.problem import Problem
+from workers.networks.trial import training_rows
 
 TOLERATED_EXCESS = 0.25
 
 
 @dataclass(frozen=True)
 class Trainings:
-    winner: Evaluation
+    winner: Trial
     """The search's best."""
     winner_delivered: bool
     search_epochs: float
     """Of its design's screening or promotion."""
-    finals: list[Evaluation]
+    finals: list[Trial]
     genomes: dict[int, Genome]
 
 
@@ -58,17 +58,17 @@ def fail(task: Task, failure: str, message: str) -> None:
 
 
 def _trainings(session: Session, job: Job, finals: list[int]) -> Trainings:
-    details = undefer(Evaluation.order), undefer(Evaluation.errors)
-    winner = session.scalars(evaluations.with_weights(job.id).options(*details).limit(1)).one()
-    own = Evaluation.job_id == job.id
-    trained = select(Evaluation).where(own, Evaluation.number.in_(finals), Evaluation.weights.is_not(None))
-    members = list(session.scalars(trained.options(*details).order_by(Evaluation.number)))
-    short = Evaluation.candidate == winner.candidate, Evaluation.stage.in_(("screening", "promotion"))
+    details = undefer(Trial.order), undefer(Trial.errors)
+    winner = session.scalars(trials.with_weights(job.id).options(*details).limit(1)).one()
+    own = Trial.job_id == job.id
+    trained = select(Trial).where(own, Trial.number.in_(finals), Trial.weights.is_not(None))
+    members = list(session.scalars(trained.options(*details).order_by(Trial.number)))
+    short = Trial.candidate == winner.candidate, Trial.rung.in_(("screening", "promotion"))
     results = session.scalars(select(Model.result).where(Model.job_id == job.id))
     return Trainings(
         winner=winner,
         winner_delivered=any(result["validation"] == winner.fitness for result in results),
-        search_epochs=session.execute(select(func.max(Evaluation.epochs)).where(own, *short)).scalar_one(),
+        search_epochs=session.execute(select(func.max(Trial.epochs)).where(own, *short)).scalar_one(),
         finals=members,
         genomes={
             each.candidate: Genome.model_validate(session.get_one(Candidate, (job.id, each.candidate)).genome)
@@ -77,14 +77,14 @@ def _trainings(session: Session, job: Job, finals: list[int]) -> Trainings:
     )
 
 
-def _held_out(problem: Problem, evaluation: Evaluation) -> Array:
-    learnt = training_rows(problem, Order.model_validate(evaluation.order))
-    return np.setdiff1d(problem.splits.validation, learnt)
+def _held_out(pipeline: Pipeline, trial: Trial) -> Array:
+    learnt = training_rows(pipeline, Order.model_validate(trial.order))
+    return np.setdiff1d(pipeline.splits.validation, learnt)
 
 
-def _went_wrong(problem: Problem, final: Evaluation, winner: Evaluation) -> bool:
+def _went_wrong(pipeline: Pipeline, final: Trial, winner: Trial) -> bool:
     """Whether it is clearly worse than the search's best, on the rows that neither learnt."""
-    unlearnt = np.isin(problem.splits.validation, _held_out(problem, final))
+    unlearnt = np.isin(pipeline.splits.validation, _held_out(pipeline, final))
     own, other = (
         np.frombuffer(each.errors or b"", "<f4").astype("float64")[unlearnt if unlearnt.any() else ...] ** 2
         for each in (final, winner)
@@ -96,45 +96,45 @@ def _went_wrong(problem: Problem, final: Evaluation, winner: Evaluation) -> bool
 
 
 def _store_model(job: Setup, trainings: Trainings, lease: Lease) -> Model | None:
-    problem, winner = problems.load(job.dataset, job.profile, job.config), trainings.winner
-    finals = [final for final in trainings.finals if not _went_wrong(problem, final, winner)]
+    pipeline, winner = pipelines.load(job.dataset, job.profile, job.config), trainings.winner
+    finals = [final for final in trainings.finals if not _went_wrong(pipeline, final, winner)]
     if not finals and trainings.winner_delivered:
         return None
     members = [
         Trained(
             trainings.genomes[each.candidate],
-            list(files.arrays(str(each.weights)).values()),
-            _held_out(problem, each),
+            files.weights(str(each.weights)),
+            _held_out(pipeline, each),
         )
         for each in finals or [winner]
     ]
-    ensemble = deliverable(problem, job.config, job.types, members)
-    result = _result(job, problem, ensemble, winner) | {"members": len(members), "refitted": bool(finals)}
-    if "entity" in problem.arrays:
+    ensemble = deliverable(pipeline, job.config, job.types, members)
+    result = _result(job, pipeline, ensemble, winner) | {"members": len(members), "refitted": bool(finals)}
+    if "entity" in pipeline.arrays:
         genome = trainings.genomes[winner.candidate]
         result["test_new_groups"] = new_groups.score(
-            job, problem, genome, trainings.search_epochs, lease.check
+            job, pipeline, genome, trainings.search_epochs, lease.check
         )
-    description = export.describe(problem, ensemble.model, ensemble.decision)
+    description = export.describe(pipeline, ensemble.model, ensemble.decision)
     model = Model(
         id=new_id(), job_id=job.id, candidate=winner.candidate, description=description, result=result
     )
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.keras")
-        export.save_keras(ensemble.model, description, problem.splits.test, path)
+        export.save_keras(ensemble.model, description, pipeline.splits.test, path)
         with path.open("rb") as saved:
             files.put(files.model_key(job.id, model.id), saved)
     return model
 
 
-def _result(job: Setup, problem: Problem, ensemble: Ensemble, winner: Evaluation) -> Json:
-    predictions, validation = problem.predict(ensemble.model, problem.splits.test), ensemble.validation
+def _result(job: Setup, pipeline: Pipeline, ensemble: Ensemble, winner: Trial) -> Json:
+    predictions, validation = pipeline.predict(ensemble.model, pipeline.splits.test), ensemble.validation
     return {
-        "metric": job.config.metric,
         "validation": winner.fitness,
         "model_validation": validation and validation.on(),
-        "validation_interval": validation and scoring.interval(problem, validation, ensemble.validation_rows),
-        **scoring.test_report(problem, predictions, job.config.metric, ensemble.decision),
+        "validation_interval": validation
+        and scoring.interval(pipeline, validation, ensemble.validation_rows),
+        **scoring.test_report(pipeline, predictions, job.config.metric, ensemble.decision),
         "split": job.profile.split and job.profile.split.model_dump(),
         "candidate": ids.public(job.id, "candidate", winner.candidate),
         "parameters": ensemble.parameters,
@@ -170,6 +170,6 @@ def _finish(task: Task, model: Model | None) -> None:
         if job.status in jobs.OPEN:
             jobs.end(session, job, "succeeded")
         # A job of one network goes on from its final weights when it is resumed.
-        surplus = evaluations.drop_weights(session, job.id, finals=not job.start.get("genome"))
+        surplus = trials.drop_weights(session, job.id, finals=not job.start.get("genome"))
     for key in surplus:
         files.remove(key)

@@ -13,6 +13,7 @@ from app.errors import Invalid, Problem
 from app.evolution.genes import Params
 from app.evolution.modules import replaced_values
 from app.evolution.rules import ModuleSpace
+from app.kinds.registry import all_have_edges
 from app.modules import registry, standalone
 from app.modules.base import ModuleType
 from app.modules.distances import all_pairs
@@ -81,7 +82,9 @@ def _distance(request: Json, *operands: Module) -> Json:
 
 
 def _build(request: Json, module: Module) -> Json:
-    return _anatomy(lambda: standalone.build(_type_of(module), module.params, tuple(request["input_shape"])))
+    module_type, shape = _type_of(module), tuple(request["input_shape"])
+    with_edges = all_have_edges(module_type.kinds)
+    return _anatomy(lambda: standalone.build(module_type, module.params, shape, with_edges=with_edges))
 
 
 def _downsample(request: Json, module: Module) -> Json:
@@ -92,7 +95,7 @@ def _downsample(request: Json, module: Module) -> Json:
 def _anatomy(make_model: Callable[[], Any]) -> Json:
     import keras
 
-    from workers.networks.deferred import weights_deferred
+    from app.keras_internals import weights_deferred
 
     # Without this, layers' names would count on from the last operation.
     keras.utils.clear_session(free_memory=False)

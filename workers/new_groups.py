@@ -11,37 +11,39 @@ import numpy as np
 from app.datasets.profile import Array, Data
 from app.datasets.splits import Splits, folds
 from app.evolution.state import Genome
+from app.kinds.pipeline import Pipeline
 from app.search.records import Order
 from app.targets.intervals import Scored
 from workers.jobs import Setup
 from workers.networks.ensemble import Trained, deliverable
-from workers.networks.evaluation import Assignment, evaluate, training_rows
-from workers.networks.problems.problem import Problem
+from workers.networks.trial import Assignment, evaluate, training_rows
 
 FOLDS = 4
 
 
 def score(
-    job: Setup, whole: Problem, genome: Genome, epochs: float, check: Callable[[], None]
+    job: Setup, whole: Pipeline, genome: Genome, epochs: float, check: Callable[[], None]
 ) -> float | None:
     """The stand-in takes as many steps as `epochs` took on the whole training split."""
     splits, metric = _without_some_entities(whole, job.config.seed), job.config.metric
-    if not all(len(rows) and whole.target.scorable(metric, whole.y[rows]) for rows in vars(splits).values()):
+    if not all(
+        len(rows) and whole.target.scorable(metric, whole.truth[rows]) for rows in vars(splits).values()
+    ):
         return None
-    problem = type(whole)(Data(whole.profile, whole.arrays), splits, job.config.training)
-    order = Order(number=0, candidate=0, stage="final", epochs=math.ceil(epochs), fold=0)
+    pipeline = type(whole)(whole.data, splits, job.config.training)
+    order = Order(number=0, candidate=0, rung="final", epochs=math.ceil(epochs), fold=0)
     steps = math.ceil(epochs * len(whole.splits.train) / job.config.training.batch_size)
     assignment = Assignment(genome, "new groups", order, None, pace=[(0, 0), (steps, 1)])
-    outcome, weights = evaluate(problem, job.config, job.types, assignment, check)
+    outcome, weights = evaluate(pipeline, job.config, job.types, assignment, check)
     if outcome.failure:
         return None
-    member = Trained(genome, weights, np.setdiff1d(splits.validation, training_rows(problem, order)))
-    stand_in = deliverable(problem, job.config, job.types, [member])
-    predictions = problem.predict(stand_in.model, splits.test)
-    return Scored(problem.target, metric, problem.y[splits.test], predictions, stand_in.decision).on()
+    member = Trained(genome, weights, np.setdiff1d(splits.validation, training_rows(pipeline, order)))
+    stand_in = deliverable(pipeline, job.config, job.types, [member])
+    predictions = pipeline.predict(stand_in.model, splits.test)
+    return Scored(pipeline.target, metric, pipeline.truth[splits.test], predictions, stand_in.decision).on()
 
 
-def _without_some_entities(whole: Problem, seed: int) -> Splits:
+def _without_some_entities(whole: Pipeline, seed: int) -> Splits:
     """The test rows are theirs. A `test_file`'s entities are unknown, so their validation rows stand in."""
     entities, splits = whole.arrays["entity"], whole.splits
     rows = np.flatnonzero(~np.isnan(entities))

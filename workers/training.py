@@ -14,15 +14,15 @@ from app.errors import Problem
 from app.evolution.state import Genome
 from app.search.records import Order
 from app.search.schedule import SHORTEST_TRAINING
-from app.store import evaluations, files, jobs, tasks
+from app.store import files, jobs, tasks, trials
 from app.store.database import autocommitting, now, reading, writing
-from app.store.evaluations import Outcome
-from app.store.tables import Candidate, Evaluation, Job, Task
+from app.store.tables import Candidate, Job, Task, Trial
+from app.store.trials import Outcome
 from app.targets import metrics
 from workers.jobs import Setup, fail_job, setup
 from workers.lease import Lease
-from workers.networks import problems, scoring
-from workers.networks.evaluation import Assignment, evaluate
+from workers.networks import pipelines, scoring
+from workers.networks.trial import Assignment, evaluate
 
 SECONDS_PAST_A_LIMIT = 10
 SHORTEST_FIRST_TRAINING = 1.0
@@ -47,8 +47,8 @@ def run(lease: Lease) -> None:
     if (briefing := _begin(task, job, order)) is None:
         return
     try:
-        problem = problems.load(job.dataset, job.profile, job.config)
-        scoring.check_scorable(problem, job.config.metric)
+        pipeline = pipelines.load(job.dataset, job.profile, job.config)
+        scoring.check_scorable(pipeline, job.config.metric)
     except files.StorageError:
         raise
     except Problem as error:
@@ -58,9 +58,9 @@ def run(lease: Lease) -> None:
     lease.allow(_allowance(job, order, ends_at))
     inherited = list(files.arrays(briefing.inherited).values()) if briefing.inherited else None
     assignment = Assignment(briefing.genome, briefing.identity, order, ends_at, briefing.pace, inherited)
-    outcome, weights = evaluate(problem, job.config, job.types, assignment, lease.check)
+    outcome, weights = evaluate(pipeline, job.config, job.types, assignment, lease.check)
     score = outcome.fitness and outcome.fitness * metrics.direction(job.config.metric)
-    if score is not None and (order.stage == "final" or score >= briefing.score_to_keep):
+    if score is not None and (order.rung == "final" or score >= briefing.score_to_keep):
         outcome.weights = f"{files.job_folder(job.id)}/weights/{task.id}-{task.attempt}.npz"
         files.put_arrays(outcome.weights, {str(place): array for place, array in enumerate(weights)})
     else:
@@ -96,7 +96,7 @@ def _begin(task: Task, job_setup: Setup, order: Order) -> Briefing | None:
             jobs.start(job, now(session))
     if isinstance(outset, Briefing):
         with autocommitting() as session:
-            evaluations.mark_running(session, job.id, order.candidate)
+            trials.mark_running(session, job.id, order.candidate)
         return outset
     if outset:
         _record(task, order, outset)
@@ -116,23 +116,23 @@ def _outset(
     briefing = Briefing(
         genome=Genome.model_validate(candidate.genome),
         identity=str(candidate.number) if classic else candidate.digest,
-        score_to_keep=evaluations.score_to_keep(session, job.id),
-        inherited=session.get_one(Evaluation, (job.id, order.inherits)).weights if order.inherits else None,
+        score_to_keep=trials.score_to_keep(session, job.id),
+        inherited=session.get_one(Trial, (job.id, order.inherits)).weights if order.inherits else None,
     )
     if source := task.request["replays"]:
-        return _replayed(briefing, session.get(Evaluation, (source, order.number)))
+        return _replayed(briefing, session.get(Trial, (source, order.number)))
     if (deadline := task.request["deadline"]) is not None:
         left = deadline - jobs.spent(job, now(session)).seconds
         if left < SHORTEST_TRAINING and (job.best or job.failed):
             return None
         left = max(left, 0 if job.best else SHORTEST_FIRST_TRAINING)
         briefing = replace(briefing, ends_at=time.monotonic() + left)
-    if classic or order.stage in ("playoff", "final"):
+    if classic or order.rung in ("playoff", "final"):
         return briefing
-    return evaluations.earlier(session, job.id, candidate.digest, order) or briefing
+    return trials.earlier(session, job.id, candidate.digest, order) or briefing
 
 
-def _replayed(briefing: Briefing, original: Evaluation | None) -> Briefing | Outcome | None:
+def _replayed(briefing: Briefing, original: Trial | None) -> Briefing | Outcome | None:
     """A training that the original had no time for is skipped, and one that failed is not tried again."""
     if original and original.failure:
         return Outcome(failure=original.failure, error=original.error)
@@ -150,7 +150,7 @@ def _skip(task: Task) -> None:
 def _record(task: Task, order: Order, outcome: Outcome) -> None:
     with _settling(task) as (session, job):
         tasks.finish(session, task)
-        evaluations.record(session, job, order, outcome)
+        trials.record(session, job, order, outcome)
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import AliasChoices, BaseModel, Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session, undefer
 
@@ -32,8 +32,8 @@ class Candidate(BaseModel):
     error: str | None
 
 
-class Evaluation(BaseModel):
-    stage: str
+class Trial(BaseModel):
+    stage: str = Field(validation_alias=AliasChoices("rung", "stage"), description="Its rung.")
     fitness: float | None
     epochs: float
     seconds: float
@@ -80,7 +80,7 @@ class Network(BaseModel):
 class CandidateDetail(Candidate):
     genome: CandidateGenome
     network: Network | None
-    evaluations: list[Evaluation]
+    evaluations: list[Trial]
 
 
 def candidate_view(row: tables.Candidate) -> Candidate:
@@ -104,7 +104,7 @@ def find_candidate(session: Session, owner: str, job_id: str, candidate_id: str)
 @router.get("/jobs/{job_id}/candidates/{candidate_id}")
 def get_candidate(job_id: str, candidate_id: str, owner: Owner) -> CandidateDetail:
     """With its genome, its network as nodes and edges, and each of its trainings."""
-    table = tables.Evaluation
+    table = tables.Trial
     with reading() as session:
         row = find_candidate(session, owner, job_id, candidate_id)
         trainings = select(table).where(table.job_id == job_id, table.candidate == row.number)
@@ -113,7 +113,7 @@ def get_candidate(job_id: str, candidate_id: str, owner: Owner) -> CandidateDeta
             **dict(candidate_view(row)),
             genome=_genome_view(session, job_id, Genome.model_validate(row.genome)),
             network=_network_view(job_id, row.network) if row.network else None,
-            evaluations=[Evaluation.model_validate(each, from_attributes=True) for each in evaluations],
+            evaluations=[Trial.model_validate(each, from_attributes=True) for each in evaluations],
         )
 
 

@@ -15,10 +15,11 @@ from sqlalchemy.orm import defer
 from app.api.guard import Owner, v1_router
 from app.api.paging import DEFAULT_LIMIT, IdCursor, Limit, Page, page
 from app.datasets.options import Options
-from app.datasets.profile import HELD_OUT_FILES, Graphs, Kind, Label, Profile, Split, Task
-from app.datasets.reader import Upload, read_apart
+from app.datasets.profile import HELD_OUT_FILES, Graphs, Label, Profile, Split, TargetProfile
 from app.datasets.report import Report
 from app.errors import Unavailable
+from app.kind_names import KIND_NAMES, KindName
+from app.kinds.reader import Upload, read_apart
 from app.store import datasets, tables
 from app.store.database import reading
 
@@ -48,14 +49,18 @@ class UploadForm(Options):
 class Summary(BaseModel):
     id: str
     name: str
-    kind: Kind
-    task: Task
+    kind: KindName
+    task: str = Field(
+        description="classification or regression; with several targets, multilabel or multitarget."
+    )
     rows: int = Field(description="With a target, those of `validation_file` and `test_file` included.")
     test_rows: int
     target: str | None
     shape: list[int] = Field(description="Of one row's input. For a table, the number of columns used.")
     labels: list[Label]
     class_counts: dict[str, int]
+    targets: list[TargetProfile] = Field(description="If there are several.")
+    weight: str | None
     graphs: Graphs | None
     split: Split | None = Field(description="Null for an upload from release 0.1, which is split at random.")
     created_at: datetime
@@ -105,6 +110,12 @@ def _save(part: UploadFile, path: Path) -> None:
             shutil.copyfileobj(part.file, copy, 2**20)
     except OSError as error:
         raise Unavailable(f"The service could not keep the upload: {error.strerror}.") from error
+
+
+@router.get("/kinds")
+def list_kinds() -> list[str]:
+    """What an upload's `kind` may be."""
+    return list(KIND_NAMES)
 
 
 @router.get("/datasets")

@@ -41,6 +41,17 @@ class Residuals(BaseModel):
     predicted: list[float]
 
 
+class TargetResult(BaseModel):
+    target: str
+    metric: str
+    test: float | None = Field(description="Null if the test rows all have one value of this target.")
+    baseline: float | None
+    test_metrics: dict[str, float]
+    threshold: float | None = None
+    confusion_matrix: ConfusionMatrix | None = None
+    residuals: Residuals | None = None
+
+
 class Result(BaseModel):
     metric: str
     validation: float = Field(description="The winning candidate's fitness in the search.")
@@ -65,6 +76,7 @@ class Result(BaseModel):
     parameters: int
     confusion_matrix: ConfusionMatrix | None = None
     residuals: Residuals | None = None
+    targets: list[TargetResult] | None = Field(None, description="Each one's scores, if there are several.")
 
 
 class Job(BaseModel):

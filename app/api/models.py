@@ -18,9 +18,11 @@ from app.api.job_view import Result
 from app.api.paging import DEFAULT_LIMIT, IdCursor, Limit, Page, page
 from app.api.problems import documented
 from app.api.waiting import poll
-from app.datasets.profile import Label
+from app.datasets.profile import Label, Profile
 from app.errors import Conflict, NotFound, Problem, Unavailable, quoted
 from app.evolution.records import Form
+from app.kinds.base import PredictionForm
+from app.kinds.registry import kind_named
 from app.store import files, jobs, operations, slots, tables
 from app.store.database import reading, writing
 from app.store.tables import Json
@@ -60,9 +62,15 @@ class InputWarning(BaseModel):
 
 
 class Predictions(BaseModel):
-    predictions: list[Label] = Field(description="A label or a number for each input.")
-    probabilities: list[list[float]] | None = Field(None, description="For each input, one for each label.")
-    labels: list[Label] | None = None
+    """With several targets, each entry is an object by their names, and so is `labels`."""
+
+    predictions: list[Label] | list[dict[str, Label]] = Field(
+        description="A label or a number for each input."
+    )
+    probabilities: list[list[float]] | list[dict[str, list[float]]] | None = Field(
+        None, description="For each input, one for each label."
+    )
+    labels: list[Label] | dict[str, list[Label]] | None = None
     warnings: list[InputWarning] = Field([], description="Values unlike those that the model learnt from.")
 
 
@@ -102,6 +110,13 @@ async def download_model(
 async def describe_model(job_id: str, owner: Owner, model: ModelId = None) -> dict[str, Any]:
     """The model's inputs, labels and output. Every download holds the same."""
     return await run_in_threadpool(_description, await _delivered_model(job_id, owner, model))
+
+
+@router.get("/jobs/{job_id}/model/form")
+async def prediction_form(job_id: str, owner: Owner, model: ModelId = None) -> PredictionForm:
+    """How a page can ask for one input of this model."""
+    profile = Profile.model_validate((await describe_model(job_id, owner, model))["profile"])
+    return kind_named(profile.kind).form(profile)
 
 
 @router.post("/jobs/{job_id}/predict", responses=documented(503))

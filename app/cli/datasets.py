@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from app.cli.client import connect, views
-from app.cli.client.options import AsJson, Limit, Reading, with_option_groups
+from app.cli.client.options import AsJson, Limit, UploadOptions, with_option_groups
 from app.cli.client.terminal import say, say_json
 
 commands = typer.Typer()
@@ -32,16 +32,16 @@ def list_datasets(context: typer.Context, limit: Limit = 50, as_json: AsJson = F
 @with_option_groups
 def upload(
     path: Annotated[Path, typer.Argument(help="A file, or a folder of images or of graph files.")],
-    reading: Reading,
+    fields: UploadOptions,
     name: Annotated[str | None, typer.Option(help="Default: the file's name.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Upload data and show how it was read. `neatwork run` takes its id."""
     from app.cli.client import uploads
 
-    uploads.check(path, reading)
+    uploads.check(path, fields)
     with connect() as api:
-        dataset = uploads.upload(api, path, reading, name)
+        dataset = uploads.upload(api, path, fields, name)
     if as_json:
         say_json(dataset)
     else:

@@ -43,8 +43,8 @@ def check(
 ) -> None:
     """Try a module type as a job would, and say what is wrong. Exits with 1 if anything is."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    from app.cli.inspection import Inspection
     from app.modules import plugins, registry
-    from app.modules.checking import Trial
 
     # Before the source is loaded, which may replace an installed file of the same name in sys.modules.
     owners = {name: plugins.origin(each) for name, each in registry.installed().items()}
@@ -58,7 +58,7 @@ def check(
             if (owner := owners.setdefault(module_type.name, own)) != own:
                 print(f"  {'failed':<7}{'name':<14}It is taken by {owner}, so workers leave this type out.")
                 verdicts.append("failed")
-        for finding in Trial(module_type(_domains(module_type, types, config)), shape).findings():
+        for finding in Inspection(module_type(_domains(module_type, types, config)), shape).findings():
             print(f"  {finding.verdict:<7}{finding.check:<14}{finding.detail}", flush=True)
             verdicts.append(finding.verdict)
         if config is None and verdicts[-1] == "failed" and module_type.describe().genes is None:

@@ -12,10 +12,10 @@ from app.cli.client.options import (
     AsJson,
     Budget,
     Detach,
-    Reading,
     Saving,
     Search,
     TrainingSlots,
+    UploadOptions,
     with_option_groups,
 )
 from app.cli.client.terminal import err
@@ -35,7 +35,7 @@ Data = Annotated[
 @with_option_groups
 def run(
     data: Data,
-    reading: Reading,
+    fields: UploadOptions,
     budget: Budget,
     search: Search,
     saving: Saving,
@@ -48,13 +48,13 @@ def run(
     from app.cli.client.api import ID
 
     request = configs.job_request(search, budget)
-    path = uploads.local_path(data, reading)
+    path = uploads.local_path(data, fields)
     where = downloads.destination_unless(detach, saving)
     with connect(ALL_QUEUES, workers) as api, ExitStack() as stack:
         if detach:
             attending.check_detachable(api)
         if path or ID.fullmatch(data):
-            dataset = uploads.upload(api, path, reading) if path else api.dataset(data)
+            dataset = uploads.upload(api, path, fields) if path else api.dataset(data)
             views.show_dataset(dataset, err, brief=True)
             data = dataset["id"]
             if path:

@@ -61,8 +61,9 @@ def serve(
     link: Annotated[bool, typer.Option(help="Print a one-time sign-in link for the dashboard.")] = True,
 ) -> None:
     """Migrate the database, then run the API and the workers. With --workers 0, the API alone."""
-    from app.cli import discovery, supervisor
+    from app.cli import discovery
     from app.settings import settings
+    from app.supervision import supervisor
 
     listener, url = _listen(host, port)
     _prepare()
@@ -85,7 +86,7 @@ def serve(
 @commands.command()
 def worker(workers: Workers = None, queues: Queues = None) -> None:
     """Run workers only, for a cluster."""
-    from app.cli import supervisor
+    from app.supervision import supervisor
 
     _prepare()
     if not (slots := supervisor.plan(workers, queues or list(Queue))):

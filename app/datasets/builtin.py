@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from app.datasets.profile import EVERY, FREE, TEST, Array, Data, Kind, Label, Profile, Split
+from app.datasets.profile import EVERY, FREE, TEST, Array, Data, Label, Profile, Split
 from app.errors import Unavailable
+from app.kind_names import KindName
 
 
-def _profile(kind: Kind, rows: int, shape: list[int], labels: list[Label], test_rows: int = 0) -> Profile:
+def _profile(kind: KindName, rows: int, shape: list[int], labels: list[Label], test_rows: int = 0) -> Profile:
     task: Any = "classification" if labels else "regression"
     own = "The test rows are the data set's own. " * bool(test_rows)
     split = Split(method="random", reason=f"{own}The rows are drawn at random, stratified by the target.")

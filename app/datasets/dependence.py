@@ -6,9 +6,8 @@ import numpy as np
 
 from app.datasets import association
 from app.datasets.association import Levels
-from app.datasets.columns import FEW_VALUES, Typed
 from app.datasets.options import Options
-from app.datasets.profile import FREE, TEST, TRAIN, VALIDATION, Array, Data, Split
+from app.datasets.profile import FEW_VALUES, FREE, TEST, TRAIN, VALIDATION, Array, Data, Split, Typed
 from app.errors import Invalid, quoted
 
 FEWEST_NAMED_ENTITIES = 5
@@ -166,8 +165,8 @@ def _copied_rows(x: Array, y: Array) -> Array | None:
     return groups if by_chance < pairs / 5 and np.mean(y[later] == y[earlier]) > 0.5 else None
 
 
-def with_split(data: Data, ties: Ties, options: Options) -> Data:
-    """The data set with its way of splitting, and the arrays that this goes by."""
+def with_split(data: Data, ties: Ties, options: Options, *, rows_are_x: bool = True) -> Data:
+    """The data set with its way of splitting. Copies show only if a row's inputs are its row of `x`."""
     role = data.arrays.get("role", np.full(len(data.arrays["y"]), FREE))
     own = np.flatnonzero(np.isin(role, (FREE, TRAIN)))
     given = [name for name, wanted in (("validation", VALIDATION), ("test", TEST)) if (role == wanted).any()]
@@ -176,8 +175,8 @@ def with_split(data: Data, ties: Ties, options: Options) -> Data:
     if len(given) == 2:
         method = "given"
     elif method == "random":
-        x, y = (data.arrays[name] for name in "xy")
-        infers = options.split != "random" and not data.profile.graphs
+        x, (y, _) = data.arrays["x"], data.lead
+        infers = options.split != "random" and rows_are_x
         if (
             infers
             and (copies := _copied_rows(*((x, y) if len(own) == len(x) else (x[own], y[own])))) is not None

@@ -29,21 +29,13 @@ def warnings(description: Json, inputs: Any) -> list[Json]:
                 found += _out_of_range(name, own, limits, None)
         else:
             found += _out_of_range(each.get("column", "x"), values, each.get("range"), each.get("type"))
-    return found + list(_unseen_node_labels(description["profile"].get("graphs"), inputs))
-
-
-def _unseen_node_labels(graphs: Json | None, inputs: Any) -> Iterator[Json]:
-    """A TU node's label that is unknown has none of its one-hot features."""
-    if graphs and graphs["node_labels"]:
-        columns = 1 + len(graphs.get("further_node_labels", []))
-        if count := int((inputs["x"][:, graphs["node_attributes"] :].sum(1) < columns).sum()):
-            yield _warning("node_labels", "unseen", count, [], UNSEEN)
+    return found
 
 
 def _unseen(column: str, values: Array, vocabulary: list[Any]) -> Iterator[Json]:
     known = {"", *vocabulary}
     if strangers := [value for value in values.tolist() if value not in known and value == value]:
-        yield _warning(column, "unseen", len(strangers), strangers, UNSEEN)
+        yield warning(column, "unseen", len(strangers), strangers, UNSEEN)
 
 
 def _out_of_range(column: str, values: Array, limits: list[float] | None, kind: str | None) -> Iterator[Json]:
@@ -57,11 +49,11 @@ def _out_of_range(column: str, values: Array, limits: list[float] | None, kind: 
         message = (
             f"The model learnt from values between {show(low)} and {show(high)}, and guesses beyond them."
         )
-        yield _warning(
+        yield warning(
             column, "out_of_range", count, list(map(show, values[outside][:1000].tolist())), message
         )
 
 
-def _warning(column: str, kind: str, count: int, values: list[Any], message: str) -> Json:
+def warning(column: str, kind: str, count: int, values: list[Any], message: str) -> Json:
     examples = list(dict.fromkeys(values))[:MOST_EXAMPLES]
     return {"column": column, "kind": kind, "count": count, "examples": examples, "message": message}

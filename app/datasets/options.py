@@ -1,24 +1,28 @@
 """What a user may say about how to read an upload."""
 
 import json
+from contextlib import suppress
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from app.datasets.profile import ColumnType, Kind, Task
+from app.datasets.profile import ColumnType, LearningTask
 from app.errors import quoted
+from app.kind_names import KindName
 
 
 class Options(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    target: str | None = Field(
-        None,
-        description="A name, or a position from 0 (negative: from the end). Default: the last column. "
+    target: list[str] = Field(
+        [],
+        description="A name, or a position from 0 (negative: from the end); or a JSON list of several. "
+        "Default: the last column. "
         "In a zip of images, the level of the folders that are the classes.",
     )
-    task: Task | None = None
-    kind: Kind | None = None
+    weight: str | None = Field(None, description="The column or array of sample weights.")
+    task: LearningTask | None = None
+    kind: KindName | None = None
     group: str | None = Field(None, description="The column whose values stay together in one split.")
     time: str | None = Field(
         None, description="The column of dates or numbers whose latest rows are held out."
@@ -43,6 +47,16 @@ class Options(BaseModel):
         if self.split and (self.group or self.time):
             raise ValueError("`split` is random, so it cannot go by `group` or `time`")
         return self
+
+    @field_validator("target", mode="before")
+    @classmethod
+    def _one_or_several(cls, value: Any) -> Any:
+        """Text that is no JSON list is a name, such as `[kg]`."""
+        items = [] if value is None else [value] if isinstance(value, str) else value
+        if len(items) == 1 and isinstance(items[0], str) and items[0].lstrip().startswith("["):
+            with suppress(ValueError):
+                items = _json(items[0])
+        return [str(item) for item in items if item != ""]
 
     @field_validator("column_types", mode="before")
     @classmethod

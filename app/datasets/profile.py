@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
 from app.errors import quoted
+from app.kind_names import KindName
 
 Array = NDArray[Any]
-Kind = Literal["table", "vector", "image", "sequence", "graph"]
-Task = Literal["classification", "regression"]
+LearningTask = Literal["classification", "regression"]
 Label = str | bool | int | float
 ColumnType = Literal["number", "category", "boolean", "date", "time"]
 
@@ -48,6 +48,16 @@ class Column(BaseModel):
     """A word that is listed here is never a gap."""
 
 
+FEW_VALUES = 20
+
+
+@dataclass(frozen=True)
+class Typed:
+    column: Column
+    values: Array
+    """As in a table's `x`."""
+
+
 class Graphs(BaseModel):
     level: Literal["node", "graph"]
     """Whether a row is a node or a whole graph."""
@@ -74,15 +84,22 @@ class Split(BaseModel):
     entity: str | None = Field(None, description="The column whose new values `test_new_groups` scores.")
 
 
-class Profile(BaseModel):
-    kind: Kind
-    task: Task
+class TargetProfile(BaseModel):
+    target: str | None = None
+    task: LearningTask | Literal["multilabel", "multitarget"]
+    labels: list[Label] = []
+    class_counts: list[int] = []
+
+
+class Profile(TargetProfile):
+    kind: KindName
     rows: int
     shape: list[int]
     """Of one row of `x`, or of one node's features."""
-    target: str | None = None
-    labels: list[Label] = []
-    class_counts: list[int] = []
+    targets: list[TargetProfile] = []
+    """If there are several."""
+    weight: str | None = None
+    """The column or array of sample weights."""
     columns: list[Column] = []
     """For a table, the columns of `x` in order; for a graph from nodes.csv, its feature columns."""
     file_columns: list[str] = []
@@ -107,10 +124,6 @@ class Profile(BaseModel):
         each = "" if len(self.giveaways) == 1 else "Each of "
         return [f"{each}{names} all but gives the target away. {advice}"] * bool(self.giveaways)
 
-    @property
-    def outputs(self) -> int:
-        return len(self.labels) or 1
-
 
 TRAIN, VALIDATION, TEST, FREE, UNUSED, EVERY = range(6)
 HELD_OUT_FILES = {VALIDATION: "validation_file", TEST: "test_file"}
@@ -125,7 +138,8 @@ class Data:
         times as seconds, categories as positions in their column's `categories`, and NaN for a missing value.
     variants_<column position>: optional; other spellings of a column's categories, which stand for the
         positions in `variant_categories_<column position>`.
-    y: positions in `profile.labels`, or numbers.
+    y: positions in `profile.labels`, or numbers. Several targets have a column each.
+    weight: optional; a positive sample weight for each row.
     role: optional; for each row TRAIN, VALIDATION, TEST, FREE (to be split), UNUSED or EVERY (split).
     group, time, entity: optional; what `profile.split` goes by, with a number for each row.
     A kind may add arrays of its own.
@@ -133,3 +147,12 @@ class Data:
 
     profile: Profile
     arrays: dict[str, Array]
+
+    @property
+    def lead(self) -> tuple[Array, bool]:
+        """The target to stratify by, and whether it holds classes. Of several, that with the rarest class."""
+        y, targets = self.arrays["y"], self.profile.targets
+        if not targets:
+            return y, bool(self.profile.labels)
+        at = min(range(len(targets)), key=lambda at: min(targets[at].class_counts, default=len(y)))
+        return y[:, at].astype(int) if targets[at].labels else y[:, at], bool(targets[at].labels)

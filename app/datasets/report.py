@@ -6,6 +6,8 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from app.datasets import spelling
+from app.datasets.profile import Data
 from app.errors import Problem
 
 PREVIEW_ROWS = 5
@@ -17,7 +19,7 @@ class ColumnReport(BaseModel):
     used: bool = True
     reason: str | None = Field(
         None,
-        description="Why it is no input: target, copy of the target, identifier, constant, empty, "
+        description="Why it is no input: target, copy of the target, weight, identifier, constant, empty, "
         "free text, group or ignored.",
     )
     missing: int = 0
@@ -29,6 +31,14 @@ class Report(BaseModel):
     columns: list[ColumnReport] = []
     preview: list[dict[str, Any]] = []
     notes: list[str] = []
+
+
+def shown_targets(data: Data, row: int) -> dict[str, object]:
+    """For a preview."""
+    pairs = zip(data.profile.targets or [data.profile], data.arrays["y"][row : row + 1].flat, strict=True)
+    return {
+        each.target or "y": each.labels[int(y)] if each.labels else spelling.plain(y) for each, y in pairs
+    }
 
 
 @contextmanager

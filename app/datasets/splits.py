@@ -67,8 +67,9 @@ def groups_of(data: Data, rows: Array) -> Array:
 
 def _strata(data: Data, rows: Array, groups: Array) -> Array:
     """For each group its rarest class, or the quantile of its mean."""
-    y, count = data.arrays["y"][rows], groups.max() + 1
-    if data.profile.labels:
+    (y, classes), count = data.lead, groups.max() + 1
+    y = y[rows]
+    if classes:
         rarity = np.argsort(np.argsort(-np.bincount(y), kind="stable"))
         np.maximum.at(strata := np.zeros(count, int), groups, rarity[y])
         return strata
@@ -82,7 +83,7 @@ def _drawn(data: Data, pool: Array, count: int, later_splits: int, rng: np.rando
     groups = groups_of(data, pool)
     chosen = np.zeros(groups.max() + 1, bool)
     chosen[groups[folds(data, pool, max(2, round(len(pool) / count)), int(rng.integers(2**32))) == 0]] = True
-    strata = _strata(data, pool, groups) if data.profile.labels else np.zeros(len(chosen), int)
+    strata = _strata(data, pool, groups) if data.lead[1] else np.zeros(len(chosen), int)
     sizes, taken = np.bincount(strata), np.bincount(strata, chosen)
     lacking, emptied = (taken == 0) & (sizes > later_splits), (taken == sizes) & (sizes > 0)
     for stratum in np.flatnonzero(lacking | emptied):

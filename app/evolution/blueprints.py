@@ -101,7 +101,11 @@ class Breeder:
         optimizer = self._mutated_optimizer(parent.optimizer, degree)
         hyperparameters = self.rules.hyperparameters.mutate(parent.hyperparameters, degree, self.rng)
         # With few candidates, a harmful change to one would hide a good change to the other.
-        if self.rules.guided and optimizer != parent.optimizer and hyperparameters != parent.hyperparameters:
+        if (
+            self.rules.adaptive
+            and optimizer != parent.optimizer
+            and hyperparameters != parent.hyperparameters
+        ):
             if self.rng.random() < 0.5:
                 optimizer = parent.optimizer
             else:

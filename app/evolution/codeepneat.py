@@ -20,11 +20,11 @@ Scored = Sequence[tuple[Genome, float | None]]
 def ask(rules: Rules, state: State) -> list[Genome]:
     """Blueprints take turns, so a generation that is cut short has still tried most of them."""
     rng = rules.rng("ask", state.generation)
-    decks = {s: _deal(state.modules.of_species(s), rules.guided, rng) for s in state.modules.species}
+    decks = {s: _deal(state.modules.of_species(s), rules.adaptive, rng) for s in state.modules.species}
     genomes = []
     for turn in range(rules.sizes.genomes_per_blueprint):
         for blueprint in state.blueprints.members.values():
-            kept = _partners(state, blueprint, turn, rng) if rules.guided else {}
+            kept = _partners(state, blueprint, turn, rng) if rules.adaptive else {}
             chosen = {species: kept.get(species) or next(decks[species]) for species in blueprint.species()}
             genomes.append(Genome(blueprint=blueprint, modules=chosen))
     return genomes
@@ -65,7 +65,7 @@ def credit(rules: Rules, state: State, scored: Scored) -> State:
     members = dict(state.blueprints.members)
     for genome, outcome in scored:
         score, blueprint = floor if outcome is None else outcome, genome.blueprint
-        if rules.guided and score > max(by_blueprint[blueprint.id], default=blueprint.standing):
+        if rules.adaptive and score > max(by_blueprint[blueprint.id], default=blueprint.standing):
             partners = {species: module.id for species, module in genome.modules.items()}
             members[blueprint.id] = members[blueprint.id].replace(partners=partners)
         by_blueprint[blueprint.id].append(score)
@@ -86,7 +86,7 @@ def _credited(
     for member_id, own in scores.items():
         member = members[member_id]
         members[member_id] = member.replace(
-            fitness=max(member.standing, *own) if rules.guided else fmean(own)
+            fitness=max(member.standing, *own) if rules.adaptive else fmean(own)
         )
     species = dict(population.species)
     for number, group in population.species.items():

@@ -17,11 +17,11 @@ Role = tuple[str, int]
 
 @dataclass(frozen=True)
 class Part:
-    """A module of a design. Parts of one type and stage start in the same species."""
+    """A module of a design. Parts of one type and level start in the same species."""
 
     type: str
     params: Params
-    stage: int = 0
+    level: int = 0
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Design:
     hyperparameters: Params = field(default_factory=dict)
 
     def roles(self) -> dict[Role, Part]:
-        return {(part.type, part.stage): part for part in self.parts}
+        return {(part.type, part.level): part for part in self.parts}
 
 
 def fitting(rules: Rules, designs: Sequence[Design]) -> list[Design]:
@@ -54,7 +54,7 @@ def init(rules: Rules, designs: Sequence[Design] = ()) -> State:
     species = {role: number for number, role in enumerate(groups, 1)}
     breeder = Breeder(rules, markings, list(species.values()), count(1), rng)
     blueprints = [_blueprint(breeder, design, chosen, species) for design, chosen in planted]
-    sample = breeder.grown if rules.guided else breeder.minimal
+    sample = breeder.grown if rules.adaptive else breeder.minimal
     blueprints += [sample() for _ in range(rules.sizes.blueprints - len(blueprints))]
     return _state(rules, list(groups.values()), blueprints, markings)
 
@@ -82,7 +82,7 @@ def redraw(rules: Rules, state: State) -> State:
     rng, markings = rules.rng("redraw", state.generation), state.markings.model_copy(deep=True)
     groups: dict[Role, list[Module]] = {}
     roles = [
-        (name, stage) for stage in range(rules.speciation.modules.species_count) for name in rules.modules
+        (name, level) for level in range(rules.speciation.modules.species_count) for name in rules.modules
     ]
     for number, role in zip(range(1, rules.sizes.modules + 1), cycle(roles)):
         module = modules.sample(rules, state.modules.last_member_id + number, role[0], rng)
@@ -130,7 +130,7 @@ def _blueprint(
     breeder: Breeder, design: Design, chosen: dict[Role, Module], species: dict[Role, int]
 ) -> Blueprint:
     rules, rng = breeder.rules, breeder.rng
-    graph = Graph.chain([species[part.type, part.stage] for part in design.parts], breeder.markings.split)
+    graph = Graph.chain([species[part.type, part.level] for part in design.parts], breeder.markings.split)
     breeder.markings.gene_ids(graph.genes())
     name = next(iter(rules.optimizers))
     return Blueprint(

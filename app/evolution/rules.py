@@ -98,7 +98,7 @@ class Rules:
     sizes: Sizes = field(default_factory=Sizes)
     speciation: Speciations = field(default_factory=Speciations)
     breeding: Breeding = field(default_factory=Breeding)
-    guided: bool = False
+    adaptive: bool = False
     """Credit a member with its best genome instead of the mean, and assemble around good partners."""
 
     def rng(self, *purpose: object) -> Random:

@@ -10,12 +10,12 @@ from pydantic import BaseModel
 from app.errors import Invalid, unknown
 from app.evolution.genes import Params
 from app.evolution.rules import ModuleSpace
+from app.kind_names import KIND_NAMES
 from app.modules.declaration import Gene, Genes, gene_set, legal_values
 from app.modules.layers import ADD, CONCATENATE, MERGE, Layer, LayerSpec, Tensor, make_layer, through
 from app.modules.values import FLAG, RATE
 
 Shape = tuple[int, ...]
-EVERY_KIND = ("table", "vector", "image", "sequence", "graph")
 
 MERGE_METHOD = Gene(MERGE, [CONCATENATE, ADD])
 DROPOUT_GENES = {
@@ -47,7 +47,7 @@ class ModuleType:
     name: ClassVar[str]
     """What requests call it. The default is the class's name."""
     genes: ClassVar[Genes]
-    kinds: ClassVar[tuple[str, ...]] = EVERY_KIND
+    kinds: ClassVar[tuple[str, ...]] = KIND_NAMES
     """The kinds of data that it can be built on."""
     pointwise: ClassVar[bool] = False
     """It sees only the last axis, so a network of such modules alone gets its input flattened."""

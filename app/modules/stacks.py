@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 
 from app.errors import Invalid, quoted, unknown
 from app.evolution.genes import Params
-from app.modules.base import EVERY_KIND, MERGE_METHOD, ModuleType
+from app.kind_names import KIND_NAMES
+from app.modules.base import MERGE_METHOD, ModuleType
 from app.modules.declaration import Gene, complete
 from app.modules.layers import LAYERS, Layer, LayerSpec, make_layer
 from app.modules.values import FLAG, Schema, check
@@ -71,7 +72,7 @@ def define(name: str, definition: Params, field: str, taken: Iterable[str] = ())
         "genes": genes,
         "specs": definition["layers"],
         "kinds": kinds,
-        "pointwise": kinds == EVERY_KIND and "Flatten" not in classes,
+        "pointwise": kinds == KIND_NAMES and "Flatten" not in classes,
     }
     return type(name, (Stack,), attributes)
 
@@ -138,4 +139,4 @@ def _kinds(classes: list[str]) -> tuple[str, ...]:
         return ("image",)
     if any(name.endswith(("1D", "LSTM", "GRU")) for name in classes):
         return ("sequence",)
-    return EVERY_KIND
+    return KIND_NAMES

@@ -36,12 +36,12 @@ def found(module_type: type[ModuleType], draft: Module, seed: int) -> Module:
     return draft.model_copy(update={"config": config, "params": params})
 
 
-def build(module_type: ModuleType, params: Params, shape: Shape) -> Model:
+def build(module_type: ModuleType, params: Params, shape: Shape, *, with_edges: bool = False) -> Model:
     """A graph module's rows are nodes, and its model takes the edges as a second input."""
     import keras
 
     x = keras.Input(shape)
-    edges = keras.Input((2,), dtype="int32") if module_type.kinds == ("graph",) else None
+    edges = keras.Input((2,), dtype="int32") if with_edges else None
     return _model(x if edges is None else [x, edges], module_type.apply(x, params, Context(edges=edges)))
 
 

@@ -84,6 +84,10 @@ class JobConfig(Settings):
 
     metric: Metric
 
+    @property
+    def size_counts(self) -> bool:
+        return bool(self.minimize) or self.limits.parameters < Limits().parameters
+
 
 class Start(Record):
     """Where a job starts instead of a new population: an imported state, or one genome to train."""

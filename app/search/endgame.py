@@ -8,7 +8,7 @@ from statistics import fmean
 
 from app.search import ensembles
 from app.search.config import JobConfig
-from app.search.records import Entrant, Situation, Sole
+from app.search.records import Candidate, Situation, Sole
 from app.search.schedule import PROMOTION_FACTOR, Allotment, last_training_ends
 
 MOST_GROWTH = 8
@@ -108,13 +108,13 @@ class Endgame:
         ]
 
     @property
-    def _champion(self) -> Entrant:
+    def _champion(self) -> Candidate:
         return self.situation.leaders[0]
 
     @cached_property
     def _growth(self) -> float:
         """How much longer the next training is: more, the more that the last lengthening lowered the loss."""
-        for leader in sorted(self.situation.leaders, key=lambda each: each.trials[-1].stage != "playoff"):
+        for leader in sorted(self.situation.leaders, key=lambda each: each.trials[-1].rung != "playoff"):
             if len(leader.trials) > 1:
                 short, long = leader.trials[-2:]
                 if long.epochs > short.epochs:
@@ -141,16 +141,16 @@ class Endgame:
             return 0
         return min(most, MOST_PLAYOFF_ROUNDS * self._seconds(self._champion))
 
-    def _contenders(self, seconds: float) -> list[Entrant]:
+    def _contenders(self, seconds: float) -> list[Candidate]:
         if size := self.config.minimize:
             return self._best_of_each_size(size)[: MOST_PLAYOFF_ROUNDS * self.situation.slots]
         rounds = max(1, round(seconds / self._seconds(self._champion)))
-        distinct: dict[str, Entrant] = {}
+        distinct: dict[str, Candidate] = {}
         for contender in (self._champion, *self._challenger(seconds / rounds), *self.situation.leaders):
             distinct.setdefault(contender.digest, contender)
         return list(distinct.values())[: max(2, rounds * self.situation.slots)]
 
-    def _challenger(self, seconds: float) -> list[Entrant]:
+    def _challenger(self, seconds: float) -> list[Candidate]:
         """The largest design that the search saw too little of to judge, and that the playoff can."""
         unjudged = [
             design
@@ -159,9 +159,9 @@ class Endgame:
         ]
         return sorted(unjudged, key=lambda design: -design.flops)[:1]
 
-    def _best_of_each_size(self, size: str) -> list[Entrant]:
+    def _best_of_each_size(self, size: str) -> list[Candidate]:
         """One for each halving of the champion's size, from the champion down."""
-        best: dict[int, Entrant] = {}
+        best: dict[int, Candidate] = {}
         by_screening = sorted(self.situation.favoured, key=lambda each: -each.trials[0].score)
         for each in (self._champion, *by_screening):
             halvings = math.log2(max(1, getattr(self._champion, size)) / max(1, getattr(each, size)))
@@ -169,7 +169,7 @@ class Endgame:
         return [best[halvings] for halvings in sorted(best)]
 
     @cached_property
-    def _designs(self) -> list[Entrant]:
+    def _designs(self) -> list[Candidate]:
         kind = _error_scale(self._champion)
         leaders = {each.number: each for each in self.situation.leaders if _error_scale(each) == kind}
         return [leaders[number] for number in ensembles.choose(list(leaders), self.situation.errors)]
@@ -188,20 +188,20 @@ class Endgame:
         """What filling every seat would take."""
         return self._round_seconds * math.ceil(self._seats / self.situation.slots)
 
-    def _epochs(self, design: Entrant) -> float:
+    def _epochs(self, design: Candidate) -> float:
         if len(design.trials) == 1:
             return design.best.epochs * self._growth * min(self._growth, PROMOTION_FACTOR)
         short, long = design.trials[-2:]
         return long.epochs * self._growth if long.loss <= short.loss else design.best.epochs
 
-    def _seconds(self, design: Entrant) -> float:
+    def _seconds(self, design: Candidate) -> float:
         return design.trials[-1].setup_seconds + REFIT_ROWS * design.epoch_seconds * self._epochs(design)
 
-    def _epochs_to_fill(self, design: Entrant) -> int:
+    def _epochs_to_fill(self, design: Candidate) -> int:
         """More than planned, so that the clock ends the training. Where length still pays most, far more."""
         return math.ceil((4 if self._length_pays else 1.5) * self._epochs(design))
 
 
-def _error_scale(entrant: Entrant) -> tuple[str, float]:
+def _error_scale(candidate: Candidate) -> tuple[str, float]:
     """Validation errors can be compared only where these agree. Smoothed labels keep every error above 0."""
-    return entrant.best.stage, entrant.genome.blueprint.hyperparameters.get("label_smoothing", 0)
+    return candidate.best.rung, candidate.genome.blueprint.hyperparameters.get("label_smoothing", 0)

@@ -11,7 +11,7 @@ from app.evolution.state import Genome
 from app.search import pareto, schedule
 from app.search.config import JobConfig, Start
 from app.search.endgame import Endgame
-from app.search.records import Entrant, Order, Reading, Search, Situation, Sole, Stage, Step
+from app.search.records import Candidate, ClockReading, Order, Rung, Search, Situation, Sole, Step
 from app.search.schedule import Allotment
 from app.targets import metrics
 
@@ -48,17 +48,17 @@ class Planner:
     def _noted(self, search: Search) -> Search:
         if search.readings is None or not self.situation.budget.seconds:
             return search
-        reading = Reading(seconds=self.situation.spent.seconds, slots=self.situation.slots)
+        reading = ClockReading(seconds=self.situation.spent.seconds, slots=self.situation.slots)
         return search.replace(readings=search.readings | {search.last_order: reading})
 
     def _decide(self, search: Search) -> Step:
-        if search.phase in ("closed", "playoff"):
-            return self._next_generation(search.replace(phase="closed", orders=[]))
-        if search.phase == "final":
-            return Step(search.replace(phase="closed", orders=[]))
+        if search.rung in ("closed", "playoff"):
+            return self._next_generation(search.replace(rung="closed", orders=[]))
+        if search.rung == "final":
+            return Step(search.replace(rung="closed", orders=[]))
         if (unfinished := self._unfinished(search)) and not self._out_of_time(search):
             return Step(search, unfinished, self._deadline(search))
-        if search.phase == "screening" and (promoted := self._promoted(search)):
+        if search.rung == "screening" and (promoted := self._promoted(search)):
             return self._order(search, "promotion", promoted, self._deadline(search))
         return self._close(search)
 
@@ -69,12 +69,12 @@ class Planner:
 
     def _unfinished(self, search: Search) -> list[Order]:
         """A new budget may afford only some of the candidates that a cancellation left untrained."""
-        return self.situation.unfinished[: self._candidates_left if search.phase == "screening" else None]
+        return self.situation.unfinished[: self._candidates_left if search.rung == "screening" else None]
 
     def _open(self, search: Search, most: int | None = None) -> Step:
         genomes = codeepneat.ask(self.rules, search.evolution)[:most][: self._candidates_left]
         candidates = dict(enumerate(genomes, search.last_candidate + 1))
-        search = search.replace(entrants=list(candidates), last_candidate=max(candidates))
+        search = search.replace(candidates=list(candidates), last_candidate=max(candidates))
         members = [self._training(number, 1) for number in candidates]
         return replace(
             self._order(search, "screening", members, self._deadline(search)), candidates=candidates
@@ -92,30 +92,30 @@ class Planner:
             return []
         known = {leader.digest for leader in self.situation.leaders if len(leader.trials) > 1}
         distinct: dict[str, int] = {}
-        for entrant in self._ranked():
-            if entrant.digest not in known:
-                distinct.setdefault(entrant.digest, entrant.number)
+        for candidate in self._ranked():
+            if candidate.digest not in known:
+                distinct.setdefault(candidate.digest, candidate.number)
         chosen = list(distinct.values())[: schedule.promotions(self.situation)]
         return [self._training(number, schedule.PROMOTION_FACTOR) for number in chosen]
 
-    def _ranked(self) -> list[Entrant]:
-        scored = {entrant.number: entrant for entrant in self.situation.entrants if entrant.trials}
+    def _ranked(self) -> list[Candidate]:
+        scored = {candidate.number: candidate for candidate in self.situation.candidates if candidate.trials}
         if size := self.config.minimize:
             points = {number: (e.best.score, getattr(e, size)) for number, e in scored.items()}
             return [scored[number] for number in pareto.ranking(points)]
-        return sorted(scored.values(), key=lambda entrant: entrant.rank)
+        return sorted(scored.values(), key=lambda candidate: candidate.rank)
 
     def _close(self, search: Search) -> Step:
         ranked = self._ranked()
         scored: list[tuple[Genome, float | None]] = [
-            (entrant.genome, 1 - place / len(ranked) if self.config.minimize else entrant.best.score)
-            for place, entrant in enumerate(ranked)
+            (candidate.genome, 1 - place / len(ranked) if self.config.minimize else candidate.best.score)
+            for place, candidate in enumerate(ranked)
         ]
-        scored += [(entrant.genome, None) for entrant in self.situation.entrants if entrant.failed]
+        scored += [(candidate.genome, None) for candidate in self.situation.candidates if candidate.failed]
         credited = codeepneat.credit(self.rules, search.evolution, scored)
         spent = replace(self.situation.spent, generations=self.situation.spent.generations + 1)
         after = replace(self, situation=replace(self.situation, spent=spent))
-        step = after._next_generation(search.replace(evolution=credited, phase="closed", orders=[]))
+        step = after._next_generation(search.replace(evolution=credited, rung="closed", orders=[]))
         return replace(step, closed=credited)
 
     def _next_generation(self, search: Search) -> Step:
@@ -189,20 +189,20 @@ class Planner:
         deadline = self._deadline(search)
         return deadline is not None and self.situation.spent.seconds >= deadline - schedule.SHORTEST_TRAINING
 
-    def _order(self, search: Search, stage: Stage, members: list[Allotment], deadline: float | None) -> Step:
+    def _order(self, search: Search, rung: Rung, members: list[Allotment], deadline: float | None) -> Step:
         orders = [
             Order(
                 number=search.last_order + place + 1,
                 candidate=member.candidate,
-                stage=stage,
+                rung=rung,
                 epochs=member.epochs,
                 seconds=member.seconds
                 and min(member.seconds, SHARE_OF_THE_LIMIT * self.config.limits.seconds),
                 repeat=sum(earlier.candidate == member.candidate for earlier in members[:place]),
                 inherits=member.inherits,
-                fold=place if stage == "final" else None,
+                fold=place if rung == "final" else None,
             )
             for place, member in enumerate(members)
         ]
-        search = search.replace(phase=stage, orders=orders, last_order=orders[-1].number)
+        search = search.replace(rung=rung, orders=orders, last_order=orders[-1].number)
         return Step(search, orders, deadline)

@@ -5,20 +5,28 @@ import json
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
+from pydantic import ConfigDict, Field
+
 from app.datasets.profile import Array
 from app.evolution.records import Record
 from app.evolution.state import Genome, State
 from app.search.config import Budget
 
-Stage = Literal["screening", "promotion", "playoff", "final"]
+Rung = Literal["screening", "promotion", "playoff", "final"]
 
 
-class Order(Record):
+class _Stored(Record):
+    """The aliases are the names in schema 0001."""
+
+    model_config = ConfigDict(populate_by_name=True, serialize_by_alias=True)
+
+
+class Order(_Stored):
     """One training of one candidate."""
 
     number: int
     candidate: int
-    stage: Stage
+    rung: Rung = Field(alias="stage")
     epochs: int
     seconds: float | None = None
     """The learning-rate schedule is compressed so as to end by then."""
@@ -30,7 +38,7 @@ class Order(Record):
     """A final training leaves out this fold of the validation rows, to be checked and calibrated on."""
 
 
-class Reading(Record):
+class ClockReading(Record):
     """What a decision knew of the machine."""
 
     seconds: float
@@ -44,13 +52,13 @@ class Tally(Record):
     failed: int
 
 
-class Search(Record):
+class Search(_Stored):
     """A job's whole stored state."""
 
     version: Literal[1] = 1
     evolution: State
-    phase: Stage | Literal["closed"] = "closed"
-    entrants: list[int] = []
+    rung: Rung | Literal["closed"] = Field("closed", alias="phase")
+    candidates: list[int] = Field([], alias="entrants")
     """The candidates of the current generation."""
     designs: int = 0
     """How many of the first candidates are the preset's designs."""
@@ -58,7 +66,7 @@ class Search(Record):
     orders: list[Order] = []
     last_candidate: int = 0
     last_order: int = 0
-    readings: dict[int, Reading] | None = {}
+    readings: dict[int, ClockReading] | None = {}
     """Of each decision, by the last order before it. None once a resumption has changed the job's course."""
     before_resuming: Tally | None = None
 
@@ -68,12 +76,12 @@ class Search(Record):
 
     @property
     def finals(self) -> list[int]:
-        return [order.number for order in self.orders if order.stage == "final"]
+        return [order.number for order in self.orders if order.rung == "final"]
 
     def reopened(self, tally: Tally | None = None) -> Self:
         """For a job that is resumed."""
         search = self.replace(readings=None, playoff_due=True, before_resuming=tally)
-        return search.replace(phase="closed", orders=[]) if self.phase in ("playoff", "final") else search
+        return search.replace(rung="closed", orders=[]) if self.rung in ("playoff", "final") else search
 
 
 @dataclass(frozen=True)
@@ -81,7 +89,7 @@ class Trial:
     """A successful training, as the planner sees it."""
 
     order: int
-    stage: str
+    rung: str
     score: float
     loss: float
     epochs: float
@@ -95,7 +103,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Entrant:
+class Candidate:
     number: int
     genome: Genome
     digest: str
@@ -141,13 +149,13 @@ class Situation:
     budget: Budget
     spent: Spent
     slots: int
-    entrants: list[Entrant]
-    leaders: list[Entrant]
+    candidates: list[Candidate]
+    leaders: list[Candidate]
     """The job's best distinct candidates, best first."""
     unfinished: list[Order]
     errors: dict[int, Array] = field(default_factory=dict)
     """Of the best few candidates, on each validation row."""
-    favoured: list[Entrant] = field(default_factory=list)
+    favoured: list[Candidate] = field(default_factory=list)
     """Who may enter the playoff without leading: the first designs, and the Pareto front if size counts."""
     sole: Sole | None = None
     """None in a job that evolves."""

@@ -9,6 +9,8 @@ from app.datasets.profile import Profile
 from app.errors import Invalid, unknown
 from app.evolution.genes import Params
 from app.evolution.rules import Rules
+from app.kinds.preset import Preset
+from app.kinds.registry import kind_named
 from app.modules import stacks
 from app.modules.base import Description, ModuleType
 from app.modules.declaration import complete, gene_set
@@ -17,21 +19,21 @@ from app.modules.values import check
 from app.search import schedule
 from app.search.config import Budget, JobConfig, Settings, Training
 from app.search.optimizers import CLIPPING, OPTIMIZERS
-from app.search.presets import preset_for
-from app.search.presets.preset import Preset
-from app.targets import metrics
+from app.targets.base import Traits
+from app.targets.registry import BY_TASK, traits_of
 
 Catalog = Mapping[str, Description]
 
 
 def resolve(settings: Settings, budget: Budget, profile: Profile, catalog: Catalog, slots: int) -> JobConfig:
-    preset, classic = preset_for(profile), settings.strategy == "classic"
-    metric = metrics.chosen(settings.metric, profile)
-    training = _training(settings, budget, preset, profile)
-    inert = {} if profile.labels else {"label_smoothing": 0}
+    preset, classic = kind_named(profile.kind).preset(profile), settings.strategy == "classic"
+    traits = traits_of(profile)
+    BY_TASK[profile.task].check_metric(profile, metric := settings.metric or traits.default_metric)
+    training = _training(settings, budget, preset, traits)
+    inert = {} if traits.has_classes else {"label_smoothing": 0}
     domains = training.genes if classic else preset.training_domains | inert | training.genes
     if settings.output_layers is not None:
-        _check_output_layers(settings.output_layers, profile)
+        _check_output_layers(settings.output_layers, traits)
     resolved = {
         "metric": metric,
         "population": _defaults(settings.population, {} if classic else schedule.population(budget, slots)),
@@ -55,11 +57,13 @@ def rules_for(config: JobConfig, profile: Profile, types: Mapping[str, ModuleTyp
         seed=config.seed,
         modules={name: module_type.space() for name, module_type in types.items()},
         optimizers={name: gene_set(OPTIMIZERS[name], genes) for name, genes in config.optimizers.items()},
-        hyperparameters=gene_set(preset_for(profile).training_genes, config.training.genes),
+        hyperparameters=gene_set(
+            kind_named(profile.kind).preset(profile).training_genes, config.training.genes
+        ),
         sizes=config.population,
         speciation=config.speciation,
         breeding=config.breeding,
-        guided=config.strategy != "classic",
+        adaptive=config.strategy != "classic",
     )
 
 
@@ -67,18 +71,22 @@ def _defaults(given: BaseModel, defaults: Params) -> Any:
     return given.model_copy(update={k: v for k, v in defaults.items() if k not in given.model_fields_set})
 
 
-def _training(settings: Settings, budget: Budget, preset: Preset, profile: Profile) -> Training:
+def _training(settings: Settings, budget: Budget, preset: Preset, traits: Traits) -> Training:
     """`loss` and `category_effects` are None only in jobs from schema 0001, which train as they did then."""
     given = settings.training
-    if given.loss and profile.labels:
+    if given.loss and not traits.has_quantities:
         raise Invalid("It is for regression.", "training.loss")
+    if given.class_weights and not traits.output_widths:
+        raise Invalid("It is for one target. Upload a column as `weight` instead.", "training.class_weights")
     defaults: Params = {"batch_size": preset.batch_size}
     if settings.strategy != "classic":
         defaults["epochs"] = schedule.screening_epochs(preset.epochs, budget)
     # A user's own output layers expect the standard score.
-    loss = None if profile.labels else given.loss or ("squared_error" if settings.output_layers else "auto")
+    loss = given.loss or ("squared_error" if settings.output_layers else "auto")
     training: Training = _defaults(given, defaults)
-    return training.replace(loss=loss, category_effects=given.category_effects is not False)
+    return training.replace(
+        loss=loss if traits.has_quantities else None, category_effects=given.category_effects is not False
+    )
 
 
 def _modules(settings: Settings, preset: Preset, profile: Profile, catalog: Catalog) -> dict[str, Params]:
@@ -104,13 +112,14 @@ def _optimizers(given: dict[str, Params]) -> dict[str, Params]:
     return {name: complete(OPTIMIZERS[name], config, f"optimizers.{name}") for name, config in given.items()}
 
 
-def _check_output_layers(layers: list[LayerSpec], profile: Profile) -> None:
+def _check_output_layers(layers: list[LayerSpec], traits: Traits) -> None:
+    if not (allowed := traits.output_widths):
+        raise Invalid("They are for one target, and this data has several.", "output_layers")
     for position, layer in enumerate(layers):
         check(layer, LAYER, f"output_layers.{position}")
-    allowed = (1, 2) if profile.outputs == 2 else (profile.outputs,)
     sized = [(position, layer) for position, layer in enumerate(layers) if layer["class_name"] == "Dense"]
     if sized and (units := sized[-1][1]["config"]["units"]) not in allowed:
-        need = f"{profile.outputs} classes" if profile.labels else "one number to predict"
+        need = f"{allowed[-1]} classes" if traits.has_classes else "one number to predict"
         raise Invalid(
             f"{units} units do not fit data with {need}. Allowed: {' or '.join(map(str, allowed))}.",
             f"output_layers.{sized[-1][0]}.config.units",

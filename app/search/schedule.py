@@ -51,7 +51,7 @@ def screening_seconds(budget: Budget) -> float | None:
 
 
 def promotions(situation: Situation) -> int:
-    return situation.slots if situation.budget.seconds else math.ceil(len(situation.entrants) / 8)
+    return situation.slots if situation.budget.seconds else math.ceil(len(situation.candidates) / 8)
 
 
 def without_a_stand_in(budget: Budget) -> Budget:

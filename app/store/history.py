@@ -12,11 +12,12 @@ from app.datasets.profile import Array
 from app.errors import Conflict
 from app.evolution.selection import mean_fitness
 from app.evolution.state import Genome, Population, State
+from app.search import records
 from app.search.config import Budget
-from app.search.records import Entrant, Search, Situation, Sole, Step, Trial, digest
-from app.store import evaluations, jobs, slots
+from app.search.records import Search, Situation, Sole, Step, digest
+from app.store import jobs, slots, trials
 from app.store.database import now
-from app.store.tables import Candidate, Evaluation, Generation, Job, Json, Member
+from app.store.tables import Candidate, Generation, Job, Json, Member, Trial
 from app.targets import metrics
 
 LEADERS = 12
@@ -28,27 +29,23 @@ def situation(session: Session, job: Job, search: Search | None) -> Situation:
     best = session.scalars(
         scored.order_by(Candidate.score.desc(), Candidate.loss, Candidate.number).limit(LEADERS)
     )
-    leaders: dict[str, Entrant] = {}
-    for entrant in _entrants(session, job.id, best.all()):
-        leaders.setdefault(entrant.digest, entrant)
+    leaders: dict[str, records.Candidate] = {}
+    for candidate in _with_trials(session, job.id, best.all()):
+        leaders.setdefault(candidate.digest, candidate)
     current = candidates.where(Candidate.generation == job.generation).order_by(Candidate.number)
     favoured = scored.where(Candidate.number.in_(_favoured(job, search))).order_by(Candidate.number)
     orders = search.orders if search else []
     first = orders[0].number if orders else 2**62
-    done = set(
-        session.scalars(
-            select(Evaluation.number).where(Evaluation.job_id == job.id, Evaluation.number >= first)
-        )
-    )
+    done = set(session.scalars(select(Trial.number).where(Trial.job_id == job.id, Trial.number >= first)))
     return Situation(
         budget=Budget.model_validate(job.budget),
         spent=jobs.spent(job, now(session)),
         slots=max(1, slots.counts(session)["train"] // max(1, jobs.count_open(session))),
-        entrants=_entrants(session, job.id, session.scalars(current).all()),
+        candidates=_with_trials(session, job.id, session.scalars(current).all()),
         leaders=list(leaders.values()),
         unfinished=[order for order in orders if order.number not in done],
         errors=_errors(session, job.id),
-        favoured=_entrants(session, job.id, session.scalars(favoured).all()),
+        favoured=_with_trials(session, job.id, session.scalars(favoured).all()),
         sole=_sole(session, job) if job.start.get("genome") else None,
     )
 
@@ -56,10 +53,10 @@ def situation(session: Session, job: Job, search: Search | None) -> Situation:
 def _sole(session: Session, job: Job) -> Sole:
     if job.best is None:
         return Sole()
-    trained = (Evaluation.job_id == job.id, Evaluation.candidate == job.best["number"])
+    trained = (Trial.job_id == job.id, Trial.candidate == job.best["number"])
     return Sole(
-        session.scalar(select(func.max(Evaluation.epochs)).where(*trained)) or 0.0,
-        session.scalar(select(func.max(Evaluation.number)).where(*trained, Evaluation.weights > "")),
+        session.scalar(select(func.max(Trial.epochs)).where(*trained)) or 0.0,
+        session.scalar(select(func.max(Trial.number)).where(*trained, Trial.weights > "")),
     )
 
 
@@ -69,8 +66,8 @@ def _favoured(job: Job, search: Search | None) -> list[int]:
 
 
 def _errors(session: Session, job_id: str) -> dict[int, Array]:
-    best = evaluations.with_weights(job_id).limit(evaluations.KEPT_WEIGHTS)
-    rows = session.scalars(best.options(undefer(Evaluation.errors))).all()
+    best = trials.with_weights(job_id).limit(trials.KEPT_WEIGHTS)
+    rows = session.scalars(best.options(undefer(Trial.errors))).all()
     return {row.candidate: np.frombuffer(row.errors, "<f4") for row in reversed(rows) if row.errors}
 
 
@@ -83,12 +80,12 @@ def as_recorded(session: Session, present: Situation, source_id: str, last_order
             "The original job was deleted or resumed, or ran on another release or kind of processor."
         )
 
-    def timed(trial: Trial) -> Trial:
-        original = session.get_one(Evaluation, (source_id, trial.order))
+    def timed(trial: records.Trial) -> records.Trial:
+        original = session.get_one(Trial, (source_id, trial.order))
         return replace(trial, seconds=original.seconds, setup_seconds=original.setup_seconds)
 
-    def all_timed(entrants: list[Entrant]) -> list[Entrant]:
-        return [replace(entrant, trials=list(map(timed, entrant.trials))) for entrant in entrants]
+    def all_timed(candidates: list[records.Candidate]) -> list[records.Candidate]:
+        return [replace(candidate, trials=list(map(timed, candidate.trials))) for candidate in candidates]
 
     return replace(
         present,
@@ -99,19 +96,17 @@ def as_recorded(session: Session, present: Situation, source_id: str, last_order
     )
 
 
-def _entrants(session: Session, job_id: str, candidates: Sequence[Candidate]) -> list[Entrant]:
-    trials: dict[int, list[Trial]] = {candidate.number: [] for candidate in candidates}
-    query = select(Evaluation).where(Evaluation.job_id == job_id, Evaluation.candidate.in_(trials))
-    for row in session.scalars(
-        query.where(Evaluation.stage != "final").order_by(Evaluation.candidate, Evaluation.number)
-    ):
+def _with_trials(session: Session, job_id: str, candidates: Sequence[Candidate]) -> list[records.Candidate]:
+    trials: dict[int, list[records.Trial]] = {candidate.number: [] for candidate in candidates}
+    query = select(Trial).where(Trial.job_id == job_id, Trial.candidate.in_(trials))
+    for row in session.scalars(query.where(Trial.rung != "final").order_by(Trial.candidate, Trial.number)):
         if row.score is not None and row.loss is not None:
-            trial = Trial(
-                row.number, row.stage, row.score, row.loss, row.epochs, row.seconds, row.setup_seconds
+            trial = records.Trial(
+                row.number, row.rung, row.score, row.loss, row.epochs, row.seconds, row.setup_seconds
             )
             trials[row.candidate].append(trial)
     return [
-        Entrant(
+        records.Candidate(
             number=candidate.number,
             genome=Genome.model_validate(candidate.genome),
             digest=candidate.digest,
@@ -129,7 +124,7 @@ def write(session: Session, job: Job, step: Step) -> None:
         _close_generation(session, job, step.closed)
     if step.candidates:
         _open_generation(session, job, step)
-    elif numbers := [order.candidate for order in step.orders if order.stage == "screening"]:
+    elif numbers := [order.candidate for order in step.orders if order.rung == "screening"]:
         resumed = update(Candidate).where(Candidate.job_id == job.id, Candidate.number.in_(numbers))
         session.execute(resumed.values(status="queued"))
     job.search = step.search.model_dump(mode="json")
@@ -226,8 +221,8 @@ def failure_since_resuming(session: Session, job: Job, search: Search) -> str | 
     tally = jobs.tally(session, job)
     if tally.succeeded > before.succeeded or tally.failed == before.failed:
         return None
-    failures = select(Evaluation).where(Evaluation.job_id == job.id, Evaluation.failure.is_not(None))
-    last = session.scalars(failures.order_by(Evaluation.number.desc()).limit(1)).one()
+    failures = select(Trial).where(Trial.job_id == job.id, Trial.failure.is_not(None))
+    last = session.scalars(failures.order_by(Trial.number.desc()).limit(1)).one()
     return (
         "Every training since the job was resumed failed, so it keeps the model from before. "
         f"The last reason was {last.failure}: {last.error}"

@@ -11,7 +11,7 @@ from app.search.records import Search, Spent, Tally
 from app.settings import settings
 from app.store import tasks
 from app.store.database import now
-from app.store.tables import Candidate, Evaluation, Job, Task
+from app.store.tables import Candidate, Job, Task, Trial
 
 OPEN = ("queued", "running")
 LONGEST_TICK = 3.0
@@ -133,16 +133,16 @@ def resume(session: Session, job: Job, budget: Budget | None) -> list[int]:
 
 def _screened_but_open(session: Session, job: Job, search: Search) -> bool:
     """Closing such a generation tries no candidate, so it belongs to the budget before."""
-    if search.phase != "screening":
-        return search.phase == "promotion"
+    if search.rung != "screening":
+        return search.rung == "promotion"
     current = select(func.count()).where(Candidate.job_id == job.id, Candidate.generation == job.generation)
     return not session.scalar(current.where(Candidate.status == "cancelled"))
 
 
 def tally(session: Session, job: Job) -> Tally:
-    own = Evaluation.job_id == job.id
+    own = Trial.job_id == job.id
     # A twin is given a copy of an earlier outcome, down to its seconds. That is no training.
-    trained = select(Evaluation.digest, Evaluation.stage, Evaluation.seconds).distinct()
-    succeeded = select(func.count()).select_from(trained.where(own, Evaluation.failure.is_(None)).subquery())
-    failed = select(func.count(Evaluation.failure)).where(own)
+    trained = select(Trial.digest, Trial.rung, Trial.seconds).distinct()
+    succeeded = select(func.count()).select_from(trained.where(own, Trial.failure.is_(None)).subquery())
+    failed = select(func.count(Trial.failure)).where(own)
     return Tally(succeeded=session.scalars(succeeded).one(), failed=session.scalars(failed).one())

@@ -126,7 +126,7 @@ class Member(Base):
 
 
 class Candidate(Base):
-    """A genome, with the outcome of its best evaluation."""
+    """A genome, with the outcome of its best trial."""
 
     __tablename__ = "candidates"
     __table_args__ = (
@@ -158,7 +158,7 @@ class Candidate(Base):
     network: Mapped[Json | None] = mapped_column(deferred=True)
 
 
-class Evaluation(Base):
+class Trial(Base):
     """One finished training. It never changes, except that `weights` and `errors` are dropped."""
 
     __tablename__ = "evaluations"
@@ -172,7 +172,7 @@ class Evaluation(Base):
     number: Mapped[Number]
     candidate: Mapped[int]
     digest: Mapped[str]
-    stage: Mapped[str]
+    rung: Mapped[str] = mapped_column("stage")
     fitness: Mapped[float | None]
     score: Mapped[float | None]
     loss: Mapped[float | None]

@@ -1,16 +1,39 @@
-"""What training and delivery ask of a target. Keras and TensorFlow are imported on use."""
+"""What the rest of Neatwork asks of a kind of target. Keras, TensorFlow and SciPy are imported on use."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
-from app.datasets.profile import Array
+from app.datasets.profile import Array, Profile, TargetProfile
+from app.errors import Invalid
+from app.targets.metrics import NEED_VARIETY, Metric
 
 Tensor = Any
 Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Truth:
+    """Some rows' targets as they are stored, and their sample weights."""
+
+    y: Array
+    weights: Array | None = None
+
+    def __getitem__(self, rows: Array | slice) -> "Truth":
+        return Truth(self.y[rows], None if self.weights is None else self.weights[rows])
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def mean(self, values: Array) -> float:
+        return float(np.average(values, weights=self.weights))
+
+    def weighed(self, values: Array) -> Array:
+        """Each row of `values` times its weight."""
+        return values if self.weights is None else (values.T * self.weights).T
 
 
 @dataclass(frozen=True)
@@ -23,11 +46,53 @@ class HeldOut:
     """The label smoothing that trained it."""
 
 
+class Fitting(Protocol):
+    """The settings of a job's training that are fitted to its data."""
+
+    @property
+    def loss(self) -> str | None: ...
+    @property
+    def class_weights(self) -> bool: ...
+    @property
+    def category_effects(self) -> bool | None: ...
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What a job's settings may ask of a target, known before any row is read."""
+
+    metrics: list[Metric]
+    default_metric: Metric
+    has_classes: bool
+    has_quantities: bool
+    output_widths: tuple[int, ...]
+    """That a user's own output layers may end in, the usual one last. Empty if they cannot be used."""
+
+
 class Target(ABC):
-    """Fitted on the training rows. `y` is as stored, predictions are probabilities or the user's units."""
+    """Fitted on the training rows. Predictions are probabilities, or numbers in the user's units."""
 
     width: int
     """Of a network's output."""
+    profile: TargetProfile
+
+    @classmethod
+    @abstractmethod
+    def traits(cls, profile: Any) -> Traits: ...
+
+    @classmethod
+    def check_metric(cls, profile: Profile, metric: Metric) -> None:
+        if metric not in (allowed := cls.traits(profile).metrics):
+            raise Invalid(f"{metric!r} is not for {profile.task}. Allowed: {', '.join(allowed)}.", "metric")
+
+    @classmethod
+    @abstractmethod
+    def fitted(cls, profile: Any, trained: Truth, fitting: Fitting) -> "Target": ...
+
+    @classmethod
+    @abstractmethod
+    def answers(cls, delivered: Array, description: Mapping[str, Any]) -> Json:
+        """From a stored model's output to the fields of a reply. This needs no data set."""
 
     @abstractmethod
     def encoded(self, y: Array) -> Array:
@@ -37,8 +102,9 @@ class Target(ABC):
     def loss(self, outputs: Tensor, encoded: Tensor, smoothing: Tensor) -> Tensor:
         """For each row, in TensorFlow."""
 
-    def row_weights(self, y: Array) -> Array | None:
-        return None
+    def row_weights(self, truth: Truth) -> Array | None:
+        """In training."""
+        return truth.weights
 
     @abstractmethod
     def outcomes(self, y: Array) -> Array:
@@ -50,33 +116,33 @@ class Target(ABC):
 
     @abstractmethod
     def errors(self, y: Array, predictions: Array) -> Array:
-        """For each row, on a scale near 1. The error of a mean of networks is the mean of theirs."""
+        """For each row, on a scale near 1."""
 
     @abstractmethod
-    def validation_loss(self, y: Array, predictions: Array) -> float:
+    def validation_loss(self, truth: Truth, predictions: Array) -> float:
         """On the scale of `loss`."""
 
     @abstractmethod
     def constant_guess(self) -> Array:
         """The prediction that ignores the inputs."""
 
-    @abstractmethod
-    def scorable(self, metric: str, y: Array) -> bool:
-        """Whether the metric means anything on rows with these targets."""
+    def scorable(self, metric: str, truth: Truth) -> bool:
+        """Whether the metric means anything on these rows."""
+        return metric not in NEED_VARIETY or bool(truth.y.min() < truth.y.max())
 
     @abstractmethod
-    def measure(self, metric: str, y: Array, predictions: Array, decision: Json) -> float: ...
+    def measure(self, metric: str, truth: Truth, predictions: Array, decision: Json) -> float: ...
 
-    def decision(self, metric: str, y: Array, predictions: Array) -> Json:
-        """How predictions become answers, as fields of the model's description."""
+    def decision(self, metric: str, truth: Truth, predictions: Array) -> Json:
+        """How predictions become answers."""
         return {}
 
-    def effective_rows(self, metric: str, y: Array) -> float | None:
+    def effective_rows(self, metric: str, truth: Truth) -> float | None:
         """For a metric that is a share, the number of trials that it is as certain as."""
         return None
 
     @abstractmethod
-    def calibrated(self, y: Array, networks: Sequence[HeldOut]) -> tuple[Json, Array, Array]:
+    def calibrated(self, truth: Truth, networks: Sequence[HeldOut]) -> tuple[Json, Array, Array]:
         """The settings for `head`; and the held-out rows, with the predictions that these settings give."""
 
     @abstractmethod
@@ -87,9 +153,31 @@ class Target(ABC):
     def from_model(self, delivered: Array) -> Array:
         """From the delivered model's output to predictions."""
 
+    def describe(self, width: int, decision: Json) -> Json:
+        """Fields of the description of a model whose output is this wide. `answers` reads them."""
+        named = self.profile.model_dump(include={"task", "target", "labels"})
+        return named | {"output": self.output(width)} | decision
+
     @abstractmethod
-    def report(self, y: Array, predictions: Array, decision: Mapping[str, Any]) -> Json:
-        """Fields of a job's result."""
+    def output(self, width: int) -> str: ...
+
+    def report(self, metric: str, truth: Truth, predictions: Array, decision: Json) -> Json:
+        """Fields of a job's result, from the test rows."""
+        allowed = [name for name in self.traits(self.profile).metrics if self.scorable(name, truth)]
+        guess, scorable = (
+            np.broadcast_to(self.constant_guess(), predictions.shape),
+            self.scorable(metric, truth),
+        )
+        return {
+            "metric": metric,
+            "test": self.measure(metric, truth, predictions, decision) if scorable else None,
+            "baseline": self.measure(metric, truth, guess, {}) if scorable else None,
+            "test_metrics": {name: self.measure(name, truth, predictions, decision) for name in allowed},
+            **self.details(metric, truth, predictions, decision),
+        }
+
+    @abstractmethod
+    def details(self, metric: str, truth: Truth, predictions: Array, decision: Json) -> Json: ...
 
 
 def pooled(rows: Sequence[Array], values: Sequence[Array]) -> tuple[Array, Array]:

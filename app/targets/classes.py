@@ -8,24 +8,64 @@ from typing import Any
 import numpy as np
 
 from app.datasets import association
-from app.datasets.profile import Array, Label
-from app.targets import class_metrics, metrics
-from app.targets.base import HeldOut, Json, Target, Tensor
+from app.datasets.profile import Array, Profile, TargetProfile
+from app.errors import Invalid
+from app.targets import class_metrics
+from app.targets.base import Fitting, HeldOut, Json, Target, Tensor, Traits, Truth
 from app.targets.calibration import MOST_VALUES_FITTED, Calibration
+from app.targets.metrics import NEED_VARIETY, Metric
 
+METRICS: list[Metric] = [
+    "accuracy",
+    "balanced_accuracy",
+    "macro_f1",
+    "roc_auc",
+    "average_precision",
+    "log_loss",
+]
+SPLITS = 3
+RARE = 0.2
+"""Of the size that a class would have if all were equal."""
 MOST_CONFUSED_CLASSES = 200
 RARITY_POWERS = np.linspace(0, 1.2, 13)
 ROWS_TO_TRUST = 30
 
 
 class Classes(Target):
-    def __init__(self, labels: list[Label], trained: Array, weighted: bool) -> None:
-        self.labels, self.width = labels, len(labels)
-        self.counts = np.bincount(trained, minlength=self.width)
-        self.prior = np.maximum(self.counts, 1) / len(trained)
+    def __init__(self, profile: TargetProfile, trained: Truth, weighted: bool) -> None:
+        self.profile, self.width = profile, len(profile.labels)
+        self.counts = np.bincount(trained.y, minlength=self.width)
+        self.shares = np.bincount(trained.y, trained.weights, self.width) / len(trained)
+        self.prior = np.where(self.counts, self.shares, 1 / len(trained))
         self.class_weights = 1 / (self.width * self.prior) if weighted else None
         log_weights = np.zeros(self.width) if self.class_weights is None else np.log(self.class_weights)
         self.uncalibrated = Calibration(log_weights, np.log(self.prior))
+
+    @classmethod
+    def traits(cls, profile: TargetProfile) -> Traits:
+        counts, classes = profile.class_counts, len(profile.labels)
+        default: Metric = "accuracy"
+        if _fill_every_split(counts) and _has_rare_class(counts, SPLITS):
+            default = "balanced_accuracy" if len(counts) == 2 else "macro_f1"
+        return Traits(METRICS, default, True, False, (1, 2) if classes == 2 else (classes,))
+
+    @classmethod
+    def check_metric(cls, profile: Profile, metric: Metric) -> None:
+        super().check_metric(profile, metric)
+        if metric in NEED_VARIETY and not _fill_every_split(profile.class_counts):
+            raise Invalid(
+                f"{metric} needs two classes with {SPLITS} rows each, one for each split.", "metric"
+            )
+
+    @classmethod
+    def fitted(cls, profile: TargetProfile, trained: Truth, fitting: Fitting) -> "Classes":
+        return cls(profile, trained, fitting.class_weights)
+
+    @classmethod
+    def answers(cls, delivered: Array, description: Mapping[str, Any]) -> Json:
+        probabilities, labels = _both_classes(delivered), description["labels"]
+        predictions = [labels[position] for position in decided(probabilities, description)]
+        return {"predictions": predictions, "probabilities": probabilities.tolist(), "labels": labels}
 
     def encoded(self, y: Array) -> Array:
         return y
@@ -33,8 +73,8 @@ class Classes(Target):
     def loss(self, outputs: Tensor, encoded: Tensor, smoothing: Tensor) -> Tensor:
         return cross_entropy(outputs, encoded, smoothing)
 
-    def row_weights(self, y: Array) -> Array | None:
-        return None if self.class_weights is None else self.class_weights[y]
+    def row_weights(self, truth: Truth) -> Array | None:
+        return truth.weights if self.class_weights is None else truth.weighed(self.class_weights[truth.y])
 
     def outcomes(self, y: Array) -> Array:
         return association.indicators(y, self.counts)
@@ -45,27 +85,26 @@ class Classes(Target):
     def errors(self, y: Array, predictions: Array) -> Array:
         return 1 - predictions[np.arange(len(y)), y]
 
-    def validation_loss(self, y: Array, predictions: Array) -> float:
-        return class_metrics.log_loss(y, predictions)
+    def validation_loss(self, truth: Truth, predictions: Array) -> float:
+        return -truth.mean(np.log(np.maximum(predictions[np.arange(len(truth)), truth.y], 1e-15)))
 
     def constant_guess(self) -> Array:
-        shares: Array = self.counts / self.counts.sum()
-        return shares
+        return self.shares
 
-    def scorable(self, metric: str, y: Array) -> bool:
-        return metric not in metrics.NEED_VARIETY or bool(y.min() < y.max())
-
-    def measure(self, metric: str, y: Array, predictions: Array, decision: Json) -> float:
-        if metric in class_metrics.OF_DECISIONS:
-            return float(class_metrics.OF_DECISIONS[metric](self._truth(y), decided(predictions, decision)))
-        if metric in class_metrics.OF_RANKINGS:
-            ranked = [self.counts[::-1].argmin() ^ 1] if self.width == 2 else np.unique(y)
+    def measure(self, metric: str, truth: Truth, predictions: Array, decision: Json) -> float:
+        if of_decisions := class_metrics.OF_DECISIONS.get(metric):
+            return of_decisions(self._indicators(truth), decided(predictions, decision))
+        if of_rankings := class_metrics.OF_RANKINGS.get(metric):
+            ranked = [self.counts[::-1].argmin() ^ 1] if self.width == 2 else np.unique(truth.y)
             return float(
-                np.mean([class_metrics.OF_RANKINGS[metric](y == c, predictions[:, c]) for c in ranked])
+                np.mean([of_rankings(truth.y == c, predictions[:, c], truth.weights) for c in ranked])
             )
-        return class_metrics.log_loss(y, predictions)
+        loss = self.validation_loss(truth, predictions)
+        if metric == "skill":
+            return 1 - loss / self.validation_loss(truth, np.broadcast_to(self.prior, predictions.shape))
+        return loss
 
-    def decision(self, metric: str, y: Array, predictions: Array) -> Json:
+    def decision(self, metric: str, truth: Truth, predictions: Array) -> Json:
         """Each class is favoured by a power of its rarity.
 
         A few rows of a class would put the threshold anywhere, so their probabilities then count for more
@@ -74,9 +113,10 @@ class Classes(Target):
         weights = np.ones(self.width)
         if aim := self._aim(metric):
             step = -(-predictions.size // MOST_VALUES_FITTED)
-            p, truth = predictions[::step], self._truth(y[::step])
-            trust = (others := len(p) - truth.sum(0).max()) / (others + ROWS_TO_TRUST)
-            expected, score = trust * truth + (1 - trust) * p, class_metrics.OF_DECISIONS[aim]
+            p, truth = predictions[::step], truth[::step]
+            trust = (others := len(p) - np.bincount(truth.y).max()) / (others + ROWS_TO_TRUST)
+            expected = trust * self._indicators(truth) + (1 - trust) * truth.weighed(p)
+            score = class_metrics.OF_DECISIONS[aim]
             options = [(self.prior.max() / self.prior) ** power for power in RARITY_POWERS]
             weights = max(options, key=lambda option: score(expected, (p * option).argmax(1)))
         threshold = {"threshold": weights[0] / weights.sum()} if self.width == 2 else {}
@@ -85,22 +125,21 @@ class Classes(Target):
     def _aim(self, metric: str) -> str | None:
         """The metric that the labels are chosen for, unless they are simply the likeliest."""
         if metric == "roc_auc":
-            return "balanced_accuracy" if metrics.has_rare_class(self.counts.tolist(), fewest=1) else None
+            return "balanced_accuracy" if _has_rare_class(self.counts.tolist(), 1) else None
         aim = "macro_f1" if metric == "average_precision" else metric
         return aim if aim in ("balanced_accuracy", "macro_f1") else None
 
-    def _truth(self, y: Array) -> Array:
-        truth: Array = y[:, None] == np.arange(self.width)
-        return truth
+    def _indicators(self, truth: Truth) -> Array:
+        return truth.weighed(truth.y[:, None] == np.arange(self.width))
 
-    def effective_rows(self, metric: str, y: Array) -> float | None:
+    def effective_rows(self, metric: str, truth: Truth) -> float | None:
         if metric == "accuracy":
-            return len(y)
-        sizes = np.unique(y, return_counts=True)[1]
+            return len(truth)
+        sizes = np.unique(truth.y, return_counts=True)[1]
         return None if metric == "log_loss" else float(len(sizes) ** 2 / (1 / sizes).sum())
 
-    def calibrated(self, y: Array, networks: Sequence[HeldOut]) -> tuple[Json, Array, Array]:
-        fitted = self.uncalibrated.fitted(y, networks)
+    def calibrated(self, truth: Truth, networks: Sequence[HeldOut]) -> tuple[Json, Array, Array]:
+        fitted = self.uncalibrated.fitted(truth, networks)
         rows, evidence = fitted.pooled_evidence(networks)
         settings = {name: getattr(fitted, name) for name in ("softness", "sharpness", "prior_power")}
         return settings, rows, fitted.probabilities(evidence)
@@ -110,17 +149,31 @@ class Classes(Target):
         return probabilities[:, 1:] if outputs[0].shape[-1] == 1 else probabilities
 
     def from_model(self, delivered: Array) -> Array:
-        return both_classes(delivered)
+        return _both_classes(delivered)
 
-    def report(self, y: Array, predictions: Array, decision: Mapping[str, Any]) -> Json:
+    def output(self, width: int) -> str:
+        return "probabilities" if width > 1 else "probability of the second label"
+
+    def details(self, metric: str, truth: Truth, predictions: Array, decision: Json) -> Json:
         if self.width > MOST_CONFUSED_CLASSES:
             return {}
-        np.add.at(counts := np.zeros((self.width, self.width), int), (y, decided(predictions, decision)), 1)
-        confusion = {"labels": self.labels, "counts": counts.tolist()}
+        np.add.at(
+            counts := np.zeros((self.width, self.width), int), (truth.y, decided(predictions, decision)), 1
+        )
+        confusion = {"labels": self.profile.labels, "counts": counts.tolist()}
         return {"confusion_matrix": confusion, "threshold": decision.get("threshold")}
 
 
-def both_classes(delivered: Array) -> Array:
+def _has_rare_class(counts: list[int], fewest: int) -> bool:
+    return any(fewest <= count < RARE * sum(counts) / len(counts) for count in counts)
+
+
+def _fill_every_split(counts: list[int]) -> bool:
+    """Whether two classes do. A built-in data set lists no counts."""
+    return not counts or sum(count >= SPLITS for count in counts) > 1
+
+
+def _both_classes(delivered: Array) -> Array:
     return np.hstack([1 - delivered, delivered]) if delivered.shape[1] == 1 else delivered
 
 
@@ -136,7 +189,9 @@ def cross_entropy(logits: Tensor, y: Tensor, smoothing: Tensor) -> Tensor:
     if (width := logits.shape[-1]) == 1:
         soft = tf.cast(y, tf.float32) * (1 - smoothing) + smoothing / 2
         return tf.nn.sigmoid_cross_entropy_with_logits(soft, tf.squeeze(logits, 1))
-    return _softmax_loss()(logits, tf.one_hot(y, width, 1 - smoothing + smoothing / width, smoothing / width))
+    return _softmax_loss()(
+        logits, tf.one_hot(tf.cast(y, tf.int32), width, 1 - smoothing + smoothing / width, smoothing / width)
+    )
 
 
 @cache

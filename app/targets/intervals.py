@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.datasets.profile import Array
-from app.targets.base import Json, Target
+from app.targets.base import Json, Target, Truth
 
 DRAWS = 200
 MOST_VALUES_DRAWN = 40_000
@@ -18,14 +18,14 @@ Z = 1.96
 class Scored:
     target: Target
     metric: str
-    y: Array
+    truth: Truth
     predictions: Array
     decision: Json
 
     def on(self, rows: Array | slice = slice(None)) -> float | None:
-        if not self.target.scorable(self.metric, y := self.y[rows]):
+        if not self.target.scorable(self.metric, truth := self.truth[rows]):
             return None
-        return self.target.measure(self.metric, y, self.predictions[rows], self.decision)
+        return self.target.measure(self.metric, truth, self.predictions[rows], self.decision)
 
     def interval(self, groups: Array) -> tuple[float, float] | None:
         """95%, by a bootstrap of whole groups, which are numbered from 0. None for a single group."""
@@ -45,7 +45,7 @@ class Scored:
             np.quantile([each for each in scores if each is not None] or [score], [0.025, 0.975]) - score
         )
         low, high = score + deviations * math.sqrt(drawn / (count - 1))
-        if trials := self.target.effective_rows(self.metric, self.y):
+        if trials := self.target.effective_rows(self.metric, self.truth):
             # A bootstrap sees no doubt in a perfect score.
             least, most = _wilson(score, trials * (count / len(groups) if score in (0, 1) else 1))
             low, high = max(min(low, least), 0), min(max(high, most), 1)

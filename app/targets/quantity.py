@@ -1,24 +1,19 @@
 """One number for each row."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from app.datasets.profile import Array
+from app.datasets.profile import Array, TargetProfile
 from app.errors import Invalid
-from app.targets import metrics
-from app.targets.base import HeldOut, Json, Target, Tensor, pooled
+from app.targets.base import Fitting, HeldOut, Json, Target, Tensor, Traits, Truth, pooled
 
 MOST_RESIDUALS = 500
 POWERS = {"poisson": 1.0, "tweedie": 1.5, "gamma": 2.0}
 FARTHEST_GROWTH = 3.0
 """An exponential output soon runs away, so it ends at this many times the largest value in training."""
-
-
-def fitted(trained: Array, loss: str) -> "Quantity":
-    loss = _fitting_loss(trained) if loss == "auto" else loss
-    return Amount(trained, loss) if loss in POWERS else Quantity(trained)
 
 
 def _fitting_loss(y: Array) -> str:
@@ -35,9 +30,23 @@ class Quantity(Target):
 
     width = 1
 
-    def __init__(self, trained: Array) -> None:
-        self.mean, self.deviation = float(trained.mean()), float(trained.std()) or 1.0
-        self.never_negative = bool(trained.min() >= 0)
+    def __init__(self, profile: TargetProfile, trained: Truth) -> None:
+        self.profile, self.mean = profile, trained.mean(trained.y)
+        self.deviation = math.sqrt(trained.mean((trained.y - self.mean) ** 2)) or 1.0
+        self.never_negative = bool(trained.y.min() >= 0)
+
+    @classmethod
+    def traits(cls, profile: TargetProfile) -> Traits:
+        return Traits(["r2", "rmse", "mae"], "r2", False, True, (1,))
+
+    @classmethod
+    def fitted(cls, profile: TargetProfile, trained: Truth, fitting: Fitting) -> "Quantity":
+        loss = _fitting_loss(trained.y) if fitting.loss == "auto" else fitting.loss
+        return Amount(profile, trained, loss) if loss in POWERS else Quantity(profile, trained)
+
+    @classmethod
+    def answers(cls, delivered: Array, description: Mapping[str, Any]) -> Json:
+        return {"predictions": delivered[:, 0].tolist()}
 
     def encoded(self, y: Array) -> Array:
         return (y - self.mean) / self.deviation
@@ -58,22 +67,20 @@ class Quantity(Target):
         errors: Array = (y - predictions) / self.deviation
         return errors
 
-    def validation_loss(self, y: Array, predictions: Array) -> float:
-        return float(np.mean(self.errors(y, predictions) ** 2))
+    def validation_loss(self, truth: Truth, predictions: Array) -> float:
+        return truth.mean(self.errors(truth.y, predictions) ** 2)
 
     def constant_guess(self) -> Array:
         return np.array(self.mean)
 
-    def scorable(self, metric: str, y: Array) -> bool:
-        return metric not in metrics.NEED_VARIETY or bool(y.min() < y.max())
-
-    def measure(self, metric: str, y: Array, predictions: Array, decision: Json) -> float:
+    def measure(self, metric: str, truth: Truth, predictions: Array, decision: Json) -> float:
+        y = truth.y
         if metric == "mae":
-            return float(np.mean(np.abs(y - predictions)))
-        error = np.mean((y - predictions) ** 2)
-        return float(1 - error / y.var() if metric == "r2" else np.sqrt(error))
+            return truth.mean(np.abs(y - predictions))
+        error = truth.mean((y - predictions) ** 2)
+        return math.sqrt(error) if metric == "rmse" else 1 - error / truth.mean((y - truth.mean(y)) ** 2)
 
-    def calibrated(self, y: Array, networks: Sequence[HeldOut]) -> tuple[Json, Array, Array]:
+    def calibrated(self, truth: Truth, networks: Sequence[HeldOut]) -> tuple[Json, Array, Array]:
         predictions = [self.predictions(each.outputs, 0) for each in networks]
         return {}, *pooled([each.rows for each in networks], predictions)
 
@@ -89,7 +96,11 @@ class Quantity(Target):
     def from_model(self, delivered: Array) -> Array:
         return delivered[:, 0]
 
-    def report(self, y: Array, predictions: Array, decision: Mapping[str, Any]) -> Json:
+    def output(self, width: int) -> str:
+        return "value"
+
+    def details(self, metric: str, truth: Truth, predictions: Array, decision: Json) -> Json:
+        y = truth.y
         shown = np.linspace(0, len(y) - 1, min(len(y), MOST_RESIDUALS)).astype(int)
         return {"residuals": {"actual": y[shown].tolist(), "predicted": predictions[shown].tolist()}}
 
@@ -97,8 +108,9 @@ class Quantity(Target):
 class Amount(Quantity):
     """A count or an amount. Networks learn the logarithm of its expected value, by a Tweedie deviance."""
 
-    def __init__(self, trained: Array, loss: str) -> None:
-        super().__init__(trained)
+    def __init__(self, profile: TargetProfile, truth: Truth, loss: str) -> None:
+        super().__init__(profile, truth)
+        trained = truth.y
         if trained.min() < 0 or not (trained.min() if loss == "gamma" else trained.max()):
             raise Invalid(f"The loss {loss} does not fit a target of {trained.min():g}.", "training.loss")
         self.power, self.highest = POWERS[loss], float(np.log(FARTHEST_GROWTH * trained.max() / self.mean))
@@ -131,9 +143,9 @@ class Amount(Quantity):
         values: Array = self.mean * np.exp(np.minimum(outputs[:, 0], self.highest))
         return values
 
-    def validation_loss(self, y: Array, predictions: Array) -> float:
+    def validation_loss(self, truth: Truth, predictions: Array) -> float:
         logs = np.log(np.maximum(predictions / self.mean, 1e-15))
-        return float(np.mean(self._deviance(logs, self.encoded(y), np.exp)))
+        return truth.mean(self._deviance(logs, self.encoded(truth.y), np.exp))
 
     def head(self, outputs: Sequence[Tensor], smoothings: Sequence[float], calibration: Json) -> Tensor:
         from keras import layers, ops

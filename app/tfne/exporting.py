@@ -4,13 +4,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from app.datasets.profile import Profile
+from app.errors import Conflict
 from app.evolution.genes import Params
 from app.evolution.graph import INPUT, OUTPUT
 from app.evolution.state import Blueprint, Genome, Markings, Module, Optimizer, Population, State
+from app.kinds.registry import kind_named
 from app.modules.containment import without_fault
 from app.modules.layers import LayerSpec
 from app.search.config import JobConfig
 from app.search.optimizers import CLIPPING
+from app.targets.registry import traits_of
 from app.tfne import formats
 from app.tfne.values import with_dtype
 
@@ -102,8 +105,7 @@ class Exporter:
         )
 
     def _input_shape(self) -> list[int]:
-        shape = self.profile.shape
-        return [*shape, 1] if self.profile.kind == "image" and len(shape) == 2 else shape
+        return kind_named(self.profile.kind).network_shape(self.profile)
 
     def _default_output_layers(self, candidate: Candidate) -> list[LayerSpec]:
         """The head that a job without `output_layers` builds."""
@@ -111,8 +113,10 @@ class Exporter:
         layers = _pooling(genes.get("pooling"), candidate.shapes.get(OUTPUT) or self._input_shape())
         if rate := genes.get("head_dropout"):
             layers.append(_layer("Dropout", rate=rate))
-        activation = "softmax" if self.profile.labels else "linear"
-        return [*layers, _layer("Dense", units=self.profile.outputs, activation=activation)]
+        if not (traits := traits_of(self.profile)).output_widths:
+            raise Conflict("TFNE's files hold networks with one target, and this job has several.")
+        activation = "softmax" if traits.has_classes else "linear"
+        return [*layers, _layer("Dense", units=traits.output_widths[-1], activation=activation)]
 
 
 def _pooling(how: str | None, shape: list[int]) -> list[LayerSpec]:

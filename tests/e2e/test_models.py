@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from app.store.evaluations import KEPT_WEIGHTS
+from app.store.trials import KEPT_WEIGHTS
 from tests.support.service import until
 
 MANUAL = Path(__file__).parents[2] / "docs" / "models.md"

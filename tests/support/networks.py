@@ -8,9 +8,10 @@ from app.datasets.profile import Column, Data, Profile, Split
 from app.datasets.splits import split
 from app.evolution.graph import Graph
 from app.evolution.state import Blueprint, Genome, Markings, Module, Optimizer
+from app.kinds.registry import kind_named
 from app.modules.builtin import BUILT_IN
 from app.search.config import JobConfig, Training
-from workers.networks import ensemble, problems
+from workers.networks import ensemble
 from workers.networks.assembly import assemble
 
 ADAM = {"learning_rate": 0.01, "beta_1": 0.9, "beta_2": 0.999, "epsilon": 1e-7}
@@ -18,16 +19,16 @@ DEFAULTS = Training(loss="auto", category_effects=True)
 TYPES = {name: module_type({}) for name, module_type in BUILT_IN.items()}
 
 
-def problem_of(kind, x, y, columns=(), training=DEFAULTS, **arrays):
+def pipeline_of(kind, x, y, columns=(), training=DEFAULTS, **arrays):
     labels = [f"class {number}" for number in range(y.max() + 1)] if y.dtype.kind == "i" else []
     task = "classification" if labels else "regression"
     profile = Profile(kind=kind, task=task, rows=len(y), shape=x.shape[1:], labels=labels, columns=columns)
     profile.split = Split(method="random", reason="")
     data = Data(profile, {"x": x, "y": y, **arrays})
-    return problems.problem_class(kind)(data, split(data, 0), training)
+    return kind_named(kind).pipeline()(data, split(data, 0), training)
 
 
-def table_problem(table, y, dates=(), **arrays):
+def table_pipeline(table, y, dates=(), **arrays):
     """`table` has an array for each column. Text makes a category, in which "" is a gap."""
     columns, stored = [], []
     for name, values in table.items():
@@ -38,7 +39,7 @@ def table_problem(table, y, dates=(), **arrays):
             values = np.where(values == "", np.nan, np.searchsorted(categories, values.astype(str)))
         columns.append(Column(name=name, type=kind, categories=list(map(str, categories))))
         stored.append(values.astype("float64"))
-    return problem_of("table", np.column_stack(stored), y, columns, **arrays)
+    return pipeline_of("table", np.column_stack(stored), y, columns, **arrays)
 
 
 def chain(*parts, **hyperparameters):
@@ -56,12 +57,12 @@ def chain(*parts, **hyperparameters):
     return Genome(blueprint=blueprint, modules=modules)
 
 
-def untrained(problem, *genomes, dtype="float32"):
+def untrained(pipeline, *genomes, dtype="float32"):
     """A delivered model, with every weight moved off its initial value."""
-    config = JobConfig(metric="accuracy" if problem.profile.labels else "r2", training=Training(dtype=dtype))
+    config = JobConfig(metric="accuracy" if pipeline.profile.labels else "r2", training=Training(dtype=dtype))
     rng, members = np.random.default_rng(0), []
     for genome in genomes:
-        weights = assemble(problem, genome, config, TYPES).model.get_weights()
+        weights = assemble(pipeline, genome, config, TYPES).model.get_weights()
         moved = [w + rng.normal(0, 0.05, w.shape) for w in weights]
         members.append(ensemble.Trained(genome, moved, np.zeros(0, int)))
-    return ensemble.deliverable(problem, config, TYPES, members).model
+    return ensemble.deliverable(pipeline, config, TYPES, members).model

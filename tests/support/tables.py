@@ -9,9 +9,10 @@ from datetime import date
 import duckdb
 import openpyxl
 
-from app.datasets.formats import read
 from app.datasets.options import Options
 from app.datasets.profile import TEST, VALIDATION
+from app.kinds.registry import kind_named
+from app.kinds.uploads import read
 
 HEADER = ["id", "joined", "plan", "city", "fee", "income", "active", "churn"]
 
@@ -87,3 +88,7 @@ def read_table(folder, content, test=None, validation=None, **options):
     given = {TEST: test, VALIDATION: validation}
     held_out = {role: saved(folder / f"part-{role}", rows) for role, rows in given.items() if rows}
     return read(saved(folder / "table", content), Options(**options), held_out)
+
+
+def parse_inputs(profile, inputs):
+    return kind_named(profile.kind).parse(profile, inputs)

@@ -8,6 +8,7 @@ import keras
 
 from app.evolution.graph import INPUT, OUTPUT
 from app.evolution.state import Genome
+from app.keras_internals import producer, sources
 from app.modules.layers import Tensor
 
 HEAD = 0
@@ -36,11 +37,6 @@ def diagram(genome: Genome, tensors: dict[int, Tensor], output: Tensor) -> dict[
     return {"nodes": nodes, "edges": edges}
 
 
-def sources(tensor: Tensor) -> list[Tensor]:
-    operation, call, _ = tensor._keras_history
-    return list(operation._inbound_nodes[call].input_tensors)
-
-
 def _new_tensors(tensor: Tensor, seen: set[int]) -> Iterator[Tensor]:
     if id(tensor) not in seen:
         seen.add(id(tensor))
@@ -51,7 +47,7 @@ def _new_tensors(tensor: Tensor, seen: set[int]) -> Iterator[Tensor]:
 
 def _layer(tensor: Tensor) -> dict[str, Any]:
     """FLOPs are estimated as two for each weight at each output position, and one for each output."""
-    operation = tensor._keras_history.operation
+    operation = producer(tensor)
     parameters = sum(math.prod(weight.shape) for weight in getattr(operation, "weights", []))
     shape = list(tensor.shape[1:])
     positions = math.prod(side or 1 for side in shape[:-1])

@@ -11,12 +11,13 @@ import keras
 from app.evolution.genes import Params
 from app.evolution.graph import INPUT, OUTPUT
 from app.evolution.state import Genome
+from app.keras_internals import weights_deferred
+from app.kinds.pipeline import Pipeline
 from app.modules.base import Context, ModuleType
 from app.modules.layers import Layer, LayerSpec, Tensor, make_layer, through
 from app.search.config import JobConfig, Limits
+from app.targets.registry import traits_of
 from workers.networks import anatomy
-from workers.networks.deferred import weights_deferred
-from workers.networks.problems.problem import Problem
 
 
 class TooLarge(Exception):
@@ -26,21 +27,23 @@ class TooLarge(Exception):
 @dataclass(frozen=True)
 class Network:
     model: keras.Model
-    """From the problem's encoded inputs to what its target's loss takes."""
+    """From the pipeline's encoded inputs to what its target's loss takes."""
     parameters: int
     flops: int
     diagram: dict[str, Any]
 
 
-def assemble(problem: Problem, genome: Genome, config: JobConfig, types: Mapping[str, ModuleType]) -> Network:
+def assemble(
+    pipeline: Pipeline, genome: Genome, config: JobConfig, types: Mapping[str, ModuleType]
+) -> Network:
     hyperparameters = genome.blueprint.hyperparameters
     with _dtype(config.training.dtype), weights_deferred():
-        inputs, x, context = problem.network_inputs(hyperparameters)
+        inputs, x, context = pipeline.network_inputs(hyperparameters)
         pointwise = all(types[module.type].pointwise for module in genome.modules.values())
         if pointwise and config.output_layers is None and len(x.shape) > 2:
             x = keras.layers.Flatten()(x)
         tensors = _body(x, genome, types, context)
-        output = _head(tensors[OUTPUT], inputs, problem, hyperparameters, config.output_layers)
+        output = _head(tensors[OUTPUT], inputs, pipeline, hyperparameters, config.output_layers)
         model = keras.Model(inputs, output)
         diagram = anatomy.diagram(genome, tensors, output)
         parameters = sum(math.prod(weight.shape) for weight in model.weights)
@@ -82,28 +85,28 @@ def _body(x: Tensor, genome: Genome, types: Mapping[str, ModuleType], context: C
 
 
 def _head(
-    x: Tensor, inputs: Any, problem: Problem, hyperparameters: Params, specs: list[LayerSpec] | None
+    x: Tensor, inputs: Any, pipeline: Pipeline, hyperparameters: Params, specs: list[LayerSpec] | None
 ) -> Tensor:
-    outputs = problem.target.width
+    outputs = pipeline.target.width
     if specs is None:
-        x = problem.pool(x, inputs, hyperparameters)
+        x = pipeline.pool(x, inputs, hyperparameters)
         if rate := hyperparameters.get("head_dropout"):
             x = keras.layers.Dropout(rate)(x)
         return keras.layers.Dense(outputs, dtype="float32")(x)
-    if problem.profile.kind == "graph":
-        x = problem.pool(x, inputs, hyperparameters)
-    x = through(x, _output_layers(specs, problem))
-    if x.shape[1:] != (outputs,) and (outputs, x.shape[1:]) != (2, (1,)):
+    traits = traits_of(pipeline.profile)
+    x = pipeline.before_output_layers(x, inputs, hyperparameters)
+    x = through(x, _output_layers(specs, traits.has_classes))
+    if x.shape[1:] not in [(width,) for width in traits.output_widths]:
         raise ValueError(f"output_layers give shape {x.shape[1:]}, and the task needs ({outputs},)")
     return x
 
 
-def _output_layers(specs: list[LayerSpec], problem: Problem) -> list[Layer]:
+def _output_layers(specs: list[LayerSpec], classes: bool) -> list[Layer]:
     """A classifier's last squashing is left off here and put back on delivery: the loss takes logits."""
     *first, last = specs
     squashes = last.get("config", {}).get("activation") in ("softmax", "sigmoid")
-    if problem.profile.labels and last["class_name"] == "Softmax":
+    if classes and last["class_name"] == "Softmax":
         return [make_layer(spec) for spec in first]
-    if problem.profile.labels and squashes:
+    if classes and squashes:
         last = last | {"config": last["config"] | {"activation": "linear"}}
     return [make_layer(spec) for spec in (*first, last)]

@@ -8,39 +8,29 @@ from pathlib import Path
 from typing import Any
 
 import keras
-import tensorflow as tf
 
 from app.datasets.profile import Array
-from workers.networks.problems.problem import Problem
+from app.keras_internals import nested_layers
+from app.kinds.pipeline import Pipeline, signature
 
 TEST_ROWS = "test_rows.json"
 DESCRIPTION = "neatwork.json"
 
 
-def describe(problem: Problem, model: keras.Model, decision: dict[str, Any]) -> dict[str, Any]:
-    profile = problem.profile
-    output = "probabilities" if model.output_shape[-1] > 1 else "probability of the second label"
+def describe(pipeline: Pipeline, model: keras.Model, decision: dict[str, Any]) -> dict[str, Any]:
+    profile = pipeline.profile
     return {
         "version": 1,
         "kind": profile.kind,
-        "task": profile.task,
-        "target": profile.target,
-        "labels": profile.labels,
-        "inputs": problem.describe_inputs(),
-        "output": output if profile.labels else "value",
-        **decision,
-        "custom_layers": sorted({type(x).__name__ for x in model._flatten_layers() if is_custom(type(x))}),
+        **pipeline.target.describe(model.output_shape[-1], decision),
+        "inputs": pipeline.describe_inputs(),
+        "custom_layers": sorted({type(x).__name__ for x in nested_layers(model) if is_custom(type(x))}),
         "profile": profile.model_dump(mode="json"),
     }
 
 
 def is_custom(layer_class: type) -> bool:
     return not layer_class.__module__.startswith("keras.")
-
-
-def signature(model: keras.Model) -> Any:
-    """A dict by name, or the one input."""
-    return keras.tree.map_structure(lambda x: tf.TensorSpec(x.shape, x.dtype, x.name), model.input)
 
 
 def save_keras(model: keras.Model, description: dict[str, Any], test_rows: Array, path: Path) -> None:

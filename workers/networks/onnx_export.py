@@ -13,7 +13,7 @@ from onnx import helper
 from tf2onnx.handler import tf_op
 
 from app.errors import Invalid
-from workers.networks.problems.input_names import unused
+from app.kinds.table.network.input_names import unused
 
 OPSET = 18
 ML_DOMAIN, ML_OPSET = "ai.onnx.ml", 2

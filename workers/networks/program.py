@@ -16,9 +16,10 @@ from keras import layers
 
 from app.datasets.profile import Array
 from app.evolution.state import Optimizer
+from app.keras_internals import is_shared, replace_variable, sources
+from app.kinds.feed import Feed, Noise
 from app.targets.classes import cross_entropy
-from workers.networks import anatomy, shortcuts, updates
-from workers.networks.feed import Feed, Noise
+from workers.networks import shortcuts, updates
 
 ELASTIC_LAYERS = (
     *(layers.InputLayer, layers.Dense, layers.Dropout, layers.Activation, layers.Concatenate),
@@ -51,7 +52,7 @@ class Program:
         shortcuts.install(model)
         if elastic:
             for weight in model.weights:
-                weight._value = tf.Variable(weight.value, shape=[None] * len(weight.shape))
+                replace_variable(weight, tf.Variable(weight.value, shape=[None] * len(weight.shape)))
         self.variables = [weight.value for weight in model.weights]
         update = updates.FusedUpdate if updates.is_fused(recipe.optimizer) else updates.KerasUpdate
         self.update: updates.FusedUpdate | updates.KerasUpdate = update(
@@ -166,7 +167,7 @@ def _structure(model: keras.Model, recipe: Recipe) -> tuple[Any, ...] | None:
             type(layer),
             layer.compute_dtype,
             *(getattr(layer, name, None) for name in ("activation", "use_bias", "axis")),
-            *(position[id(source)] for source in anatomy.sources(layer.output)),
+            *(position[id(source)] for source in sources(layer.output)),
         )
         for layer in model.operations
     )
@@ -174,7 +175,7 @@ def _structure(model: keras.Model, recipe: Recipe) -> tuple[Any, ...] | None:
 
 
 def _is_elastic(layer: Any) -> bool:
-    if type(layer) not in ELASTIC_LAYERS or len(layer._inbound_nodes) > 1 or not layer.trainable:
+    if type(layer) not in ELASTIC_LAYERS or is_shared(layer) or not layer.trainable:
         return False
     special = ("kernel_regularizer", "bias_regularizer", "activity_regularizer", "noise_shape")
     own_rules = any(weight.constraint is not None for weight in layer.weights)

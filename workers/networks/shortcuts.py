@@ -7,6 +7,8 @@ import keras
 import tensorflow as tf
 from keras import layers
 
+from app.keras_internals import is_shared
+
 
 def install(model: keras.Model) -> None:
     for layer in model.layers:
@@ -22,7 +24,7 @@ def _silu(x: tf.Tensor) -> tf.Tensor:
 
 
 def _fusable(layer: Any) -> bool:
-    if type(layer) is not layers.BatchNormalization or len(layer._inbound_nodes) > 1:
+    if type(layer) is not layers.BatchNormalization or is_shared(layer):
         return False
     plain = layer.axis == -1 and layer.center and layer.scale and layer.trainable and not layer.renorm
     return bool(plain and layer.compute_dtype == "float32" and 3 <= len(layer.output.shape) <= 4)

@@ -15,6 +15,7 @@ import typer
 
 from app.cli.client import Json
 from app.errors import Invalid, Problem, quoted
+from app.kind_names import KIND_NAMES
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 JobId = Annotated[str, typer.Argument(metavar="JOB", help="A job's id, or 'last' for the newest job.")]
@@ -56,13 +57,17 @@ class Notation:
 
 
 @dataclass
-class Reading(Notation):
+class UploadOptions(Notation):
     """The fields of an upload."""
 
     target: Annotated[
-        str | None,
-        _data("The column to predict: a name, or a position from 0. Default: the last.", metavar="COL"),
+        list[str] | None,
+        _data(
+            "The column to predict: a name, or a position from 0. Repeatable. Default: the last.",
+            metavar="COL",
+        ),
     ] = None
+    weight: Annotated[str | None, _data("The column of sample weights.", metavar="COL")] = None
     test_file: Annotated[Path | None, _data("Rows to test on, in place of a drawn split.")] = None
     validation_file: Annotated[Path | None, _data("Rows for the search to compare candidates on.")] = None
     group: Annotated[str | None, _data("Keep each value's rows in one split.", metavar="COL")] = None
@@ -71,7 +76,7 @@ class Reading(Notation):
         None
     )
     task: Annotated[str | None, _data("classification or regression.", metavar="NAME")] = None
-    kind: Annotated[str | None, _data("table, vector, image, sequence or graph.", metavar="NAME")] = None
+    kind: Annotated[str | None, _data(f"One of {', '.join(KIND_NAMES)}.", metavar="NAME")] = None
     column_type: Annotated[
         list[str] | None, _data("number, category, boolean, date or time. Repeatable.", metavar="COL=TYPE")
     ] = None
@@ -103,7 +108,7 @@ def option_for(field: str) -> str:
     return "--" + field.removeprefix("add_").replace("column_types", "column_type").replace("_", "-")
 
 
-_UPLOAD_FIELDS = {"column_types", *(field.name for field in dataclasses.fields(Reading))}
+_UPLOAD_FIELDS = {"column_types", *(field.name for field in dataclasses.fields(UploadOptions))}
 
 
 def with_option_names(message: str) -> str:

@@ -5,7 +5,6 @@ import io
 import json
 import re
 import sys
-import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,12 +20,12 @@ from app.cli.client.progress import bar
 from app.cli.client.terminal import plain, tell
 from app.cli.client.uploads import as_file, check_readable, visible_files
 from app.cli.client.words import count
-from app.datasets import images
-from app.datasets.input_files import cells_from_file, inputs_from_file
-from app.datasets.inputs import parse_inputs
 from app.datasets.options import Options
 from app.datasets.profile import Profile
 from app.errors import Invalid, Problem, TooLarge, quoted
+from app.kinds.input_files import inputs_from_file
+from app.kinds.registry import kind_named
+from app.kinds.table.inputs import cells_from_file
 
 BATCH_BYTES = 2_000_000
 BATCH_ROWS = 5000
@@ -37,9 +36,10 @@ NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
 @dataclass
 class Predictions:
-    labels: list[Any]
+    labels: Any
+    """A list; or, with several targets, each one's by name."""
     predictions: list[Any] = field(default_factory=list)
-    probabilities: list[list[float]] = field(default_factory=list)
+    probabilities: list[Any] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     """Where each input came from, if there are several files."""
     kept: dict[str, list[str]] = field(default_factory=dict)
@@ -71,8 +71,13 @@ def check(files: Sequence[Path], out: Path | None) -> None:
 def predict(api: Api, job: Json, files: Sequence[Path], options: Options, keep: list[str]) -> Predictions:
     description = _call(api, job, "GET", "model/description")
     profile = Profile.model_validate(description["profile"])
-    found = Predictions(profile.labels)
-    sources = [each for path in files for each in _expanded(path, profile)]
+    found = Predictions({each.target: each.labels for each in profile.targets} or profile.labels)
+    kind = kind_named(profile.kind)
+    sources = [
+        each
+        for path in files
+        for each in (kind.files_to_predict(path, visible_files(path)) if path.is_dir() else [path])
+    ]
     origins: list[str] = []
 
     def inputs() -> Iterator[Any]:
@@ -80,11 +85,13 @@ def predict(api: Api, job: Json, files: Sequence[Path], options: Options, keep: 
         for number, source in enumerate(sources, 1):
             with as_file(source) as file:
                 read = inputs_from_file(file, profile, options)
-            if nodes := _nodes(read, profile):
-                found.kept.setdefault("node", []).extend(nodes)
-            for name, cells in (cells_from_file(source, profile, keep, options) if keep else {}).items():
+            names = kind.answer_names(profile, read)
+            for name, cells in (
+                names | (cells_from_file(source, profile, keep, options) if keep else {})
+            ).items():
                 found.kept.setdefault(name, []).extend(cells)
-            origins.extend(_members(source, profile, options) or [str(source)] * len(nodes or read))
+            members = [f"{source}/{name}" for name in kind.members(source, options)]
+            origins.extend(members or [str(source)] * len(next(iter(names.values()), None) or read))
             progress.update(task, total=len(origins) + len(sources) - number)
             yield from read
 
@@ -106,35 +113,6 @@ def read_options(notation: Notation) -> Options:
     except ValidationError as error:
         first = error.errors()[0]
         raise Invalid(first["msg"].removeprefix("Value error, "), f"--{first['loc'][0]}") from error
-
-
-def _expanded(path: Path, profile: Profile) -> list[Path]:
-    if not path.is_dir() or profile.kind == "graph":
-        return [path]
-    if profile.kind != "image":
-        raise Invalid(f"It is a folder, and the model takes {profile.kind} data in a file.", str(path))
-    return [file for file in visible_files(path) if file.name.lower().endswith(images.SUFFIXES)]
-
-
-def _nodes(graphs: list[Any], profile: Profile) -> list[str]:
-    """In a node task, a prediction is for a node. These are their ids, or else their positions."""
-    if not profile.graphs or profile.graphs.level != "node":
-        return []
-    names = []
-    for graph in graphs:
-        nodes = graph.get("nodes", graph.get("x")) if isinstance(graph, dict) else None
-        if isinstance(nodes, dict):  # Sparse features.
-            nodes = list(range(len(parse_inputs(profile, [graph])["graph"])))
-        for at, node in enumerate(nodes if isinstance(nodes, list) else []):
-            names.append(str(node.get(profile.graphs.node_id, at) if isinstance(node, dict) else at))
-    return names
-
-
-def _members(path: Path, profile: Profile, options: Options) -> list[str]:
-    """The names of a zip's images, in the order in which they are read."""
-    if profile.kind != "image" or not zipfile.is_zipfile(path):
-        return []
-    return [f"{path}/{name}" for name in images.names_to_predict(path, options.encoding)]
 
 
 def batches(inputs: Iterable[Any]) -> Iterator[list[Any]]:
@@ -195,15 +173,27 @@ def _json(found: Predictions) -> str:
 
 
 def csv_text(found: Predictions) -> str:
-    columns = [("file", found.files)] if found.files else []
-    names, values = zip(*columns, *found.kept.items(), ("prediction", found.predictions), strict=True)
+    columns = [*([("file", found.files)] if found.files else []), *found.kept.items()]
+    if isinstance(found.labels, list):
+        columns += _answer_columns("", found.labels, found.predictions, found.probabilities)
+    for name, labels in found.labels.items() if isinstance(found.labels, dict) else ():
+        answers = ([row.get(name) for row in rows] for rows in (found.predictions, found.probabilities))
+        columns += _answer_columns(f"_{name}", labels, *answers)
     text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow([*map(_inert, names), *(f"probability_{label}" for label in found.labels)])
-    for at, cells in enumerate(zip(*values, strict=True)):
-        probabilities = found.probabilities[at] if found.labels else []
-        writer.writerow([*map(_inert, cells), *(f"{value:.6g}" for value in probabilities)])
+    csv.writer(text).writerows(
+        zip(*([_inert(name), *map(_inert, cells)] for name, cells in columns), strict=True)
+    )
     return text.getvalue()
+
+
+def _answer_columns(
+    suffix: str, labels: list[Any], predictions: list[Any], probabilities: list[Any]
+) -> list[tuple[str, list[Any]]]:
+    shares = [
+        (f"probability{suffix}_{label}", [f"{row[at]:.6g}" for row in probabilities])
+        for at, label in enumerate(labels)
+    ]
+    return [(f"prediction{suffix}", predictions), *shares]
 
 
 def _inert(cell: Any) -> Any:

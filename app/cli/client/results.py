@@ -23,6 +23,11 @@ def show_result(result: Json) -> None:
     if entity:
         say(f"Test {metric} on new values of {entity}: {score(result['test_new_groups'])}", "bold")
     say(f"Model: {count(result['members'], 'network')}, {count(result['parameters'], 'parameter')}")
+    if targets := result["targets"]:
+        rows = (
+            [each["target"], each["metric"], score(each["test"]), score(each["baseline"])] for each in targets
+        )
+        say_table(["Target", "Metric", "Test score", "Constant guess"], rows)
     if result["threshold"] is not None:
         matrix = result["confusion_matrix"]
         label = plain(matrix["labels"][1]) if matrix else "the second label"

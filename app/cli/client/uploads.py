@@ -11,15 +11,15 @@ from pathlib import Path
 
 from app.cli.client import Json
 from app.cli.client.api import ID, PATIENT, Api
-from app.cli.client.options import Reading, given, naming_options, option_for
+from app.cli.client.options import UploadOptions, given, naming_options, option_for
 from app.cli.client.progress import bar
 from app.errors import Invalid, Problem, TooLarge, TooMany, quoted
 
 
-def local_path(data: str, reading: Reading) -> Path | None:
+def local_path(data: str, fields: UploadOptions) -> Path | None:
     """The path that DATA names, or None if it names data that the service has."""
     if data and Path(data).exists():
-        check(Path(data), reading)
+        check(Path(data), fields)
         return Path(data)
 
     from app.datasets.builtin import PROFILES
@@ -29,8 +29,8 @@ def local_path(data: str, reading: Reading) -> Path | None:
             f"{quoted(data)} is not a file, a folder, the id of an upload, "
             f"or a built-in data set ({', '.join(PROFILES)}).{_nearest(data, PROFILES)}"
         )
-    if fields := given(**vars(reading)):
-        option = option_for(next(iter(fields)))
+    if named := given(**vars(fields)):
+        option = option_for(next(iter(named)))
         raise Invalid(f"It says how to read a file, and {quoted(data)} is not one.", option)
     return None
 
@@ -41,10 +41,10 @@ def _nearest(data: str, names: Iterable[str]) -> str:
     return "".join(f" Did you mean {paths[near]!r}?" for near in get_close_matches(Path(data).name, paths, 1))
 
 
-def check(path: Path, reading: Reading) -> None:
+def check(path: Path, fields: UploadOptions) -> None:
     """Find the mistakes that need no service, before one is started."""
-    reading.form()
-    for each in [path, *reading.held_out().values()]:
+    fields.form()
+    for each in [path, *fields.held_out().values()]:
         check_readable(each)
 
 
@@ -53,18 +53,18 @@ def check_readable(path: Path) -> None:
         raise Invalid("There is no such file or folder that can be read.", str(path))
 
 
-def upload(api: Api, path: Path, reading: Reading, name: str | None = None) -> Json:
+def upload(api: Api, path: Path, fields: UploadOptions, name: str | None = None) -> Json:
     with ExitStack() as stack:
-        stack.enter_context(naming_options(file=path, **reading.held_out()))
+        stack.enter_context(naming_options(file=path, **fields.held_out()))
         progress = stack.enter_context(bar())
         files = {}
-        for field, source in given(file=path, **reading.held_out()).items():
+        for field, source in given(file=path, **fields.held_out()).items():
             sent = stack.enter_context(as_file(source))
             filename = os.fsencode(sent.name).decode(errors="replace")
             file = stack.enter_context(sent.open("rb"))
             size = os.fstat(file.fileno()).st_size
             files[field] = (filename, progress.wrap_file(file, size, description="Uploading and reading"))
-        form = reading.form() | given(name=name)
+        form = fields.form() | given(name=name)
         # A repeat could store the data twice, which does less harm than giving up.
         return api.persist(partial(api.once, "POST", "/v1/datasets", data=form, files=files, timeout=PATIENT))
 

@@ -36,11 +36,12 @@ def list_datasets(datasets: Sequence[Json]) -> None:
 
 
 def show_dataset(dataset: Json, console: Console = out, *, brief: bool = False) -> None:
-    shape = "" if dataset["kind"] == "table" else f" of shape {tuple(dataset['shape'])}"
+    shape = "" if dataset["columns"] and not dataset["graphs"] else f" of shape {tuple(dataset['shape'])}"
     rows = count(dataset["rows"], "row") + shape
     rows += f", {dataset['test_rows']:,} of them for testing" if dataset["test_rows"] else ""
     rows += f"; {dataset['dropped_rows']:,} more had no target" if dataset["dropped_rows"] else ""
-    target = f" of {plain(dataset['target'])}" if dataset["target"] else ""
+    names = [each["target"] for each in dataset["targets"] or [dataset] if each["target"]]
+    target = f" of {_first(names, MOST_CLASSES)}" if names else ""
     classes = [f"{label} ({number:,})" for label, number in dataset["class_counts"].items()]
     say(f"Data set {dataset['id']}: {plain(dataset['name'])}", "bold", console)
     say(f"{dataset['kind'].capitalize()} data, {rows}", console=console)
@@ -63,7 +64,7 @@ def show_split(split: Json | None, console: Console = out) -> None:
 def _use(column: Json) -> str:
     if column["used"]:
         return "input"
-    return "target" if column["reason"] == "target" else f"left out ({column['reason']})"
+    return column["reason"] if column["reason"] in ("target", "weight") else f"left out ({column['reason']})"
 
 
 def _summarise_columns(columns: Sequence[Json], console: Console) -> None:

@@ -43,8 +43,9 @@ def test_run_goes_from_a_table_to_a_model(neatwork, tiny):
 def test_predict_answers_each_row_with_the_users_label(neatwork, churn_job):
     Path("new.csv").write_text("plan;note;monthly spend\nplus;007;55,5\n;;\nunheard of;NA;1,25\n")
     rows = neatwork("predict", churn_job, "new.csv", "--keep", "note").rows()
-    assert [(row["note"], row["prediction"]) for row in rows] == [("007", "stayed"), ("NA", "left")]
-    assert float(rows[0]["probability_stayed"]) > 0.5 > float(rows[1]["probability_stayed"])
+    assert [row["note"] for row in rows] == ["007", "", "NA"]
+    assert [row["prediction"] for row in rows[::2]] == ["stayed", "left"]
+    assert float(rows[0]["probability_stayed"]) > 0.5 > float(rows[2]["probability_stayed"])
     assert neatwork("predict", churn_job, "new.csv", "--out", "answers.json").code == 0
     assert json.loads(Path("answers.json").read_text())["predictions"] == ["stayed", "left"]
 

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from app.datasets import formats
 from app.datasets.options import Options
 from app.datasets.profile import VALIDATION
 from app.datasets.splits import split
 from app.errors import Invalid
+from app.kinds import uploads
 from tests.support import pictures
 from tests.support.shared import SHARED, needs_shared
 from tests.support.tables import read_table
@@ -95,7 +95,7 @@ def test_entities_whose_target_varies_get_a_second_score(upload, rng):
 
 @needs_shared
 def test_the_subjects_of_a_public_table_are_found():
-    data, _ = formats.read(SHARED / "suite/other/parkinsons_telemonitoring.csv.gz", Options())
+    data, _ = uploads.read(SHARED / "suite/other/parkinsons_telemonitoring.csv.gz", Options())
     assert data.profile.split.entity == "subject#"
 
 
@@ -139,7 +139,7 @@ def test_copies_stay_in_one_split_and_are_no_entities(upload, rng):
 def test_copied_arrays_stay_in_one_split(tmp_path, rng):
     x, y = np.tile(rng.integers(0, 255, (50, 8, 8), "uint8"), (3, 1, 1)), np.tile(np.arange(50) % 2, 3)
     (path := tmp_path / "a.npz").write_bytes(pictures.npz(x=x, y=y))
-    assert apart(np.arange(150) % 50, vars(split(formats.read(path, Options())[0], 0)).values())
+    assert apart(np.arange(150) % 50, vars(split(uploads.read(path, Options())[0], 0)).values())
 
 
 def test_rows_that_match_by_chance_are_no_copies(upload, rng):
@@ -164,7 +164,7 @@ def test_a_validation_file_is_the_validation_split(upload, rng):
 def test_arrays_take_a_validation_file(tmp_path, rng):
     for name, rows in (("a", 40), ("b", 7)):
         (tmp_path / name).write_bytes(pictures.npz(x=rng.normal(size=(rows, 2)), y=np.arange(rows) % 2))
-    data, _ = formats.read(tmp_path / "a", Options(), {VALIDATION: tmp_path / "b"})
+    data, _ = uploads.read(tmp_path / "a", Options(), {VALIDATION: tmp_path / "b"})
     assert split(data, 0).validation.tolist() == list(range(40, 47))
 
 

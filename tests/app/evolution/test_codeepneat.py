@@ -25,7 +25,7 @@ RULES = st.builds(
     blueprints=st.integers(1, 12),
     modules=st.integers(1, 14),
     speciation=st.sampled_from(["basic", "fixed", "dynamic"]),
-    guided=st.booleans(),
+    adaptive=st.booleans(),
 )
 
 

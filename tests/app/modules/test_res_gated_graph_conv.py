@@ -120,7 +120,7 @@ def test_letter_case_makes_no_distance():
 def test_defaults_and_inferred_input_width():
     own = params(out_channels=5)
     assert (own["gating_activation"], own["activation"], own["aggregation"]) == ("sigmoid", "identity", "sum")
-    assert standalone.build(MODULE, own, (7,)).count_params() == 4 * 7 * 5
+    assert standalone.build(MODULE, own, (7,), with_edges=True).count_params() == 4 * 7 * 5
 
 
 def test_memory_does_not_grow_with_nodes_squared():

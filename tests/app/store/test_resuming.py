@@ -4,9 +4,9 @@ import pytest
 from sqlalchemy import select
 
 from app.search.records import Order
-from app.store import evaluations, jobs, tables, tasks
+from app.store import jobs, tables, tasks, trials
 from app.store.database import reading, writing
-from app.store.evaluations import Outcome
+from app.store.trials import Outcome
 from tests.support.tables import HEADER, as_text, customers
 from workers import breeding
 from workers.lease import Lease
@@ -66,7 +66,7 @@ def _train(task, outcome):
     result = outcome(order)
     with writing() as session:
         job = jobs.finish_task(session, task)
-        evaluations.record(session, job, order, result)
+        trials.record(session, job, order, result)
         if not tasks.remaining(session, job.id):
             jobs.advance(session, job)
     return order
@@ -86,7 +86,7 @@ def start(api, **settings):
 
 
 def screened(orders):
-    return sum(order.stage == "screening" for order in orders)
+    return sum(order.rung == "screening" for order in orders)
 
 
 def alone(api, origin):
@@ -179,7 +179,7 @@ def test_a_twins_copied_score_does_not_hide_that_every_training_failed(api):
             twin = session.get_one(tables.Candidate, (run.id, order.candidate))
             if order.candidate == 5:
                 twin.digest = session.get_one(tables.Candidate, (run.id, 1)).digest
-            return order.stage == "screening" and evaluations.earlier(session, run.id, twin.digest, order)
+            return order.rung == "screening" and trials.earlier(session, run.id, twin.digest, order)
 
     run.post("resume")
     run.work(outcome=lambda order: copied_or_broken(order) or breaks(order))

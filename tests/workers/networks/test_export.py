@@ -12,7 +12,7 @@ from app.modules.layers import LAYERS, MERGE_LAYERS, make_layer, through
 from app.modules.values import ACTIVATION
 from app.search.config import Training
 from app.targets.base import HeldOut
-from tests.support.networks import chain, problem_of, table_problem, untrained
+from tests.support.networks import chain, pipeline_of, table_pipeline, untrained
 from workers.networks import export
 from workers.networks.onnx_export import METADATA_KEY, save_onnx
 
@@ -37,7 +37,7 @@ def table():
         "street": rng.integers(0, 25, ROWS).astype(str),
         "self": rng.choice(["yes", "no"], ROWS),
     }
-    problem = table_problem(
+    pipeline = table_pipeline(
         columns,
         CLASSES,
         dates=["output"],
@@ -52,29 +52,29 @@ def table():
         )
         for normalization, bins in (("batch", 0), ("layer", 8))
     ]
-    return problem, untrained(problem, *members)
+    return pipeline, untrained(pipeline, *members)
 
 
 def vector():
-    problem = problem_of("vector", gapped(rng.normal(size=(ROWS, 4))), rng.normal(size=ROWS))
-    return problem, untrained(problem, chain(("DenseDropout", {}), numeric_bins=4), dtype="bfloat16")
+    pipeline = pipeline_of("vector", gapped(rng.normal(size=(ROWS, 4))), rng.normal(size=ROWS))
+    return pipeline, untrained(pipeline, chain(("DenseDropout", {}), numeric_bins=4), dtype="bfloat16")
 
 
 def image():
-    problem = problem_of("image", rng.integers(0, 256, (ROWS, 9, 8, 3), dtype="uint8"), CLASSES)
+    pipeline = pipeline_of("image", rng.integers(0, 256, (ROWS, 9, 8, 3), dtype="uint8"), CLASSES)
     block = ("ConvBlock", {"filters": 4, "depth": 2, "separable_flag": True})
-    return problem, untrained(problem, chain(block, pooling="max"), dtype="float16")
+    return pipeline, untrained(pipeline, chain(block, pooling="max"), dtype="float16")
 
 
 def sequence():
-    problem = problem_of("sequence", gapped(rng.normal(size=(ROWS, 21))), CLASSES)
+    pipeline = pipeline_of("sequence", gapped(rng.normal(size=(ROWS, 21))), CLASSES)
     genome = chain(
         ("Conv1DBlock", {"filters": 4, "kernel_size": 4, "pool_size": 2}),
         ("Recurrent", {"cell": "LSTM", "units": 4, "pool_size": 4, "bidirectional_flag": False}),
         ("Recurrent", {"cell": "GRU", "units": 4, "pool_size": 1, "bidirectional_flag": True}),
         pooling="last",
     )
-    return problem, untrained(problem, genome)
+    return pipeline, untrained(pipeline, genome)
 
 
 def run_onnx(path, inputs):
@@ -101,12 +101,12 @@ def run_savedmodel(path, inputs):
 
 @pytest.mark.parametrize("make", [table, vector, image, sequence])
 def test_every_format_gives_the_same_predictions_and_description(make, tmp_path):
-    problem, model = make()
-    inputs, description = problem.raw(np.arange(ROWS)), export.describe(problem, model, {})
+    pipeline, model = make()
+    inputs, description = pipeline.raw(np.arange(ROWS)), export.describe(pipeline, model, {})
     expected = model(inputs).numpy()
     assert expected.std(0).min() > 1e-4 and description["custom_layers"] == []
 
-    export.save_keras(model, description, problem.splits.test, tmp_path / "model.keras")
+    export.save_keras(model, description, pipeline.splits.test, tmp_path / "model.keras")
     loaded = keras.saving.load_model(tmp_path / "model.keras", safe_mode=True)
     np.testing.assert_array_equal(loaded(inputs), expected)
 
@@ -152,19 +152,21 @@ def test_an_operation_that_onnx_lacks_is_named(tmp_path):
 def test_predict_gives_the_same_as_a_call_or_an_error():
     seconds = rng.integers(0, 100, ROWS)
     columns = {"unix": 1.7e9 + seconds, "day": 19_000 + 900 * rng.random(ROWS)}
-    problem = table_problem(columns, CLASSES, dates=["day"])
-    model = untrained(problem, chain(("DenseBlock", {"units": 16}), numeric_bins=8))
-    inputs = {name: x.numpy() for name, x in problem.raw(np.arange(ROWS)).items()}
+    pipeline = table_pipeline(columns, CLASSES, dates=["day"])
+    model = untrained(pipeline, chain(("DenseBlock", {"units": 16}), numeric_bins=8))
+    inputs = {name: x.numpy() for name, x in pipeline.raw(np.arange(ROWS)).items()}
     np.testing.assert_allclose(model.predict(inputs, verbose=0), model(inputs), atol=1e-6)
     with pytest.raises(ValueError, match="shape"):
         model.predict(columns, verbose=0)
 
 
 def test_the_head_computes_what_calibration_fitted():
-    problem = problem_of("vector", rng.normal(size=(ROWS, 2)), CLASSES, training=Training(class_weights=True))
+    pipeline = pipeline_of(
+        "vector", rng.normal(size=(ROWS, 2)), CLASSES, training=Training(class_weights=True)
+    )
     logits, rows = rng.normal(0, 3, (2, ROWS, 3)).astype("float32"), np.arange(ROWS)
     networks = [HeldOut(rows, logits[0], 0.1), HeldOut(rows, logits[1], 0)]
-    calibration, _, expected = problem.target.calibrated(CLASSES, networks)
+    calibration, _, expected = pipeline.target.calibrated(pipeline.truth, networks)
     inputs = [keras.Input((3,)), keras.Input((3,))]
-    head = keras.Model(inputs, problem.target.head(inputs, [0.1, 0], calibration))
+    head = keras.Model(inputs, pipeline.target.head(inputs, [0.1, 0], calibration))
     np.testing.assert_allclose(head(list(logits)), expected, atol=1e-5)

@@ -5,8 +5,8 @@ import tensorflow as tf
 from keras import layers
 
 from app.evolution.state import Optimizer
+from app.kinds.feed import Noise, RowFeed
 from workers.networks import updates
-from workers.networks.feed import Noise, RowFeed
 from workers.networks.program import Recipe, program_for
 
 ROWS, BATCH, RATE = 48, 8, 0.01

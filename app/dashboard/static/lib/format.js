@@ -7,6 +7,7 @@ const METRICS = {
   roc_auc: "ROC AUC",
   average_precision: "Average precision",
   log_loss: "Log loss",
+  skill: "Skill",
   r2: "R²",
   rmse: "RMSE",
   mae: "MAE",

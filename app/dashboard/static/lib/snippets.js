@@ -38,12 +38,13 @@ function inputs({ inputs }) {
   return `${inputs.some(isInParts) ? `\n\n${IN_PARTS}` : ""}inputs = {  # Put your own values here.\n${lines.join("\n")}\n}`;
 }
 
-function argument({ kind, inputs }) {
-  if (kind !== "table" && inputs.length === 1) return `tf.constant(inputs[${literal(inputs[0].name)}])`;
+function argument({ inputs }) {
+  if (inputs.length === 1 && inputs[0].column == null) return `tf.constant(inputs[${literal(inputs[0].name)}])`;
   return "{name: tf.constant(x) for name, x in inputs.items()}";
 }
 
-function explained({ output, decision_weights: weights }) {
+function explained({ output, targets, decision_weights: weights }) {
+  if (targets) return `# Gives the ${output}.\n# The description's "targets" has the columns and decision weights of each.`;
   if (new Set(weights).size < 2) return `# Gives the ${output}.`;
   return `# Gives the ${output}.
 # The predicted label is the argmax of the labels' probabilities
@@ -57,7 +58,7 @@ export function snippets(jobId, description, modelId) {
     ? `# Pass the classes of these layers as custom_objects: ${description.custom_layers.map(literal).join(", ")}.\n`
     : "";
   const row =
-    description.kind === "table" &&
+    description.inputs.every(({ column }) => column != null) &&
     Object.fromEntries(description.inputs.map((input) => [input.column, input.vocabulary?.[0] ?? null]));
   return {
     Keras: `import keras

@@ -11,6 +11,7 @@ export function Field({
   options,
   suggestions,
   tag = options ? "select" : "input",
+  children,
   ...rest
 }) {
   const id = useId();
@@ -18,7 +19,7 @@ export function Field({
   return html`<div class="field">
     <label for=${id}>${label}</label>
     <${tag} ...${described} ...${suggestions && { list: `${id}-list` }} ...${rest}>
-      ${options?.map(([value, title]) => html`<option value=${value}>${title}</option>`)}
+      ${options?.map(([value, title]) => html`<option value=${value}>${title}</option>`) ?? children}
     <//>
     ${
       suggestions &&

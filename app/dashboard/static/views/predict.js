@@ -1,5 +1,5 @@
 import { get, invalid, post } from "../lib/api.js";
-import { brief, percent, shape, text } from "../lib/format.js";
+import { brief, percent, text } from "../lib/format.js";
 import { useAction, useLoad } from "../lib/loading.js";
 import { withQuery } from "../lib/router.js";
 import { html } from "../lib/ui.js";
@@ -8,9 +8,6 @@ import { Field, fieldErrors } from "../parts/forms.js";
 
 const MOST_LABELS = 5;
 const MOST_SUGGESTIONS = 200;
-const MOST_PREFILLED_NUMBERS = 1000;
-
-const zeros = ([side, ...rest]) => Array.from({ length: side }, () => (rest.length ? zeros(rest) : 0));
 
 /** A row of the upload, unless that has been deleted. */
 function firstRow(job, signal) {
@@ -20,7 +17,7 @@ function firstRow(job, signal) {
   );
 }
 
-const table = {
+const columns = {
   Fields({ job, description, errors }) {
     const field =
       (row) =>
@@ -41,7 +38,7 @@ const table = {
   },
 };
 
-const image = {
+const picture = {
   Fields: () =>
     html`<${Field} label="Image" name="image" type="file" accept="image/png,image/jpeg" required />`,
   read: (form) =>
@@ -53,21 +50,11 @@ const image = {
     }),
 };
 
-const graphHint = ({ graphs }) =>
-  graphs.node_id == null
-    ? 'One graph: {"x": [each node\'s features], "edge_index": [[sources], [targets]]}'
-    : 'One graph: {"nodes": [rows of nodes.csv], "edges": [rows of edges.csv]}';
-
 const json = {
-  Fields({ description: { kind, profile } }) {
-    const small = kind !== "graph" && profile.shape.reduce((a, b) => a * b) <= MOST_PREFILLED_NUMBERS;
-    const hint =
-      kind === "graph" ? graphHint(profile) : `A list of numbers, of shape ${shape(profile.shape)}.`;
-    return html`<${Field}
-      tag="textarea" label="Input as JSON" name="json" rows="5" spellcheck=${false} hint=${hint}
-      defaultValue=${small ? JSON.stringify(zeros(profile.shape)).replaceAll(",", ", ") : ""}
-    />`;
-  },
+  Fields: ({ asking: { hint, example } }) => html`<${Field}
+    tag="textarea" label="Input as JSON" name="json" rows="5" spellcheck=${false} hint=${hint}
+    defaultValue=${example ? JSON.stringify(example).replaceAll(",", ", ") : ""}
+  />`,
   read(form) {
     try {
       return JSON.parse(form.get("json"));
@@ -77,7 +64,9 @@ const json = {
   },
 };
 
-function Answer({ predictions, probabilities, labels }) {
+const WIDGETS = { columns, picture, json };
+
+function Answer({ predictions, probabilities, labels, title = "Prediction" }) {
   const [prediction] = predictions;
   if (predictions.length > 1) {
     return html`<p class="answer" role="status"><span class="muted">For each node</span> ${predictions.map(text).join(", ")}</p>`;
@@ -86,7 +75,7 @@ function Answer({ predictions, probabilities, labels }) {
     .map((label, at) => [text(label), probabilities[0][at]])
     .sort((a, b) => b[1] - a[1]);
   return html`<div class="answer" role="status">
-    <p><span class="muted">Prediction</span> <strong>${labels ? text(prediction) : brief(prediction)}</strong></p>
+    <p><span class="muted">${title}</span> <strong>${labels ? text(prediction) : brief(prediction)}</strong></p>
     ${likeliest
       .slice(0, MOST_LABELS)
       .map(
@@ -97,16 +86,25 @@ function Answer({ predictions, probabilities, labels }) {
   </div>`;
 }
 
+function Answers({ targets, predictions, probabilities, labels }) {
+  const own = (values, name) => values && Object.hasOwn(values, name) ? values[name] : undefined;
+  return targets.map(
+    ({ target }) => html`<${Answer}
+      title=${target} predictions=${[predictions[0][target]]}
+      probabilities=${[own(probabilities?.[0], target)]} labels=${own(labels, target)}
+    />`,
+  );
+}
+
 function Warning({ column, count, examples, message }) {
   const values =
     examples.length > 0 && ` (${examples.map(text).join(", ")}${count > examples.length ? ", …" : ""})`;
   return html`<${Notice} kind="warning"><strong>${column}</strong>${values}: ${message}<//>`;
 }
 
-export function Predict({ job, modelId, description }) {
-  const { kind, profile, inputs } = description;
-  const { Fields, read } =
-    kind === "table" ? table : kind === "image" && profile.white != null ? image : json;
+function PredictionForm({ job, modelId, description, asking }) {
+  const { inputs, targets } = description;
+  const { Fields, read } = WIDGETS[asking.widget];
   const { submit, busy, error, data } = useAction(async (form) =>
     post(withQuery(`v1/jobs/${job.id}/predict`, { model: modelId }), {
       inputs: [await read(form, description)],
@@ -116,11 +114,18 @@ export function Predict({ job, modelId, description }) {
   const errors = fieldErrors(error, (field) => (isColumn(field) ? field : "form"));
   return html`<${Card} title="Try a prediction" note=${description.target && `Of ${description.target}`}>
     <form class="stack" onSubmit=${submit}>
-      <${Fields} job=${job} description=${description} errors=${errors} />
+      <${Fields} job=${job} description=${description} asking=${asking} errors=${errors} />
       <div><button class="primary" aria-busy=${busy}>Predict</button></div>
       <${Failure} error=${errors.get("form")} />
       ${data?.warnings.map((warning) => html`<${Warning} ...${warning} />`)}
-      ${data && html`<${Answer} ...${data} />`}
+      ${data && html`<${targets ? Answers : Answer} targets=${targets} ...${data} />`}
     </form>
   <//>`;
+}
+
+export function Predict(props) {
+  const { job, modelId } = props;
+  const path = `v1/jobs/${job.id}/model/form`;
+  const asking = useLoad((signal) => get(path, { model: modelId }, signal), [modelId]);
+  return loaded(asking, (data) => html`<${PredictionForm} ...${props} asking=${data} />`);
 }

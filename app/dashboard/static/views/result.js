@@ -9,7 +9,7 @@ import { DASHED, Plot, dots, line } from "../parts/chart.js";
 import { Code } from "../parts/code.js";
 import { Field } from "../parts/forms.js";
 import { Predict } from "./predict.js";
-import { Scores } from "./scores.js";
+import { Scores, TargetScores } from "./scores.js";
 
 const FORMATS = { keras: "Keras", savedmodel: "SavedModel", onnx: "ONNX" };
 
@@ -67,13 +67,25 @@ function Model({ job, model, description }) {
 }
 
 function Delivered({ job, model }) {
-  const { confusion_matrix: confusion, residuals } = model.result;
+  const { targets } = model.result;
+  const [shown, setShown] = useState(0);
+  const { confusion_matrix: confusion, residuals } = targets?.[shown] ?? model.result;
   const path = `v1/jobs/${job.id}/model/description`;
   const description = useLoad((signal) => get(path, { model: model.id }, signal), [model.id]);
   return html`<div class="columns even">
       <${Scores} jobId=${job.id} result=${model.result} />
-      ${confusion && html`<${Confusion} ...${confusion} />`}
-      ${residuals && html`<${Residuals} ...${residuals} />`}
+      <div class="stack">
+        ${targets && html`<${TargetScores} targets=${targets} />`}
+        ${
+          targets &&
+          html`<${Field}
+            label="Target to show" options=${targets.map(({ target }, at) => [at, target])} value=${shown}
+            onChange=${({ target }) => setShown(Number(target.value))}
+          />`
+        }
+        ${confusion && html`<${Confusion} ...${confusion} />`}
+        ${residuals && html`<${Residuals} ...${residuals} />`}
+      </div>
     </div>
     ${loaded(
       description,

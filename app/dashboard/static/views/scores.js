@@ -30,6 +30,18 @@ function Threshold({ threshold, confusion_matrix: matrix }) {
   return html`<p>The model predicts ${label} where the probability of that is above ${score(threshold)}.</p>`;
 }
 
+export function TargetScores({ targets }) {
+  const columns = [
+    { title: "Target", class: "name", cell: ({ target }) => target },
+    { title: "Metric", cell: ({ metric }) => metricName(metric) },
+    { title: "Test score", class: "number", cell: ({ test }) => score(test) },
+    { title: "Baseline", class: "number", cell: ({ baseline }) => score(baseline) },
+  ];
+  return html`<${Card} title="Each target">
+    <${Table} label="Scores of each target" columns=${columns} rows=${targets} />
+  <//>`;
+}
+
 export function Scores({ jobId, result }) {
   const stressed = (main, content) => (main ? html`<strong>${content}</strong>` : content);
   const range = (ends) => ends && html`<p class="muted">95% interval: ${ends.map(score).join(" to ")}</p>`;
@@ -55,7 +67,7 @@ export function Scores({ jobId, result }) {
     <${Table} label="Test score and baseline" columns=${columns} rows=${rows(result)} />
     ${result.split && html`<p><strong>Split.</strong> ${result.split.reason}</p>`}
     ${result.threshold != null && html`<${Threshold} ...${result} />`}
-    <h3>Other test metrics</h3>
+    ${others.length > 0 && html`<h3>Other test metrics</h3>`}
     <${Pairs} items=${others.map(([name, value]) => [metricName(name), score(value)])} />
   <//>`;
 }

@@ -24,13 +24,12 @@ const READING_OPTIONS = {
   },
   decimal: { label: "Decimal mark", options: detected([".", "Point"], [",", "Comma"]) },
   day_first: { label: "Day before month", options: YES_OR_NO },
-  kind: { label: "Kind of data", options: detected("table", "vector", "image", "sequence", "graph") },
   encoding: { label: "Text encoding", placeholder: "Detect" },
   sheet: { label: "Workbook's sheet", placeholder: "The largest" },
 };
 // These options change the columns' names, so choices that go by name start afresh.
 const RENAMING = ["header", "delimiter", "encoding", "sheet"];
-const BY_COLUMN_NAME = { target: null, ignore: null, column_types: null, group: null, time: null };
+const BY_COLUMN_NAME = { target: null, ignore: null, column_types: null, group: null, time: null, weight: null };
 const HELD_OUT = { validation_file: "validation", test_file: "test" };
 const SPLITTING = ["group", "time", "split", ...Object.keys(HELD_OUT)];
 
@@ -125,6 +124,7 @@ function Columns({ data: { dataset, file, options, correct } }) {
     });
   const role = ({ name, used, reason }) => {
     if (reason === "target") return html`<span class="status running">Target</span>`;
+    if (reason === "weight") return "Weight";
     if (!file || !(used || ignored.includes(name)))
       return used ? "Input" : html`<span class="muted">Left out: ${reason}</span>`;
     return html`<label class="row">
@@ -132,7 +132,7 @@ function Columns({ data: { dataset, file, options, correct } }) {
     </label>`;
   };
   const readAs = ({ name, type, reason }) => {
-    if (!file || reason === "target") return words(type);
+    if (!file || reason === "target" || reason === "weight") return words(type);
     return html`<select
       aria-label="Type of ${name}" value=${Object.hasOwn(options.column_types ?? {}, name) ? options.column_types[name] : type}
       onChange=${({ target }) => correct({ column_types: { ...options.column_types, [name]: target.value } })}
@@ -172,7 +172,7 @@ function Report({ data }) {
   const classes = Object.entries(counts);
   const facts = [
     `${words(kind)} of ${count(rows, "row")}`,
-    kind === "table" ? count(data.dataset.shape[0], "input") : `shape ${shape(data.dataset.shape)}`,
+    columns.length > 0 ? count(data.dataset.shape[0], "input") : `shape ${shape(data.dataset.shape)}`,
     task,
     dropped && `${whole(dropped)} without a target left out`,
   ];
@@ -228,9 +228,34 @@ function Splitting({ data: { dataset, options, correct }, errors }) {
   <//>`;
 }
 
+/** The first target is chosen in a list of its own, as most data has only one. */
+function Targets({ data: { dataset, options, correct }, errors }) {
+  const names = dataset.columns.map(({ name }) => name);
+  const known = dataset.targets.length ? dataset.targets.map(({ target }) => target) : [dataset.target];
+  const [first, ...further] = options.target ? [options.target].flat() : known;
+  const others = names.filter((name) => name !== first);
+  const choose = (main, rest) => correct({ target: [main, ...rest.filter((name) => name !== main)] });
+  const picked = ({ target }) => choose(first, [...target.selectedOptions].map(({ value }) => value));
+  return html`<${Field}
+      label="Column to predict" options=${names.map((name) => [name, name])} value=${first} error=${errors.get("target")}
+      onChange=${({ target }) => choose(target.value, further)}
+    />
+    <${Details} summary="Predict several columns, or weigh the rows" reveal=${errors.has("weight")}>
+      <div class="filters halves">
+        <${Field} tag="select" multiple size="6" label="Also predict" hint="Ctrl or Shift picks several." onChange=${picked}>
+          ${others.map((name) => html`<option value=${name} selected=${further.includes(name)}>${name}</option>`)}
+        <//>
+        <${Field}
+          label="Sample weights" options=${[["", "None"], ...others.map((name) => [name, name])]}
+          value=${options.weight ?? ""} error=${errors.get("weight")} onChange=${({ target }) => correct({ weight: target.value })}
+        />
+      </div>
+    <//>`;
+}
+
 function Corrections({ data }) {
   const { dataset, options, error, correct } = data;
-  const known = ["target", "task", ...SPLITTING, ...Object.keys(READING_OPTIONS)];
+  const known = ["target", "weight", "task", "kind", ...SPLITTING, ...Object.keys(READING_OPTIONS)];
   const errors = fieldErrors(error, (field) =>
     known.includes(field) ? field : field === "file" ? "form" : null,
   );
@@ -240,16 +265,19 @@ function Corrections({ data }) {
     onChange: ({ target }) =>
       correct({ [name]: target.value, ...(RENAMING.includes(name) && BY_COLUMN_NAME) }),
   });
-  const names = dataset?.columns.map(({ name }) => [name, name]);
-  const unreadable = Boolean(error) && !["target", "task", ...SPLITTING].some((name) => errors.has(name));
+  const kinds = useLoad((signal) => get("v1/kinds", {}, signal), []).data ?? [];
+  const unreadable = Boolean(error) && !["target", "weight", "task", ...SPLITTING].some((name) => errors.has(name));
   return html`<${Failure} error=${errors.get("form")} />
     <div class="filters halves">
-      ${names?.length > 0 && html`<${Field} label="Column to predict" options=${names} ...${bound("target")} value=${options.target || dataset.target} />`}
+      ${dataset?.columns.length > 0 && html`<div class="stack"><${Targets} data=${data} errors=${errors} /></div>`}
       ${!dataset && html`<${Field} label="Column to predict" placeholder="The last one" ...${bound("target")} />`}
       <${Field} label="Task" options=${detected("classification", "regression")} ...${bound("task")} />
     </div>
     <${Details} summary="Correct how the file is read" reveal=${unreadable}>
-      <div class="filters">${Object.entries(READING_OPTIONS).map(([name, field]) => html`<${Field} ...${field} ...${bound(name)} />`)}</div>
+      <div class="filters">
+        ${Object.entries(READING_OPTIONS).map(([name, field]) => html`<${Field} ...${field} ...${bound(name)} />`)}
+        <${Field} label="Kind of data" options=${detected(...kinds)} ...${bound("kind")} />
+      </div>
     <//>
     <${Splitting} data=${data} errors=${errors} />`;
 }

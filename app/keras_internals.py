@@ -1,0 +1,49 @@
+"""Every use of Keras's private parts. A new version of Keras needs these checked."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+Tensor = Any
+Layer = Any
+
+
+def producer(tensor: Tensor) -> Layer:
+    return tensor._keras_history.operation
+
+
+def sources(tensor: Tensor) -> list[Tensor]:
+    """The inputs of the call that made it."""
+    operation, call, _ = tensor._keras_history
+    return list(operation._inbound_nodes[call].input_tensors)
+
+
+def consumers(tensor: Tensor) -> list[Layer]:
+    return [node.operation for node in producer(tensor)._outbound_nodes]
+
+
+def is_shared(layer: Layer) -> bool:
+    return len(layer._inbound_nodes) > 1
+
+
+def nested_layers(model: Layer) -> list[Layer]:
+    return list(model._flatten_layers())
+
+
+def replace_variable(weight: Any, variable: Any) -> None:
+    """Makes a Keras weight stand for another TensorFlow variable."""
+    weight._value = variable
+
+
+@contextmanager
+def weights_deferred(*, allocate: bool = True) -> Iterator[None]:
+    """Weights made in the block get their values as it ends, unless it raises or `allocate` is off."""
+    import keras
+    from keras.src.backend.common import global_state
+
+    try:
+        with keras.StatelessScope(initialize_variables=False) as scope:
+            yield
+            scope.initialize_variables = allocate
+    finally:
+        global_state.set_global_attribute("uninitialized_variables", [])

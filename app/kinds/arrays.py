@@ -1,0 +1,80 @@
+"""What the kinds share whose rows are one array each."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from app.datasets import dependence, limits
+from app.datasets.options import Options
+from app.datasets.profile import Array, Data, Profile
+from app.datasets.report import Report
+from app.errors import Invalid
+from app.kinds import array_inputs, array_uploads
+from app.kinds.base import File, Kind, PredictionForm, refuse
+
+MOST_VALUES_IN_A_REQUEST = 2**26
+MOST_VALUES_IN_AN_EXAMPLE = 1000
+FOR_TABLES = ("column_types", "ignore", "group", "time")
+
+
+class ArrayKind(Kind):
+    dimensions: tuple[int, ...]
+    """Of `x`."""
+    shapes: str
+    allows_gaps = False
+
+    def read(self, file: File, options: Options, held_out: dict[int, File]) -> tuple[Data, Report]:
+        refuse(options, FOR_TABLES, f"It applies to tables, and the file's format is {file.format}.")
+        rows, dropped = array_uploads.read(file, options, held_out, notes := list[str]())
+        if rows.x.ndim not in self.dimensions:
+            raise Invalid(
+                f"For the kind {self.name}, x needs the shape {self.shapes}, and has {rows.x.shape}."
+            )
+        if options.kind is None and self.is_doubtful(rows.x):
+            notes.append(
+                f"x could hold images or sequences. It was read as {self.name}s; `kind` changes that."
+            )
+        self.check_size(rows.x)
+        data = array_uploads.assemble(self.name, replace(rows, x=self.stored(rows.x, "x")), options)
+        report = Report(preview=array_uploads.preview(data), notes=notes, dropped_rows=dropped)
+        return dependence.with_split(data, dependence.Ties(), options), report
+
+    def is_doubtful(self, x: Array) -> bool:
+        """Whether another kind could have claimed it as well."""
+        return False
+
+    def check_size(self, x: Array) -> None:
+        limits.check("max_unpacked_bytes", x.size * 4)
+
+    def stored(self, x: Array, subject: str) -> Array:
+        return array_inputs.as_float32(x, subject, gaps=self.allows_gaps)
+
+    def parse(self, profile: Profile, inputs: list[Any]) -> dict[str, Array]:
+        if len(inputs) > (most := MOST_VALUES_IN_A_REQUEST // math.prod(profile.shape)):
+            raise Invalid(f"Send at most {most:,} at a time.", "inputs")
+        return {
+            "x": np.stack([self.parse_one(profile, item, f"inputs[{at}]") for at, item in enumerate(inputs)])
+        }
+
+    def parse_one(self, profile: Profile, item: Any, field: str) -> Array:
+        return self.stored(array_inputs.shaped(profile, item, field), field)
+
+    def inputs_from(self, file: File, profile: Profile, options: Options) -> list[Any]:
+        if file.format not in ("npz", "npy"):
+            raise self.refusal(file)
+        return array_inputs.listed(self.stored(array_inputs.loaded(file, profile), "x"))
+
+    def form(self, profile: Profile) -> PredictionForm:
+        small = math.prod(profile.shape) <= MOST_VALUES_IN_AN_EXAMPLE
+        hint = f"A list of numbers, of shape {profile.shape}."
+        return PredictionForm(
+            widget="json", hint=hint, example=np.zeros(profile.shape).tolist() if small else None
+        )
+
+
+def shape_of_x(file: File) -> tuple[int, ...]:
+    """Empty unless the file is an .npz that has one."""
+    found = file.arrays if file.format == "npz" else {}
+    return next((found[name].shape for suffix in array_uploads.ROLES if (name := f"x{suffix}") in found), ())

@@ -1,0 +1,1 @@
+"""Nodes of one graph, or many whole graphs."""

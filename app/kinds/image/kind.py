@@ -1,0 +1,102 @@
+"""Images, from an .npz file or a zip of folders."""
+
+import base64
+import io
+import zipfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from app.datasets import dependence, limits
+from app.datasets.formats import PICTURE_SUFFIXES
+from app.datasets.options import Options
+from app.datasets.profile import Array, Data, Profile
+from app.datasets.report import Report
+from app.errors import Invalid
+from app.kinds.arrays import FOR_TABLES, ArrayKind, shape_of_x
+from app.kinds.base import File, PredictionForm, refuse
+from app.kinds.image import designs, images
+from app.kinds.preset import Preset
+
+NARROWEST = 8
+
+
+class Image(ArrayKind):
+    name = "image"
+    formats = ("npz", "zip")
+    pipeline_name = "app.kinds.image.pipeline:ImagePipeline"
+    sample_shape = (16, 16, 4)
+    dimensions = (3, 4)
+    shapes = "(N, H, W) or (N, H, W, C)"
+
+    def claims(self, file: File) -> bool:
+        return file.format == "zip" or looks_like_images(shape_of_x(file))
+
+    def read(self, file: File, options: Options, held_out: dict[int, File]) -> tuple[Data, Report]:
+        if file.format == "npz":
+            data, report = super().read(file, options, held_out)
+            data.profile.white = _white(data.arrays["x"][: data.profile.rows - data.profile.test_rows])
+            return data, report
+        refuse(options, (*FOR_TABLES, "weight"), "It applies to tables, and the file is a zip of images.")
+        data, report = images.read(file.path, options, {role: each.path for role, each in held_out.items()})
+        return dependence.with_split(data, dependence.Ties(), options), report
+
+    def is_doubtful(self, x: Array) -> bool:
+        return x.ndim == 3 and x.dtype != "uint8"
+
+    def check_size(self, x: Array) -> None:
+        limits.check("max_image_pixels", x.shape[1] * x.shape[2], "Each image")
+        limits.check("max_unpacked_bytes", x.size * (1 if x.itemsize == 1 else 4))
+
+    def stored(self, x: Array, subject: str) -> Array:
+        if x.dtype.kind in "iu" and x.min() >= 0 and x.max() <= 255:
+            return x.astype("uint8", copy=False)
+        return super().stored(x, subject)
+
+    def preset(self, profile: Profile) -> Preset:
+        return designs.preset(profile)
+
+    def parse_one(self, profile: Profile, item: Any, field: str) -> Array:
+        if not isinstance(item, str):
+            return super().parse_one(profile, item, field)
+        try:
+            content = base64.b64decode("".join(item.rpartition("base64,")[2].split()), validate=True)
+        except ValueError:
+            raise Invalid("An image is a PNG or JPEG file in base64, or lists of pixels.", field) from None
+        return images.scaled(profile, io.BytesIO(content), field)
+
+    def inputs_from(self, file: File, profile: Profile, options: Options) -> list[Any]:
+        if file.format == "picture":
+            with file.path.open("rb") as picture:
+                return [images.scaled(profile, picture, "It").tolist()]
+        if file.format == "zip":
+            return [x.tolist() for x in images.zip_to_predict(file.path, profile, options.encoding)]
+        return super().inputs_from(file, profile, options)
+
+    def form(self, profile: Profile) -> PredictionForm:
+        return super().form(profile) if profile.white is None else PredictionForm(widget="picture")
+
+    def files_to_predict(self, folder: Path, files: Iterable[Path]) -> list[Path]:
+        return [file for file in files if file.name.lower().endswith(PICTURE_SUFFIXES)]
+
+    def members(self, path: Path, options: Options) -> list[str]:
+        return images.names_to_predict(path, options.encoding) if zipfile.is_zipfile(path) else []
+
+    def network_shape(self, profile: Profile) -> list[int]:
+        return [*profile.shape, 1][:3]
+
+
+def looks_like_images(shape: tuple[int, ...]) -> bool:
+    """Many steps of a few values each are more likely sequences."""
+    return len(shape) > 3 or (len(shape) == 3 and shape[2] >= min(NARROWEST, shape[1]))
+
+
+def _white(x: Array) -> float | None:
+    """PNG and JPEG inputs can be put on the arrays' scale only if it is a usual one."""
+    if x.min() < 0:
+        return None
+    brightest = x.max()
+    return 1 if brightest <= 1 else 255 if 127 < brightest <= 255 else None
+
+
+KIND = Image()

@@ -1,0 +1,60 @@
+"""What a job gets for the settings that it leaves out."""
+
+import math
+from dataclasses import dataclass, field, replace
+
+from app.evolution.founders import Design
+from app.evolution.genes import Params
+from app.modules.declaration import Gene, Genes
+from app.modules.values import number, one_of
+
+COMMON_GENES: Genes = {
+    "schedule": Gene(one_of("constant", "cosine", "linear"), "constant"),
+    "label_smoothing": Gene(number(0, 0.5), 0),
+}
+"""Training genes. Their declared defaults are plain training, which the classic strategy uses."""
+
+WIDTH_GENES = ("units", "filters", "out_channels")
+ADAMW: dict[str, Params] = {"AdamW": {"beta_2": 0.99}}
+SCHEDULED: Params = {"schedule": "cosine", "label_smoothing": [0, 0.1]}
+
+
+@dataclass(frozen=True)
+class Preset:
+    batch_size: int
+    epochs: int
+    """Of a candidate's first training in the adaptive strategy."""
+    training_genes: Genes
+    """The training genes that this kind of data has."""
+    classic_modules: dict[str, Params]
+    modules: dict[str, Params]
+    training_domains: Params
+    designs: list[Design]
+    optimizers: dict[str, Params] = field(default_factory=lambda: ADAMW)
+
+    def designs_for(self, size_counts: bool) -> list[Design]:
+        """Where size counts, narrower forms of the first design come before the less usual designs."""
+        if not size_counts:
+            return self.designs
+        narrow = [_narrowed(design, divisor) for design in self.designs[:1] for divisor in (4, 2, 8)]
+        return [*self.designs[:2], *narrow, *self.designs[2:]]
+
+
+def _narrowed(design: Design, divisor: int) -> Design:
+    """A narrow network has no capacity to spare for dropout."""
+
+    def narrowed(params: Params) -> Params:
+        widths = {name: max(1, params[name] // divisor) for name in WIDTH_GENES if name in params}
+        return params | widths | {"dropout_rate": 0}
+
+    return replace(design, parts=[replace(part, params=narrowed(part.params)) for part in design.parts])
+
+
+def batch_size_for(rows: int, largest: int) -> int:
+    """A power of two that gives about 50 steps an epoch."""
+    return int(min(max(2 ** round(math.log2(rows / 80)), 32), largest))
+
+
+def epochs_for(steps: int, rows: int, batch_size: int) -> int:
+    """Enough epochs for about `steps` updates. Two thirds of the rows are trained on."""
+    return max(1, round(steps / math.ceil(rows * 0.64 / batch_size)))

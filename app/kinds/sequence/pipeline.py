@@ -1,0 +1,47 @@
+"""Sequences of one length, with or without a feature axis, possibly with gaps."""
+
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from keras import layers, ops
+
+from app.datasets.profile import Array
+from app.evolution.genes import Params
+from app.kinds.feed import Augmentation, Noise
+from app.kinds.pipeline import Pipeline, standardised
+from app.modules.layers import Tensor
+
+MOST_VALUES_FITTED = 2**23
+
+
+class SequencePipeline(Pipeline):
+    feed_genes = ("shift",)
+
+    @cached_property
+    def feature_statistics(self) -> tuple[Array, Array]:
+        rows = self.splits.train
+        sample = self.x[rows[:: -(-len(rows) * self.x[0].size // MOST_VALUES_FITTED)]].astype("float64")
+        steps = np.ma.masked_invalid(sample.reshape(len(sample) * self.x.shape[1], -1))
+        return steps.mean(0).filled(0), steps.std(0).filled(0)
+
+    def encode(self, stored: Tensor, genes: Params) -> Tensor:
+        x = stored if self.x.ndim == 3 else layers.Reshape((self.x.shape[1], 1))(stored)
+        return ops.where(ops.isnan(x), 0.0, standardised(x, *self.feature_statistics))
+
+    def augmentation(self, genes: Params) -> Augmentation | None:
+        reach = round(self.x.shape[1] * genes.get("shift", 0))
+        return partial(_shifted, reach) if reach else None
+
+    def pool(self, x: Tensor, inputs: Any, genes: Params) -> Tensor:
+        if genes.get("pooling") == "last" and len(x.shape) == 3:
+            return layers.Flatten()(layers.Cropping1D((x.shape[1] - 1, 0))(x))
+        return super().pool(x, inputs, genes)
+
+
+def _shifted(reach: int, sequences: tf.Tensor, noise: Noise) -> tf.Tensor:
+    """Each sequence is moved by up to `reach` steps, repeating its first or last one."""
+    count, length = sequences.shape[:2]
+    offsets = tf.cast(noise.uniform([count, 1]) * (2 * reach + 1), tf.int32) - reach
+    return tf.gather(sequences, tf.clip_by_value(tf.range(length) + offsets, 0, length - 1), batch_dims=1)

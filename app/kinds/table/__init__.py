@@ -1,0 +1,1 @@
+"""Named columns of numbers, categories, dates and times."""

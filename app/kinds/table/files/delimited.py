@@ -1,0 +1,140 @@
+"""Reading the cells of CSV and other delimited text."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from app.datasets import archives, limits, spelling
+from app.datasets.decoding import decoded
+from app.datasets.options import Options
+from app.errors import Invalid
+from app.kinds.table.files import layout
+from app.kinds.table.files.headers import MOST_TITLE_ROWS, Expected
+from app.kinds.table.values.cells import UNDIVIDED, Grid, Row
+from app.settings import settings
+
+# Commas come last: "1,5;2,5" splits evenly at them too.
+DELIMITERS = "\t;|,"
+SNIFFED_LINES = 100
+_NAMED_DELIMITERS = {"tab": "\t", "space": " "}
+_END = "\ufdd0"  # A noncharacter, which no text holds.
+_LINE = re.compile(r".*\n|.+")
+_DECLARED = re.compile(r'"?sep=(.)"?\n')
+
+csv.field_size_limit(2**24)
+
+
+def read(path: Path, options: Options, expected: Expected | None = None) -> Grid:
+    text, encoding = _text(path, options)
+    if re.match(r'\s*(\[\s*[\[{]|\{\s*"|<[?!]|<html)', text):
+        raise Invalid("It is JSON, XML or HTML. Send the table as CSV, Parquet or xlsx.")
+    delimiter = _delimiter(text, options, expected)
+    _check_length(text, delimiter)
+    grid = layout.arrange(_records(text, delimiter), options.header, expected, delimiter)
+    if encoding == "cp1252" and not options.encoding:
+        grid.notes.append("The text was read as Windows-1252; `encoding` changes that.")
+    return grid
+
+
+def read_packed(path: Path, options: Options, expected: Expected | None = None) -> Grid:
+    with archives.unpacked_table(path) as table:
+        return read(table, options, expected)
+
+
+def rows(path: Path, options: Options) -> Iterator[Row]:
+    """Every row as it stands, for files in which none may be taken for a title."""
+    text, _ = _text(path, options)
+    return _records(text, _delimiter(text, options, None))
+
+
+def _text(path: Path, options: Options) -> tuple[str, str]:
+    text, encoding = decoded(path.read_bytes(), options.encoding)
+    return text.replace("\r\n", "\n").replace("\r", "\n"), encoding
+
+
+def _lines(text: str) -> Iterator[str]:
+    return (found[0] for found in _LINE.finditer(text))
+
+
+def _check_length(text: str, delimiter: str) -> None:
+    """Counting the rows of a long file takes a fraction of the time that keeping them does."""
+    if text.count("\n") > (most := settings().max_rows + 2 * MOST_TITLE_ROWS):
+        with suppress(csv.Error):  # Reading the file names the row.
+            count = sum(1 for _ in islice(filter(any, _split(_lines(text), delimiter)), most))
+            limits.check("max_rows", count - 2 * MOST_TITLE_ROWS + 1)
+
+
+def _delimiter(text: str, options: Options, expected: Expected | None) -> str:
+    if options.delimiter:
+        return _NAMED_DELIMITERS.get(options.delimiter, options.delimiter)
+    if declared := _DECLARED.match(text):
+        return declared[1]
+    start = list(islice(_lines(text), SNIFFED_LINES))
+    if expected and (found := _dividing_names(start[:MOST_TITLE_ROWS], expected)):
+        return found
+    # A lone column of "dark red" and "light blue" splits evenly at spaces.
+    lone = expected and len(expected.columns) == 1 and expected.columns[0].delimiter != " "
+    return _sniffed("".join(start), DELIMITERS) or (not lone and _sniffed("".join(start), " ")) or ","
+
+
+def _dividing_names(lines: list[str], expected: Expected) -> str | None:
+    """The delimiter that brings out the most of the upload's column names."""
+    names = {spelling.folded(name) for name in expected.names if not spelling.is_value(name)}
+
+    def found(delimiter: str) -> int:
+        with suppress(csv.Error):
+            rows = _split(lines, delimiter)
+            return max((len(names.intersection(map(spelling.folded, row))) for row in rows), default=0)
+        return 0
+
+    best = max([UNDIVIDED, *DELIMITERS, " "], key=found)
+    return best if found(best) >= min(2, max(1, len(expected.columns))) else None
+
+
+def _sniffed(sample: str, delimiters: str) -> str | None:
+    # Left in, quotes and apostrophes would decide alone for the sniffer, and padding would count.
+    plain = re.sub(r'"[^"]*"|["\']', "q", sample)
+    lines = [re.sub(" +", " ", line.strip(" ")) for line in plain.split("\n") if line.strip()]
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(delimiters)
+    for part in (lines, lines[len(lines) // 2 :]):  # The second is without titles.
+        with suppress(csv.Error):
+            return sniffer.sniff("\n".join(part), delimiters).delimiter
+    return None
+
+
+def _split(lines: Iterable[str], delimiter: str) -> Any:
+    if delimiter == " ":
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+
+
+def _records(text: str, delimiter: str) -> Iterator[Row]:
+    skipped = int(bool(_DECLARED.match(text)))
+    # A last line of ours shows a quote that is never closed, by ending up inside its cell.
+    lines = chain(islice(_lines(text), skipped, None), [_END])
+    reader, line = _split(lines, delimiter), 1 + skipped
+    try:
+        for cells in reader:
+            breaks = reader.line_num + skipped - line
+            if breaks and (cells[-1].endswith(_END) or _swallowed_rows(cells, breaks, delimiter)):
+                raise Invalid(f"Row {line} opens a quote that it does not close.")
+            if cells != [_END]:
+                yield line, cells
+            line = reader.line_num + skipped + 1
+    except csv.Error as error:
+        raise Invalid(
+            f"Row {line} cannot be read, perhaps for a quote that is not closed: {error}."
+        ) from error
+
+
+def _swallowed_rows(cells: list[str], breaks: int, delimiter: str) -> bool:
+    """Whether a quoted cell's further lines each hold as many delimiters as a whole row."""
+    inner = Counter(line.count(delimiter) for cell in cells for line in cell.split("\n")[1:] if line)
+    usual = max(inner, key=inner.__getitem__, default=0)
+    return usual >= max(1, len(cells) - 1) and inner[usual] > breaks / 2 and usual * inner[usual] > 4

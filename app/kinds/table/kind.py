@@ -1,0 +1,47 @@
+"""Named columns, from CSV, xlsx or Parquet."""
+
+from typing import Any
+
+from app.datasets.formats import TABLES
+from app.datasets.options import Options
+from app.datasets.profile import Array, Data, Profile
+from app.datasets.report import Report
+from app.kinds import array_inputs
+from app.kinds.base import File, Kind, PredictionForm
+from app.kinds.preset import Preset
+from app.kinds.registry import kind_named
+from app.kinds.table import designs, tables
+from app.kinds.table import inputs as table_inputs
+from app.kinds.table.choices import Demands
+
+
+class Table(Kind):
+    name = "table"
+    formats = (*TABLES, "npz")
+    pipeline_name = "app.kinds.table.network.pipeline:TablePipeline"
+
+    def read(self, file: File, options: Options, held_out: dict[int, File]) -> tuple[Data, Report]:
+        if file.format == "npz":  # An array's columns have no names or types.
+            return kind_named("vector").read(file, options, held_out)
+        return tables.read(file, options, held_out, Demands(self.name))
+
+    def preset(self, profile: Profile) -> Preset:
+        return designs.preset(profile)
+
+    def parse(self, profile: Profile, inputs: list[Any]) -> dict[str, Array]:
+        return table_inputs.parse(profile, inputs)
+
+    def inputs_from(self, file: File, profile: Profile, options: Options) -> list[Any]:
+        if file.format in TABLES:
+            return table_inputs.rows_from(file, profile, options)
+        if file.format not in ("npz", "npy"):
+            raise self.refusal(file)
+        return array_inputs.listed(
+            array_inputs.as_float32(array_inputs.loaded(file, profile), "x", gaps=True)
+        )
+
+    def form(self, profile: Profile) -> PredictionForm:
+        return PredictionForm(widget="columns")
+
+
+KIND = Table()

@@ -1,0 +1,62 @@
+"""Numbers as a network's features."""
+
+import numpy as np
+from keras import layers, ops
+
+from app.datasets.profile import Array
+from app.kinds.pipeline import standardised
+from app.modules.layers import Tensor
+
+FARTHEST_OUTLIER = 6.0
+MOST_ROWS_FITTED = 100_000
+
+
+class NumberEncoding:
+    """Standard scores with gaps filled by the mean, flags for the gaps, and piecewise-linear bins."""
+
+    def __init__(self, trained: Array) -> None:
+        values = np.ma.masked_invalid(trained.astype("float64"))
+        self.mean, self.deviation = values.mean(0).filled(0), values.std(0).filled(0)
+        self.gapped = np.flatnonzero(np.ma.getmaskarray(values).any(0))
+        sample = values[:: -(-len(values) // MOST_ROWS_FITTED)]
+        self.scores = ((sample - self.mean) / np.where(self.deviation > 0, self.deviation, 1)).filled(0)
+
+    def encode(self, x: Tensor, bins: int) -> list[Tensor]:
+        missing = ops.isnan(x)
+        scores = ops.where(missing, 0.0, standardised(x, self.mean, self.deviation))
+        parts = [ops.clip(scores, -FARTHEST_OUTLIER, FARTHEST_OUTLIER)]
+        if len(self.gapped):
+            parts.append(columns(ops.cast(missing, "float32"), self.gapped))
+        return parts + self._binned(scores, bins)
+
+    def _binned(self, scores: Tensor, bins: int) -> list[Tensor]:
+        """One feature for each stretch between two quantiles: flat below and above it, linear within."""
+        every = (_edges(values, bins) for values in self.scores.T) if bins else ()
+        edges = {column: own for column, own in enumerate(every) if len(own) > 2}
+        if not edges:
+            return []
+        sources = np.concatenate([np.full(len(own) - 1, column) for column, own in edges.items()])
+        starts = np.concatenate([own[:-1] for own in edges.values()])
+        widths = np.concatenate([np.diff(own) for own in edges.values()])
+        return [ops.clip(standardised(columns(scores, sources), starts + widths / 2, widths), -0.5, 0.5)]
+
+
+def _edges(values: Array, bins: int) -> Array:
+    """Quantiles in which no value weighs more than a bin, so a column of mostly zeros is still resolved."""
+    distinct, counts = np.unique(values.round(5), return_counts=True)
+    if len(distinct) <= bins + 1:
+        return distinct
+    weights = counts.astype("float64")
+    for _ in range(5):
+        weights = np.minimum(weights, weights.sum() / bins)
+    levels = np.linspace(0, 1, bins + 1)
+    edges: Array = np.unique(np.quantile(distinct, levels, weights=weights, method="inverted_cdf"))
+    return edges
+
+
+def columns(x: Tensor, positions: Array) -> Tensor:
+    return ops.take(x, np.asarray(positions, "int32"), axis=1)
+
+
+def joined(parts: list[Tensor]) -> Tensor:
+    return layers.Concatenate()(parts) if len(parts) > 1 else parts[0]

@@ -1,0 +1,276 @@
+"""Named columns of numbers, booleans, dates, times and categories, possibly with gaps."""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from itertools import chain
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+from keras import ops
+
+from app.datasets import association
+from app.datasets.profile import Array, Data
+from app.datasets.splits import Splits, folds
+from app.evolution.genes import Params
+from app.kinds.pipeline import Pipeline, in_pieces, value_range
+from app.kinds.table.network import lookups
+from app.kinds.table.network.effects import FOLDS, Effects
+from app.kinds.table.network.input_names import input_names
+from app.kinds.table.network.number_encoding import FARTHEST_OUTLIER, NumberEncoding, columns, joined
+from app.kinds.table.network.table_numbers import Scaling, in_two_parts, needs_more_digits, rounded
+from app.modules.layers import Tensor
+from app.targets.base import Fitting
+
+MOST_VALUES_OF_A_CATEGORY = 256
+MOST_ONE_HOT_FEATURES = 1024
+FEW_CATEGORIES = 20
+ROWS_FOR_A_FEATURE = 30
+"""Beside a rarer value's own feature, its out-of-fold effect would tell a network the fold's targets."""
+VALUES = {
+    "number": "a number; NaN for a gap",
+    "boolean": "1 for true, 0 for false; NaN for a gap",
+    "date": "days since 1970-01-01 00:00 UTC, with the time of day as a fraction; NaN for a gap",
+    "time": "seconds, since midnight or of the duration; NaN for a gap",
+    "category": "text, as in the vocabulary or as the upload spelled it; other text counts as a gap",
+}
+
+
+class TablePipeline(Pipeline):
+    """The stored form is the scaled numbers, the cycles, the effects, and positions among one-hot values.
+
+    Inside, a category or a numeric code is its place among the column's values, from 1. 0 is unknown.
+    """
+
+    feed_genes = ("numeric_bins",)
+
+    def __init__(self, data: Data, splits: Splits, fitting: Fitting) -> None:
+        super().__init__(data, splits, fitting)
+        self.table, self.columns = self.x, self.profile.columns
+        self.names = input_names([column.name for column in self.columns])
+        self.numeric = [at for at, column in enumerate(self.columns) if column.type != "category"]
+        self.textual = [at for at, column in enumerate(self.columns) if column.type == "category"]
+        self.known_rows = self.input_rows() if fitting.category_effects else self.input_training_rows()
+        self.codes = self._numeric_codes() if fitting.category_effects else {}
+        self.precise = {at for at in self.numeric if self._is_precise(at)}
+        self.one_hot, leftovers = self._one_hot_values(bool(fitting.category_effects))
+        self.with_effects = [*leftovers, *self.codes]
+        parts = [self._scaled_numbers()] if self.numeric else []
+        if self.with_effects:
+            parts.append(self._effects(parts[0] if parts else np.zeros((len(self.table), 0), "float32")))
+        self.numbers_width = sum(part.shape[1] for part in parts)
+        self.x = np.column_stack([*parts, *(self._positions(at)[self._places(at)] for at in self.textual)])
+
+    def _numeric_codes(self) -> dict[int, Array]:
+        """The sorted values of the number columns that are codes. They stay numbers too."""
+        train, found = self.splits.train, {}
+        y, classes = self.data.lead
+        outcomes = association.outcomes(y[train], classes)
+        for at, column in enumerate(self.columns):
+            if column.type == "number" and association.are_codes(
+                column.name, self.table[train, at], outcomes
+            ):
+                values = self.table[self.known_rows, at]
+                found[at] = np.unique(values[~np.isnan(values)])
+        return found
+
+    def _is_precise(self, at: int) -> bool:
+        if at in self.codes:
+            return bool((rounded(self.codes[at]) != self.codes[at]).any())
+        return needs_more_digits(self.table[self.input_training_rows(), at])
+
+    def _places(self, at: int) -> Array:
+        values = self.table[:, at]
+        if (known := self.codes.get(at)) is None:
+            return np.where(np.isnan(values), 0, values + 1).astype("int32")
+        places = np.searchsorted(known, values, side="right")
+        return np.where(known[places - 1] == values, places, 0).astype("int32")
+
+    def _counts(self, at: int) -> Array:
+        """Of each category, in the rows that the model knows."""
+        return np.bincount(self._places(at)[self.known_rows], minlength=len(self.columns[at].categories) + 1)[
+            1:
+        ]
+
+    def _one_hot_values(self, effects: bool) -> tuple[dict[int, Array], list[int]]:
+        """The categories that get a feature, the commonest first; and the columns that need effects too."""
+        counts = {at: self._counts(at) for at in self.textual}
+        ranked = {
+            at: np.argsort(-own, kind="stable")[:MOST_VALUES_OF_A_CATEGORY] for at, own in counts.items()
+        }
+        every = np.sort(np.concatenate([[], *(counts[at][own] for at, own in ranked.items())]))[::-1]
+        crowded_out = max(every[MOST_ONE_HOT_FEATURES:], default=0)
+        chosen = {}
+        for at, own in ranked.items():
+            few = np.count_nonzero(counts[at]) <= FEW_CATEGORIES
+            fewest = max(crowded_out + 1, (1 if few else ROWS_FOR_A_FEATURE) if effects else 2)
+            chosen[at] = own[: max(1, (counts[at][own] >= fewest).sum())]
+        return chosen, [at for at in chosen if effects and np.count_nonzero(counts[at]) > len(chosen[at])]
+
+    def _scaled_numbers(self) -> Array:
+        values = self.table[:, self.numeric].astype("float64")
+        plain = [at not in self.precise for at in self.numeric]
+        values[:, plain] = rounded(values[:, plain])
+        self.scaling = Scaling(values[self.input_training_rows()], [self.columns[at] for at in self.numeric])
+        scaled: Array = self.scaling(values).numpy()
+        return scaled
+
+    def _effects(self, numbers: Array) -> Array:
+        train = self.splits.train
+        scores = np.clip(np.nan_to_num(numbers), -FARTHEST_OUTLIER, FARTHEST_OUTLIER)
+        quantities = np.delete(scores, [self.numeric.index(at) for at in self.codes], axis=1)
+        effects = Effects(
+            list(map(self._places, self.with_effects)), quantities, self.target.outcomes(self.y)
+        )
+        features = effects.features(train, folds(self.data, train, FOLDS, 0))
+        # A network has learnt nothing of a feature that never varied, so that must stay 0.
+        varied = features[train].any(0)
+        own_varied = np.split(varied, len(self.with_effects))
+        delivered = effects.tables(self.refit_rows())
+        self.effect_tables = [table * own for table, own in zip(delivered, own_varied, strict=True)]
+        return features * varied
+
+    def _positions(self, at: int) -> Array:
+        """From a category's place to its position among the one-hot values, from 1."""
+        positions = np.zeros(len(self.columns[at].categories) + 1, "float32")
+        positions[self.one_hot[at] + 1] = np.arange(1, len(self.one_hot[at]) + 1)
+        return positions
+
+    @cached_property
+    def numbers(self) -> NumberEncoding:
+        return NumberEncoding(self.x[self.input_training_rows(), : self.numbers_width])
+
+    def encode(self, stored: Tensor, genes: Params) -> Tensor:
+        parts = []
+        if self.numbers_width:
+            numbers = columns(stored, np.arange(self.numbers_width))
+            parts = self.numbers.encode(numbers, genes.get("numeric_bins", 0))
+        return joined([*parts, self._one_hot(stored)] if self.textual else parts)
+
+    def _one_hot(self, stored: Tensor) -> Tensor:
+        """Unknown is all zeros: a feature of its own might never be trained, and would then add noise.
+
+        Gaps count as unknown too, so that the delivered model reads every spelling of a gap alike.
+        """
+        sizes = [len(known) for known in self.one_hot.values()]
+        sources = np.repeat(self.numbers_width + np.arange(len(sizes)), sizes)
+        positions = np.concatenate([np.arange(1, size + 1, dtype="float32") for size in sizes])
+        return ops.cast(ops.equal(columns(stored, sources), positions), "float32")
+
+    def raw_inputs(self) -> tuple[Any, Any]:
+        inputs = [
+            keras.Input(self._shape(at), name=name, dtype=self._dtype(at))
+            for at, name in enumerate(self.names)
+        ]
+        parts, places = [], []
+        if self.textual:
+            texts = lookups.of_texts(
+                [inputs[at] for at in self.textual], list(map(self._spellings, self.textual))
+            )
+            if wanted := [self.textual.index(at) for at in self.with_effects if at not in self.codes]:
+                places.append(columns(texts, np.array(wanted)))
+        if self.numeric:
+            parts.append(self.scaling(numbers := self._raw_numbers(inputs)))
+            if self.codes:
+                coded = columns(numbers, np.array([self.numeric.index(at) for at in self.codes]))
+                places.append(lookups.of_numbers(coded, list(self.codes.values())))
+        if places:
+            parts.append(lookups.rows_of(self.effect_tables, ops.concatenate(places, axis=1)))
+        if self.textual:
+            parts.append(lookups.rows_of([self._positions(at)[:, None] for at in self.textual], texts))
+        return dict(zip(self.names, inputs, strict=True)), joined(parts)
+
+    def _raw_numbers(self, inputs: list[Tensor]) -> Tensor:
+        """Each part is rounded as `predict` would, so that calling the model gives the same answers."""
+
+        def stacked(parts: list[Tensor]) -> Tensor:
+            # ONNX's optimiser would merge two casts that nothing parts.
+            narrow = columns(ops.cast(ops.stack(parts, axis=1), "float32"), np.arange(len(parts)))
+            return ops.cast(narrow, "float64")
+
+        coarse = stacked([inputs[at][:, 0] if at in self.precise else inputs[at] for at in self.numeric])
+        if not self.precise:
+            return coarse
+        zeros = ops.zeros_like(coarse[:, 0])
+        return coarse + stacked([inputs[at][:, 1] if at in self.precise else zeros for at in self.numeric])
+
+    def _spellings(self, at: int) -> dict[str, int]:
+        """Keras has no layer that trims text, so padded spellings are listed, each with its place."""
+        known, categories = self._known(at), self.columns[at].categories
+        spellings = {categories[code]: code + 1 for code in known.tolist()}
+        if (variants := self.arrays.get(f"variants_{at}")) is not None:
+            kept = np.isin(meant := self.arrays[f"variant_categories_{at}"], known)
+            spellings |= zip(variants[kept].tolist(), (meant[kept] + 1).tolist(), strict=True)
+        # The upload's reader skips the space in "a, b", and pandas does not.
+        return {f" {text}": place for text, place in spellings.items()} | spellings
+
+    def _known(self, at: int) -> Array:
+        return np.flatnonzero(self._counts(at)) if at in self.with_effects else self.one_hot[at]
+
+    @classmethod
+    def model_inputs(cls, description: dict[str, Any], parsed: dict[str, Array]) -> Any:
+        return {each["name"]: _as_input(parsed[each["column"]], each) for each in description["inputs"]}
+
+    @classmethod
+    def runner(cls, model: keras.Model) -> Callable[[Any], Array]:
+        """The columns go in as one array for each type: hundreds of arguments cost more than the network."""
+        groups: dict[tuple[str, tuple[int, ...]], list[str]] = {}
+        for x in model.inputs:
+            groups.setdefault((x.dtype, x.shape[1:]), []).append(x.name)
+
+        def run(*stacks: tf.Tensor) -> tf.Tensor:
+            columns = chain(*map(tf.unstack, stacks))
+            return model(dict(zip(chain(*groups.values()), columns, strict=True)), training=False)
+
+        specs = [tf.TensorSpec([len(names), None, *shape], dtype) for (dtype, shape), names in groups.items()]
+        function = tf.function(run, autograph=False).get_concrete_function(*specs)
+
+        def by_name(inputs: dict[str, Array]) -> Array:
+            return np.asarray(
+                function(*(np.array([inputs[name] for name in names]) for names in groups.values()))
+            )
+
+        return partial(in_pieces, by_name)
+
+    def describe_inputs(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "name": self.names[at],
+                "column": column.name,
+                "type": column.type,
+                "dtype": self._dtype(at),
+                "shape": self._shape(at),
+                "values": VALUES[column.type]
+                + "; as its nearest float32, then the rest" * (at in self.precise),
+            }
+            | self._familiar(at)
+            for at, column in enumerate(self.columns)
+        ]
+
+    def _familiar(self, at: int) -> dict[str, Any]:
+        if at in self.codes:
+            return {"vocabulary": self.codes[at].astype("int64").tolist()}
+        if at in self.one_hot:
+            return {"vocabulary": [self.columns[at].categories[code] for code in self._known(at)]}
+        return {"range": value_range(self.table[self.known_rows, at])}
+
+    def raw(self, rows: Array) -> Any:
+        return {name: tf.constant(self._raw_column(at, rows)) for at, name in enumerate(self.names)}
+
+    def _raw_column(self, at: int, rows: Array) -> Array:
+        if at in self.one_hot:
+            return np.array(["", *self.columns[at].categories], object)[self._places(at)[rows]]
+        return _as_input(self.table[rows, at], {"dtype": "float64", "shape": self._shape(at)})
+
+    def _dtype(self, at: int) -> str:
+        return "string" if at in self.one_hot else "float64"
+
+    def _shape(self, at: int) -> list[int]:
+        return [2] if at in self.precise else []
+
+
+def _as_input(values: Array, described: dict[str, Any]) -> Array:
+    if described["dtype"] == "string":
+        return values.astype(object)
+    return in_two_parts(values) if described["shape"] else values.astype("float64")

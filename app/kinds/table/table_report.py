@@ -1,0 +1,54 @@
+"""What an upload's reply says about a table's columns."""
+
+import numpy as np
+
+from app.datasets import spelling
+from app.datasets.profile import Column, Data, Typed
+from app.datasets.report import PREVIEW_ROWS, ColumnReport, shown_targets
+from app.errors import Invalid, quoted
+
+
+def column_report(column: Column, reason: str | None) -> ColumnReport:
+    is_text = column.type == "category" and reason in ("identifier", "free text", "empty")
+    return ColumnReport(
+        name=column.name,
+        type="text" if is_text else column.type,
+        used=reason is None,
+        reason=reason,
+        missing=column.missing,
+        distinct=column.distinct,
+    )
+
+
+def note_left_out(reports: list[ColumnReport], notes: list[str], *, any_used: bool) -> None:
+    left = [
+        f"{quoted(each.name)} ({each.reason})"
+        for each in reports
+        if each.reason not in (None, "target", "weight")
+    ]
+    listed = ", ".join(left[:20]) + (f" and {len(left) - 20:,} more" if len(left) > 20 else "")
+    if not any_used:
+        raise Invalid(f"No column is left to learn from: {listed}. Name one in `column_types` to keep it.")
+    if left:
+        notes.append(f"Columns left out: {listed}.")
+
+
+def preview(used: list[Typed], data: Data) -> list[dict[str, object]]:
+    shown = {
+        each.column.name: [shown_value(each.column, v) for v in each.values[:PREVIEW_ROWS]] for each in used
+    }
+    rows = enumerate(zip(*shown.values(), strict=True))
+    return [dict(zip(shown, row, strict=True)) | shown_targets(data, at) for at, row in rows]
+
+
+def shown_value(column: Column, value: float) -> object:
+    """A value of `x` as JSON."""
+    if np.isnan(value):
+        return None
+    if column.type == "category":
+        return column.categories[int(value)]
+    if column.type == "date":
+        return spelling.iso_date(value)
+    if column.type == "time":
+        return spelling.clock_time(value)
+    return bool(value) if column.type == "boolean" else spelling.plain(value)

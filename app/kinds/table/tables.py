@@ -1,0 +1,236 @@
+"""From a table's cells to a data set: its target, the columns worth using, and a report."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.datasets import association, dependence, labels
+from app.datasets.options import Options
+from app.datasets.profile import FREE, HELD_OUT_FILES, TEST, Array, Column, Data, Profile, Typed
+from app.datasets.report import ColumnReport, Report, blaming
+from app.errors import Invalid, quoted
+from app.kinds.base import File, only_target
+from app.kinds.table import table_report
+from app.kinds.table.choices import Choices, Demands
+from app.kinds.table.files import grids
+from app.kinds.table.files.headers import Expected
+from app.kinds.table.files.matching import matched
+from app.kinds.table.files.totals import without_totals
+from app.kinds.table.labelling import Labelled, Labelling
+from app.kinds.table.target_column import TargetColumn
+from app.kinds.table.usefulness import uselessness
+from app.kinds.table.values import categories, columns
+from app.kinds.table.values.cells import Cells, Grid
+from app.kinds.table.values.notation import Notation
+
+MOST_TARGETS_EXAMINED = 10
+
+
+def read(file: File, options: Options, held_out: dict[int, File], demands: Demands) -> tuple[Data, Report]:
+    grid = grids.READERS[file.format](file.path, options, None)
+    if len(names := list(grid.columns)) < 2:
+        raise Invalid(
+            f"It has one column, {quoted(names)}. A table needs inputs and a target; set `delimiter`."
+        )
+    grid = without_totals(grid, options)
+    choices = Choices.of(grid, options, demands, notes := list(grid.notes))
+    labelling = Labelling(grid, choices, Notation(grid, options), notes)
+    grid = grid if labelling.own.kept.all() else grid.keep(labelling.own.kept)
+    found = _columns(grid, options, choices, notes)
+    own = labels.encode_each(
+        labelling.own.targets, {n: each.task for n, each in labelling.targets.items()}, 0
+    )
+    examined = list(own.values())[:MOST_TARGETS_EXAMINED]
+    ties = _ties(found, examined, choices, options, len(held_out))
+    used, reports = _inputs(grid, choices, labelling.columns, found, notes)
+    parts = {FREE: (np.column_stack([each.values for each in used]), labelling.own)}
+    expected = Expected(names, [each.column for each in used])
+    for role, further in held_out.items():
+        with blaming(field := HELD_OUT_FILES[role]):
+            further_grid, further_notes = (
+                grids.READERS[further.format](further.path, options, expected),
+                list[str](),
+            )
+            parts[role] = _further_rows(further_grid, expected, options, choices, labelling, further_notes)
+        notes += [f"{field}: {note}" for note in further_notes]
+    data = _assembled(parts, own, choices, used)
+    data.profile.file_columns = names
+    data.profile.giveaways = _giveaways([each for each in used if each is not ties.time], examined)
+    data = dependence.with_split(Data(data.profile, data.arrays | _variants(grid, used)), ties, options)
+    dropped = sum(int((~labelled.kept).sum()) for _, labelled in parts.values())
+    return data, Report(
+        dropped_rows=dropped, columns=reports, preview=table_report.preview(used, data), notes=notes
+    )
+
+
+def _assembled(
+    parts: dict[int, tuple[Array, Labelled]],
+    own: dict[str, labels.Encoded],
+    choices: Choices,
+    used: list[Typed],
+) -> Data:
+    x = np.concatenate([x for x, _ in parts.values()])
+    values = {name: np.concatenate([each.targets[name] for _, each in parts.values()]) for name in own}
+    held_out = len(x) - len(parts[FREE][0])
+    y, fields = labels.together(
+        labels.encode_each(values, {name: each.task for name, each in own.items()}, held_out)
+    )
+    profile = Profile(
+        kind=choices.demands.kind,
+        rows=len(y),
+        shape=[len(used)],
+        columns=[each.column for each in used],
+        test_rows=len(parts[TEST][0]) if TEST in parts else 0,
+        white=None,
+        weight=choices.weight,
+        **fields,
+    )
+    arrays = {"x": x.astype("float32") if choices.demands.numbers_only else x, "y": y}
+    arrays["role"] = np.repeat(list(parts), [len(part) for part, _ in parts.values()])
+    if choices.weight:
+        arrays["weight"] = np.concatenate([each.weights for _, each in parts.values()])
+    return Data(profile, arrays)
+
+
+def _giveaways(inputs: list[Typed], targets: list[labels.Encoded]) -> list[str]:
+    found = (dependence.giveaways(inputs, each.y, bool(each.labels)) for each in targets if inputs)
+    return list(dict.fromkeys(name for names in found for name in names))
+
+
+@dataclass
+class _Read:
+    typed: Typed
+    reason: str | None
+    """Why it is no input."""
+
+
+def _columns(grid: Grid, options: Options, choices: Choices, notes: list[str]) -> dict[str, _Read]:
+    """All but the targets and the weight. Those that are no inputs may still say how to split the rows."""
+    notation, is_table = Notation(grid, options), not choices.demands.numbers_only
+    found = {}
+    for name in (name for name in grid.columns if name not in choices.of_rows):
+        cells, forced = grid.cells(name), choices.forced.get(name)
+        if name == choices.ties.get("group") and not forced:
+            found[name] = _Read(columns.as_categories(cells, []), "group")
+        elif name in choices.copies:
+            found[name] = _Read(columns.as_categories(cells, []), "copy of the target")
+        elif name in choices.ignored and name != choices.ties.get("time"):
+            try:
+                found[name] = _Read(columns.read(cells, notation, [], forced), "ignored")
+            except Invalid:
+                found[name] = _Read(columns.as_categories(cells, []), "ignored")
+        else:
+            typed = columns.read(cells, notation, notes, forced)
+            reason = uselessness(typed)
+            lone_number = (
+                len(grid.columns) - len(choices.ignored) - len(choices.of_rows) == 1
+                and typed.column.type == "number"
+            )
+            insisted = forced or (not is_table if reason == "constant" else lone_number)
+            if insisted and not np.isnan(typed.values).all():
+                reason = None
+            if name in choices.ignored or (name == choices.ties.get("time") and not is_table):
+                reason = "ignored"
+            found[name] = _Read(typed, reason)
+    return found
+
+
+def _ties(
+    found: dict[str, _Read],
+    targets: list[labels.Encoded],
+    choices: Choices,
+    options: Options,
+    fixed_splits: int,
+) -> dependence.Ties:
+    """Leaves an inferred group's column out: no held-out row has a value of it that training saw."""
+    group, time = (
+        found[choices.ties[tie]].typed if tie in choices.ties else None for tie in ("group", "time")
+    )
+    given = dependence.declared(group, time)
+    if options.split or fixed_splits == len(HELD_OUT_FILES):
+        return given
+    every = [each.typed for name, each in found.items() if name not in choices.copies]
+    inputs = [each.typed for each in found.values() if not each.reason]
+    for_each = [dependence.inferred(every, inputs, each.y, bool(each.labels), given) for each in targets]
+    ties = max(for_each, key=lambda each: (bool(each.group), bool(each.entity)))
+    if ties.group and (name := ties.group.column.name) not in choices.forced:
+        is_label = ties.group.column.type == "category" or association.names_an_entity(name)
+        if is_label and any(each is not ties.group for each in inputs):
+            found[name].reason = "group"
+    return ties
+
+
+def _variants(grid: Grid, used: list[Typed]) -> dict[str, Array]:
+    arrays = {}
+    for at, each in enumerate(used):
+        if each.column.type == "category" and (
+            variants := categories.variants(grid.cells(each.column.name), each.column, each.values)
+        ):
+            arrays[f"variants_{at}"] = np.array(list(variants))
+            arrays[f"variant_categories_{at}"] = np.array(list(variants.values()))
+    return arrays
+
+
+@dataclass(frozen=True)
+class PartlyLabelled:
+    arrays: dict[str, Array]
+    """`x`, as in `Data`; empty if the target is the only column."""
+    columns: list[Column]
+    target: str
+    labelled: Array
+    targets: Array
+    """Of the labelled rows."""
+    report: Report
+
+
+def read_partly_labelled(grid: Grid, options: Options) -> PartlyLabelled:
+    """For a graph's nodes, which are inputs to their neighbours even without a target."""
+    only_target(options)
+    choices = Choices.of(grid, options, Demands("table"), notes := list(grid.notes))
+    [name] = choices.targets
+    target = TargetColumn(grid.cells(name), Notation(grid, options), notes, choices.forced.get(name))
+    if len(grid.columns) - len(choices.ignored) == 1:
+        return PartlyLabelled({}, [], name, target.known, target.values, Report(notes=notes))
+    used, reports = _inputs(grid, choices, [target.column], _columns(grid, options, choices, notes), notes)
+    arrays = {"x": np.column_stack([each.values for each in used])}
+    report = Report(columns=reports, notes=notes)
+    return PartlyLabelled(arrays, [each.column for each in used], name, target.known, target.values, report)
+
+
+def _inputs(
+    grid: Grid, choices: Choices, targets: list[Column], found: dict[str, _Read], notes: list[str]
+) -> tuple[list[Typed], list[ColumnReport]]:
+    used = [each.typed for each in found.values() if each.reason is None]
+    for each in used:
+        _check_demands(grid.cells(each.column.name), each, choices.demands)
+    described = {name: (each.typed.column, each.reason) for name, each in found.items()}
+    described |= {column.name: (column, "target") for column in targets}
+    if name := choices.weight:
+        described[name] = Column(name=name, type="number", distinct=len(grid.cells(name).counts())), "weight"
+    reports = [table_report.column_report(*described[name]) for name in grid.columns]
+    table_report.note_left_out(reports, notes, any_used=bool(used))
+    return used, reports
+
+
+def _check_demands(cells: Cells, typed: Typed, demands: Demands) -> None:
+    if demands.numbers_only and typed.column.type != "number":
+        raise Invalid(
+            f"The kind {demands.kind} takes numbers, and {quoted(cells.name)} is a {typed.column.type}."
+        )
+    if demands.steps and (gaps := np.isnan(typed.values)).any():
+        raise Invalid(f"{cells.place(int(gaps.argmax()))} is a gap, and a {demands.kind} may have none.")
+
+
+def _further_rows(
+    grid: Grid, expected: Expected, options: Options, choices: Choices, labelling: Labelling, notes: list[str]
+) -> tuple[Array, Labelled]:
+    needed = [*(column.name for column in expected.columns), *choices.of_rows]
+    grid = matched(without_totals(grid, options), list(expected.names), needed, choices.of_rows)
+    notes += grid.notes
+    notation = Notation(grid, options, [*labelling.columns, *expected.columns])
+    labelled = labelling.further(grid, notation, notes)
+    grid, values = grid.keep(labelled.kept), []
+    for column in expected.columns:
+        values.append(columns.further_values(cells := grid.cells(column.name), column, notation))
+        _check_demands(cells, Typed(column, values[-1]), choices.demands)
+    return np.column_stack(values), labelled

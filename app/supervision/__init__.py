@@ -1,0 +1,1 @@
+"""Keeping a machine's slots running."""

@@ -1,0 +1,42 @@
+import os
+import sys
+
+import pytest
+
+from app.supervision import capacity, supervisor
+
+
+@pytest.fixture
+def two_gpus(monkeypatch):
+    """Stands in for the driver and for TensorFlow's answer."""
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    monkeypatch.setattr(capacity.shutil, "which", lambda name: name)
+    monkeypatch.setattr(capacity, "COUNT_GPUS", "print(2)")
+
+
+@pytest.mark.parametrize(
+    ("wanted", "devices"), [(None, ["0", "1"]), (1, ["0"]), (3, ["0", "1", "-1"]), (0, [])]
+)
+def test_a_gpu_gets_one_slot(two_gpus, wanted, devices):
+    assert capacity.training_devices(wanted) == devices
+
+
+def test_only_training_slots_see_the_gpus_that_the_operator_chose(two_gpus, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5,GPU-7a")
+    planned = supervisor.plan(None, ["train", "control"])
+    assert [(slot.queue, slot.gpu) for slot in planned] == [
+        ("train", "5"),
+        ("train", "GPU-7a"),
+        ("control", "-1"),
+    ]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs CPU affinity")
+def test_slots_follow_the_cpus_that_the_process_may_use(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [min(allowed)])
+    try:
+        assert capacity.training_devices(None) == ["-1"]
+    finally:
+        os.sched_setaffinity(0, allowed)

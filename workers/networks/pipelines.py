@@ -1,0 +1,33 @@
+"""The pipelines that this slot has in memory."""
+
+from collections.abc import Hashable
+
+from app.datasets.profile import Profile
+from app.datasets.splits import split
+from app.kinds.pipeline import Pipeline
+from app.kinds.registry import kind_named
+from app.search.config import JobConfig
+from app.store import datasets
+
+KEPT = 2
+_loaded: dict[Hashable, Pipeline] = {}
+
+
+def load(dataset: str, profile: Profile, config: JobConfig) -> Pipeline:
+    """A worker reads and splits a data set once, not once per candidate."""
+    training = config.training
+    key = (
+        dataset,
+        config.seed,
+        profile.split is None,
+        training.loss,
+        training.class_weights,
+        training.category_effects,
+    )
+    if (pipeline := _loaded.pop(key, None)) is None:
+        data = datasets.load(dataset, profile)
+        pipeline = kind_named(profile.kind).pipeline()(data, split(data, config.seed), training)
+    _loaded[key] = pipeline
+    if len(_loaded) > KEPT:
+        del _loaded[next(iter(_loaded))]
+    return pipeline
