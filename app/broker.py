@@ -1,4 +1,4 @@
-"""Messages to workers. A message only says that there is work; SQL says what it is."""
+"""Messages to workers, where there is a broker. One only says that there is work; SQL says what it is."""
 
 import threading
 from contextlib import suppress
@@ -7,7 +7,6 @@ from queue import Full, Queue
 
 import structlog
 from celery import Celery
-from kombu.transport import TRANSPORT_ALIASES
 
 from app.settings import settings
 
@@ -15,7 +14,11 @@ WORK = "neatwork.work"
 MOST_WAITING = 100
 log = structlog.get_logger(__name__)
 
-TRANSPORT_ALIASES["sqlite"] = "app.sqlite_broker:Transport"
+
+def in_use() -> bool:
+    """Without a broker, idle slots watch the tasks table. A sqlite: URL asks for that too."""
+    url = settings().broker_url
+    return bool(url) and not url.startswith("sqlite:")
 
 
 def make_celery() -> Celery:
@@ -65,7 +68,7 @@ def _outbox() -> Outbox:
 
 def announce(queue: str, task_ids: list[int]) -> None:
     """Call after the commit. A message that is dropped loses nothing: the reconciler sends another."""
-    if task_ids:
+    if task_ids and in_use():
         with suppress(Full):
             _outbox().waiting.put_nowait((_celery(), queue, task_ids))
 

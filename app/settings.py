@@ -48,7 +48,6 @@ class Settings(BaseSettings):
     def _default_to_home(self) -> Self:
         self.home = self.home.expanduser().resolve()
         self.database_url = self.database_url or f"sqlite:///{self.home / 'neatwork.db'}"
-        self.broker_url = self.broker_url or f"sqlite:///{self.home / 'broker.db'}"
         self.storage_url = self.storage_url or str(self.home / "storage")
         return self
 

@@ -1,7 +1,7 @@
 """One worker process, which is one slot: `python -m workers.main QUEUE SLOT_ID`.
 
-Each slot is a Celery worker of its own with the solo pool, and `neatwork worker` restarts those that
-end. So nothing forks after TensorFlow has started, and a killed slot cannot leave a pool's lock held.
+With a broker, each slot is a Celery worker of its own with the solo pool. `neatwork worker` restarts those
+that end. So nothing forks after TensorFlow has started, and a killed slot cannot leave a pool's lock held.
 """
 
 import os
@@ -13,8 +13,7 @@ from queue import Empty, SimpleQueue
 from app import broker, logs
 from workers.slot import Slot
 
-SECONDS_BETWEEN_LOOKS = 2
-celery = broker.make_celery()
+LONGEST_WAIT_FOR_A_MESSAGE = 2
 
 
 def _end_with_supervisor() -> None:
@@ -24,6 +23,8 @@ def _end_with_supervisor() -> None:
 
 
 def _consume(slot: Slot, calls: SimpleQueue[threading.Event]) -> None:
+    celery = broker.make_celery()
+
     @celery.task(name=broker.WORK)
     def work(task_id: int) -> None:
         """The slot takes whichever task is next in fairness. Waiting leaves other messages to idle slots."""
@@ -43,17 +44,30 @@ def _consume(slot: Slot, calls: SimpleQueue[threading.Event]) -> None:
     ).start()
 
 
-def serve(slot: Slot) -> None:
+def _follow_messages(slot: Slot) -> None:
     """Work on each message, and now and then without one, so that jobs outlive a broken broker."""
     calls: SimpleQueue[threading.Event] = SimpleQueue()
-    slot.start()
     threading.Thread(target=_consume, args=[slot, calls], daemon=True).start()
     while True:
         drained = threading.Event()
         with suppress(Empty):
-            drained = calls.get(timeout=SECONDS_BETWEEN_LOOKS)
+            drained = calls.get(timeout=LONGEST_WAIT_FOR_A_MESSAGE)
         slot.drain()
         drained.set()
+
+
+def _watch_the_table(slot: Slot) -> None:
+    while True:
+        slot.wait_for_work()
+        slot.drain()
+
+
+def serve(slot: Slot) -> None:
+    slot.start()
+    if broker.in_use():
+        _follow_messages(slot)
+    else:
+        _watch_the_table(slot)
 
 
 if __name__ == "__main__":

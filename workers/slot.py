@@ -32,6 +32,7 @@ MOST_TRIES = 6
 BEAT_SECONDS = 0.75
 LONGEST_BEAT = 3.0
 SECONDS_TO_LET_GO = 2.0
+SECONDS_AFTER_AN_OUTAGE = 1.0
 DEFAULT_ALLOWANCE = 1800
 TOLERATED_GROWTH = 400 * MEGABYTE
 log = structlog.get_logger("workers.slot")
@@ -70,6 +71,12 @@ class Slot:
                     self._recycle_if_bloated()
         except TRANSIENT as error:
             log.warning("database unreachable", error=type(error).__name__)
+            time.sleep(SECONDS_AFTER_AN_OUTAGE)
+
+    def wait_for_work(self) -> None:
+        """An outage ends the wait, and `drain` reports it."""
+        with suppress(*OUTAGES):
+            tasks.wait_for_one(self.queue)
 
     def _claim(self) -> Task | None:
         with writing() as session:
@@ -108,7 +115,7 @@ class Slot:
     def _hand_back(self, task: Task) -> None:
         """An outage is not the task's fault, so it must not count as a crash."""
         while True:
-            time.sleep(1)
+            time.sleep(SECONDS_AFTER_AN_OUTAGE)
             with suppress(*OUTAGES):
                 with writing() as session:
                     tasks.hand_back(session, task)

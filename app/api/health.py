@@ -28,7 +28,7 @@ def ready() -> Readiness:
     """The database and the broker answer, and every queue has a worker."""
     with reading() as session:
         live = slots.counts(session)
-    if not broker.reachable():
+    if broker.in_use() and not broker.reachable():
         raise Unavailable("The broker is out of reach.")
     if missing := [queue for queue, count in live.items() if not count]:
         raise Unavailable(f"No worker is running for these queues: {', '.join(missing)}.")

@@ -1,5 +1,6 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -21,10 +22,10 @@ from sqlalchemy import (
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.orm import Session
 from sqlalchemy.sql.expression import FunctionElement
+from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_random
 
 from app.errors import Invalid, Unavailable
 from app.settings import settings
-from app.sqlite_files import patient_open
 
 OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
 """Errors after which the same transaction may well succeed."""
@@ -92,7 +93,13 @@ def _url() -> URL:
     )
 
 
-@patient_open
+# Switching to WAL fails at once, whatever the timeout, when processes open a new file together.
+@retry(
+    retry=retry_if_exception_type(sqlite3.OperationalError),
+    wait=wait_random(0, 0.1),
+    stop=stop_after_delay(2),
+    reraise=True,
+)
 def _prepare_sqlite(connection: Any, _: Any) -> None:
     for pragma in ("journal_mode=WAL", "synchronous=NORMAL", "foreign_keys=ON"):
         connection.execute(f"PRAGMA {pragma}")

@@ -3,6 +3,7 @@
 Lock a job's row before any of its tasks' rows, or PostgreSQL deadlocks.
 """
 
+import time
 from collections.abc import Sequence
 from typing import Literal
 
@@ -10,13 +11,14 @@ from sqlalchemy import ColumnElement, delete, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from app.settings import settings
-from app.store.database import Now, changed
+from app.store.database import Now, autocommitting, changed
 from app.store.tables import Job, Json, Task
 
 Queue = Literal["train", "control", "serve"]
 QUEUES: tuple[Queue, ...] = ("train", "control", "serve")
 Blame = Literal["crash", "loss"] | None
 """Why a task goes back: its process was seen to die, its slot went missing, or by no fault of its own."""
+SECONDS_BETWEEN_LOOKS = 0.03
 
 
 class LeaseLost(Exception):
@@ -83,6 +85,19 @@ def requeue(session: Session, which: ColumnElement[bool], blame: Blame) -> None:
 
 def remaining(session: Session, job_id: str) -> bool:
     return session.scalar(select(Task.id).where(Task.job_id == job_id).limit(1)) is not None
+
+
+def wait_for_one(queue: str) -> None:
+    """Returns once a task is queued. Idle slots spend their time here, so a look is one bare read."""
+    first = select(Task.id).where(Task.queue == queue, Task.slot.is_(None)).limit(1)
+    with autocommitting() as session:
+        connection = session.connection()
+        sql = str(first.compile(connection, compile_kwargs={"literal_binds": True}))
+        while True:
+            # Sleeping first keeps a slot from spinning on a task that another has locked.
+            time.sleep(SECONDS_BETWEEN_LOOKS)
+            if connection.exec_driver_sql(sql).all():
+                return
 
 
 def queued(session: Session, queue: str, most: int) -> list[int]:

@@ -1,4 +1,4 @@
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 from sqlalchemy import select, update
@@ -40,6 +40,19 @@ def test_slots_that_claim_together_get_each_task_once():
     with ThreadPoolExecutor(6) as pool:
         claimed = list(pool.map(lambda slot: [task.id for task in iter(lambda: claim(slot), None)], "abcdef"))
     assert sorted(task_id for ids in claimed for task_id in ids) == list(range(1, 31))
+
+
+def test_an_idle_slot_waits_for_an_unclaimed_task_of_its_own_queue():
+    job_with_tasks(1)
+    claim()
+    with writing() as session:
+        tasks.add(session, "serve", "operation", None, [{}])
+    with ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(tasks.wait_for_one, "train")
+        woke_early = wait([waiting], timeout=0.3).done
+        job_with_tasks(1)
+        waiting.result(timeout=10)
+    assert not woke_early
 
 
 def test_the_job_that_holds_the_fewest_slots_goes_next():
