@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from app.cli.client import ALL_QUEUES, Json, connect, views
+from app.cli.client import ALL_QUEUES, connect, views
 from app.cli.client.exits import Exit
 from app.cli.client.options import (
     AsJson,
@@ -18,6 +18,7 @@ from app.cli.client.options import (
     given,
     with_option_groups,
 )
+from app.cli.client.replies import Json
 from app.cli.client.terminal import say, say_json, tell
 from app.errors import Conflict
 

@@ -2,12 +2,11 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from app.cli.client.api import Api
 
-Json = dict[str, Any]
 ALL_QUEUES = ("train", "control", "serve")
 
 

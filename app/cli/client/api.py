@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 import httpx
 import tenacity
 
-from app.cli.client import Json
 from app.cli.client.embedded import Embedded
 from app.cli.client.remote import Remote
+from app.cli.client.replies import Json
 from app.cli.client.terminal import tell
 from app.errors import NotFound, Problem, Unavailable, quoted
 

@@ -8,12 +8,13 @@ from pathlib import Path
 
 import typer
 
-from app.cli.client import Json, views
+from app.cli.client import views
 from app.cli.client.api import Api
 from app.cli.client.downloads import Destination, download
 from app.cli.client.exits import Exit
 from app.cli.client.models import mention_newer
 from app.cli.client.progress import OPEN, follow
+from app.cli.client.replies import Json
 from app.cli.client.terminal import err, say_json, tell
 from app.errors import Conflict, Invalid, Problem
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from charset_normalizer import from_bytes
 
-from app.cli.client import Json
 from app.cli.client.options import Budget, Search, given
+from app.cli.client.replies import Json
 from app.errors import Invalid
 
 

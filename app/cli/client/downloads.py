@@ -12,10 +12,10 @@ from typing import BinaryIO
 
 import httpx
 
-from app.cli.client import Json
 from app.cli.client.api import PATIENT, Api
 from app.cli.client.options import Saving, given
 from app.cli.client.progress import bar
+from app.cli.client.replies import Json
 from app.errors import Invalid
 
 SUFFIXES = {"keras": ".keras", "savedmodel": ".zip", "onnx": ".onnx"}

@@ -7,11 +7,11 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from app.cli import discovery
-from app.cli.client.tether import SECONDS_TO_STOP
 from app.errors import Unavailable
 from app.settings import MEGABYTE, settings
 
 SECONDS_TO_START = 120
+SECONDS_TO_STOP = 5
 LONGEST_LOG = 10 * MEGABYTE
 
 
@@ -66,7 +66,7 @@ class Embedded:
         with self._log.open("wb" if overgrown else "ab") as log:
             self._process = subprocess.Popen(
                 # -P keeps the working folder, which may have an `app` of its own, off the import path.
-                [sys.executable, "-P", "-m", "app.cli.client.tether", *arguments],
+                [sys.executable, "-P", "-m", "app.cli.tether", *arguments],
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,

@@ -1,7 +1,8 @@
 """Choosing among the models that a job has delivered."""
 
-from app.cli.client import Json, progress
+from app.cli.client import progress
 from app.cli.client.api import Api
+from app.cli.client.replies import Json
 from app.cli.client.terminal import tell
 from app.errors import NotFound, quoted
 

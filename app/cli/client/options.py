@@ -13,7 +13,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from app.cli.client import Json
+from app.cli.client.replies import Json
 from app.errors import Invalid, Problem, quoted
 from app.kind_names import KIND_NAMES
 

@@ -12,11 +12,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from app.cli.client import Json
 from app.cli.client.api import PATIENT, Api
 from app.cli.client.downloads import check_writable, replacing
 from app.cli.client.options import Notation, given
 from app.cli.client.progress import bar
+from app.cli.client.replies import Json
 from app.cli.client.terminal import plain, tell
 from app.cli.client.uploads import as_file, check_readable, visible_files
 from app.cli.client.words import count

@@ -5,8 +5,9 @@ import time
 from rich.progress import BarColumn, Progress, ProgressColumn, Task, TaskProgressColumn, TextColumn
 from rich.text import Text
 
-from app.cli.client import ALL_QUEUES, Json, views
+from app.cli.client import ALL_QUEUES, views
 from app.cli.client.api import Api, Outage
+from app.cli.client.replies import Json
 from app.cli.client.terminal import err, plain, tell
 from app.errors import Unavailable
 

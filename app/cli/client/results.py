@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from app.cli.client import Json
+from app.cli.client.replies import Json
 from app.cli.client.terminal import plain, say, say_table
 from app.cli.client.words import count, local_time, score
 

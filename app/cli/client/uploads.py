@@ -9,10 +9,10 @@ from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
 
-from app.cli.client import Json
 from app.cli.client.api import ID, PATIENT, Api
 from app.cli.client.options import UploadOptions, given, naming_options, option_for
 from app.cli.client.progress import bar
+from app.cli.client.replies import Json
 from app.errors import Invalid, Problem, TooLarge, TooMany, quoted
 
 

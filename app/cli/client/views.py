@@ -6,8 +6,8 @@ from pathlib import Path
 
 from rich.console import Console
 
-from app.cli.client import Json
 from app.cli.client.options import with_option_names
+from app.cli.client.replies import Json
 from app.cli.client.results import show_result
 from app.cli.client.terminal import out, plain, say, say_table
 from app.cli.client.words import count, local_time, score

@@ -5,7 +5,8 @@ import signal
 import threading
 import time
 
-SECONDS_TO_STOP = 5
+from app.cli.client.embedded import SECONDS_TO_STOP
+from app.cli.main import main
 
 
 def _end_with_parent() -> None:
@@ -17,7 +18,4 @@ def _end_with_parent() -> None:
 
 if __name__ == "__main__":
     threading.Thread(target=_end_with_parent, daemon=True).start()
-
-    from app.cli.main import main
-
     main()
