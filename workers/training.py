@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from sqlalchemy import delete
 from sqlalchemy.orm import Session, undefer
@@ -28,23 +28,10 @@ SECONDS_PAST_A_LIMIT = 10
 SHORTEST_FIRST_TRAINING = 1.0
 
 
-@dataclass(frozen=True)
-class Briefing:
-    genome: Genome
-    identity: str
-    """What the training's seed derives from."""
-    score_to_keep: float
-    ends_at: float | None = None
-    pace: list[list[float]] | None = None
-    """In a replay, how the clock compressed the original training."""
-    inherited: str | None = None
-    """The file of the weights to start from."""
-
-
 def run(lease: Lease) -> None:
     task, order = lease.task, Order.model_validate(lease.task.request["order"])
     job = setup(str(task.job_id))
-    if (briefing := _begin(task, job, order)) is None:
+    if (assignment := _begin(task, job, order)) is None:
         return
     try:
         pipeline = pipelines.load(job.dataset, job.profile, job.config)
@@ -54,15 +41,18 @@ def run(lease: Lease) -> None:
     except Problem as error:
         fail_job(task, str(error))
         return
-    ends_at = briefing.ends_at and max(briefing.ends_at, time.monotonic() + SHORTEST_TRAINING)
+    ends_at = assignment.ends_at and max(assignment.ends_at, time.monotonic() + SHORTEST_TRAINING)
     lease.allow(_allowance(job, order, ends_at))
-    inherited = list(files.arrays(briefing.inherited).values()) if briefing.inherited else None
-    assignment = Assignment(briefing.genome, briefing.identity, order, ends_at, briefing.pace, inherited)
+    with reading() as session:
+        score_to_keep = trials.score_to_keep(session, job.id)
+        parent = session.get_one(Trial, (job.id, order.inherits)) if order.inherits else None
+    inherited = files.weights(parent.weights) if parent and parent.weights else None
+    assignment = replace(assignment, ends_at=ends_at, inherited=inherited)
     outcome, weights = evaluate(pipeline, job.config, job.types, assignment, lease.check)
     score = outcome.fitness and outcome.fitness * metrics.direction(job.config.metric)
-    if score is not None and (order.rung == "final" or score >= briefing.score_to_keep):
+    if score is not None and (order.rung == "final" or score >= score_to_keep):
         outcome.weights = f"{files.job_folder(job.id)}/weights/{task.id}-{task.attempt}.npz"
-        files.put_arrays(outcome.weights, {str(place): array for place, array in enumerate(weights)})
+        files.put_weights(outcome.weights, weights)
     else:
         outcome.errors = None
     try:
@@ -83,7 +73,7 @@ def _allowance(job: Setup, order: Order, ends_at: float | None) -> float:
     return min(job.config.limits.seconds, 3 * planned) + SECONDS_PAST_A_LIMIT
 
 
-def _begin(task: Task, job_setup: Setup, order: Order) -> Briefing | None:
+def _begin(task: Task, job_setup: Setup, order: Order) -> Assignment | None:
     """None if there is nothing to train. It rarely locks the job, as all slots begin a generation at once."""
     with reading() as session:
         job = jobs.of_task(session, task)
@@ -94,7 +84,7 @@ def _begin(task: Task, job_setup: Setup, order: Order) -> Briefing | None:
             if not tasks.renew(session, task):
                 raise tasks.LeaseLost
             jobs.start(job, now(session))
-    if isinstance(outset, Briefing):
+    if isinstance(outset, Assignment):
         with autocommitting() as session:
             trials.mark_running(session, job.id, order.candidate)
         return outset
@@ -107,36 +97,35 @@ def _begin(task: Task, job_setup: Setup, order: Order) -> Briefing | None:
 
 def _outset(
     session: Session, job: Job, job_setup: Setup, task: Task, order: Order
-) -> Briefing | Outcome | None:
+) -> Assignment | Outcome | None:
     """What to train; or an outcome that is already known; or None if the time is up."""
     candidate = session.get(Candidate, (job.id, order.candidate), options=[undefer(Candidate.genome)])
     if candidate is None:
         raise tasks.LeaseLost
     classic = job_setup.config.strategy == "classic"
-    briefing = Briefing(
+    assignment = Assignment(
         genome=Genome.model_validate(candidate.genome),
         identity=str(candidate.number) if classic else candidate.digest,
-        score_to_keep=trials.score_to_keep(session, job.id),
-        inherited=session.get_one(Trial, (job.id, order.inherits)).weights if order.inherits else None,
+        order=order,
     )
     if source := task.request["replays"]:
-        return _replayed(briefing, session.get(Trial, (source, order.number)))
+        return _replayed(assignment, session.get(Trial, (source, order.number)))
     if (deadline := task.request["deadline"]) is not None:
         left = deadline - jobs.spent(job, now(session)).seconds
         if left < SHORTEST_TRAINING and (job.best or job.failed):
             return None
         left = max(left, 0 if job.best else SHORTEST_FIRST_TRAINING)
-        briefing = replace(briefing, ends_at=time.monotonic() + left)
+        assignment = replace(assignment, ends_at=time.monotonic() + left)
     if classic or order.rung in ("playoff", "final"):
-        return briefing
-    return trials.earlier(session, job.id, candidate.digest, order) or briefing
+        return assignment
+    return trials.earlier(session, job.id, candidate.digest, order) or assignment
 
 
-def _replayed(briefing: Briefing, original: Trial | None) -> Briefing | Outcome | None:
+def _replayed(assignment: Assignment, original: Trial | None) -> Assignment | Outcome | None:
     """A training that the original had no time for is skipped, and one that failed is not tried again."""
     if original and original.failure:
         return Outcome(failure=original.failure, error=original.error)
-    return replace(briefing, pace=original.pace) if original else None
+    return replace(assignment, pace=original.pace) if original else None
 
 
 def _skip(task: Task) -> None:

@@ -47,9 +47,9 @@ def fitting(rules: Rules, designs: Sequence[Design]) -> list[Design]:
 
 
 def init(rules: Rules, designs: Sequence[Design] = ()) -> State:
-    """The designs that fit become the first blueprints."""
+    """The designs, which `fitting` has chosen, become the first blueprints."""
     rng, markings = rules.rng("init"), Markings()
-    planted, groups = _plant(rules, fitting(rules, designs), rng)
+    planted, groups = _plant(rules, designs, rng)
     _fill(rules, groups, rng, first_id=sum(map(len, groups.values())) + 1)
     species = {role: number for number, role in enumerate(groups, 1)}
     breeder = Breeder(rules, markings, list(species.values()), count(1), rng)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import httpx
 import psutil
-from sqlalchemy import create_engine, text
+from sqlalchemy import text
 
 from tests.support.service import Service, kill_tree, until
 
@@ -66,8 +66,6 @@ class Deployment(Service):
             "NEATWORK_LEASE_SECONDS": "4",
         }
         super().__init__(home, 0, environment | faults)
-        url = environment.get("NEATWORK_DATABASE_URL", f"sqlite:///{home / 'neatwork.db'}")
-        self.database = create_engine(url.replace("postgresql:", "postgresql+psycopg:"), pool_pre_ping=True)
 
     def start(self):
         """Start each process that is not running, and wait for the API."""

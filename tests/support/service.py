@@ -6,10 +6,12 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 import httpx
 import psutil
+from sqlalchemy import create_engine
 
 KEY = "key-for-tests"
 NEATWORK = [sys.executable, "-P", "-m", "app.cli.main"]
@@ -59,6 +61,12 @@ class Service:
     def __exit__(self, *_):
         self.kill()
         self.http.close()
+        self.database.dispose()
+
+    @cached_property
+    def database(self):
+        url = self.environment.get("NEATWORK_DATABASE_URL", f"sqlite:///{self.home / 'neatwork.db'}")
+        return create_engine(url.replace("postgresql:", "postgresql+psycopg:"), pool_pre_ping=True)
 
     def spawn(self, *arguments):
         self.home.mkdir(parents=True, exist_ok=True)

@@ -39,8 +39,9 @@ FAILURES: dict[type, str] = {TooLarge: "too_large", Diverged: "diverged", TimedO
 class Assignment:
     genome: Genome
     identity: str
+    """What the training's seed derives from."""
     order: Order
-    ends_at: float | None
+    ends_at: float | None = None
     """On `time.monotonic`."""
     pace: Sequence[Sequence[float]] | None = None
     """In a replay, it stands in for the clock."""
