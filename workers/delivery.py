@@ -135,10 +135,18 @@ def _result(job: Setup, pipeline: Pipeline, ensemble: Ensemble, winner: Trial) -
         "validation_interval": validation
         and scoring.interval(pipeline, validation, ensemble.validation_rows),
         **scoring.test_report(pipeline, predictions, job.config.metric, ensemble.decision),
-        "split": job.profile.split and job.profile.split.model_dump(),
+        "split": _split(pipeline),
         "candidate": ids.public(job.id, "candidate", winner.candidate),
         "parameters": ensemble.parameters,
     }
+
+
+def _split(pipeline: Pipeline) -> Json | None:
+    if (split := pipeline.profile.split) is None:
+        return None
+    tested = pipeline.y[pipeline.splits.test]
+    doubt = " All the test rows have the same target, so their score says little."
+    return split.model_dump() | {"reason": split.reason + doubt * bool((tested == tested[0]).all())}
 
 
 def replaces(new: Json, current: Json, refitted_by_default: bool) -> bool:

@@ -11,9 +11,9 @@ MOST_OUTCOMES = 8
 FEWEST_CODES = 8
 LARGEST_CODE = 2**48
 _ENTITY_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*"
+    r"(?i:(.*[\W_])?(id|uuid|guid|mrn)|[psuc]id|id[\W_].*"
     r"|(patient|subject|participant|person|user|customer|client|account|household|student|employee|speaker"
-    r"|animal|store|shop|site|station|school|firm|company|ticker|device|machine|sensor|sku)"
+    r"|driver|case|animal|store|shop|site|station|school|firm|company|ticker|device|machine|sensor|sku)"
     r"[\W_]*(id|no\.?|nr|num|number|name|code)?)|.*[a-z]I[dD]"
 )
 
@@ -95,6 +95,17 @@ def gives_away(values: Array, y: Array, classes: bool) -> bool:
     if not classes:
         ranks = outcomes(y, classes)[order, 0]
         return bool(np.mean(np.diff(ranks) ** 2) < 0.02 * 2 * ranks.var())
+    if _marks_a_class(np.isnan(values), y) or _marks_a_class(~np.isnan(values), y):
+        return True
     observed, expected = disagreement(order[1:], order[:-1], y)
     borders = len(np.unique(y)) - 1
     return expected > 10 * borders and observed - borders <= 0.05 * expected
+
+
+def _marks_a_class(marked: Array, y: Array) -> bool:
+    """Whether the marked rows are most of one class and next to nothing else, beyond any chance."""
+    if not marked.any():
+        return False
+    counts = np.bincount(y[marked])
+    hits, size = int(counts.max()), int((y == counts.argmax()).sum())
+    return hits >= 0.99 * counts.sum() and hits >= size / 2 and (size / len(y)) ** hits < 1e-6

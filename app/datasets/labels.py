@@ -115,6 +115,8 @@ def are_counts(values: Array, name: str) -> bool:
     tail = counts[counts.argmax() :]
     falls = (np.diff(tail) <= 2 * np.sqrt(tail[1:] + tail[:-1])).all()  # But for chance.
     thin = len(tail) > 2 and tail[-1] <= tail[0] / (50 if len(counts) == 3 else 8)
+    if words in ("y", "target", "outcome"):
+        thin = thin and tail[-1] <= len(values) / 200
     return bool(counts[0] and falls and thin and not _CLASS_NAME.search(words))
 
 

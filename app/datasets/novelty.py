@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
+
 from app.datasets import spelling
 from app.datasets.profile import Array
 
@@ -17,10 +19,12 @@ _SHOWN: dict[str | None, Callable[[float], Any]] = {"date": spelling.iso_date, "
 def warnings(description: Json, inputs: Any) -> list[Json]:
     """`inputs` are the model's: an array, or arrays by name."""
     found: list[Json] = []
+    uploaded = {column["name"]: column for column in description["profile"]["columns"]}
     for each in description["inputs"]:
         values = inputs[each["name"]] if isinstance(inputs, dict) else inputs
         if "column" in each:
             values = values.sum(1) if each["shape"] else values
+            found += _written_otherwise(uploaded[each["column"]], values, each.get("range"))
         if "vocabulary" in each:
             found += _unseen(each["column"], values, each["vocabulary"])
         elif "ranges" in each:
@@ -30,6 +34,17 @@ def warnings(description: Json, inputs: Any) -> list[Json]:
         else:
             found += _out_of_range(each.get("column", "x"), values, each.get("range"), each.get("type"))
     return found
+
+
+def _written_otherwise(column: Json, values: Array, limits: list[float] | None) -> Iterator[Json]:
+    gaps = values == "" if column["type"] == "category" else np.isnan(values)
+    if gaps.any() and not column["missing"]:
+        message = "The model learnt from no gaps in this column, and can only guess what they mean."
+        yield warning(column["name"], "unseen", int(gaps.sum()), [], message)
+    given = values[~gaps]
+    if column["unit"] == "%" and limits and limits[1] > 5 and (abs(given) <= 1).all() and (given % 1).any():
+        message = "These look like fractions. The model learnt percentages: 30 stands for 30%."
+        yield warning(column["name"], "out_of_range", len(given), given[:1000].tolist(), message)
 
 
 def _unseen(column: str, values: Array, vocabulary: list[Any]) -> Iterator[Json]:

@@ -20,7 +20,7 @@ def _fitting_loss(y: Array) -> str:
     """Where values pile up near zero and trail off, errors grow with size: more so, the longer the tail."""
     if y.min() < 0 or y.std() < 0.5 * y.mean() or np.mean((y - y.mean()) ** 3) <= 0.5 * y.std() ** 3:
         return "squared_error"
-    if y.std() < 1.5 * y.mean() or (not (y % 1).any() and np.median(y) < 100):
+    if y.std() < 1.5 * y.mean() or (not (y % 1).any() and np.median(y[y > 0]) < 100):
         return "poisson"
     return "gamma" if y.min() > 0 else "tweedie"
 

@@ -349,3 +349,25 @@ def test_the_printed_link_signs_in_and_the_page_outlives_a_restart(blank, tmp_pa
         expect(page.get_by_role("alert")).to_contain_text("used up")
         assert all(url.startswith(service.url) for url in urls)
         assert key not in service.log.read_text() + "".join(urls)
+
+
+def test_several_targets_and_weights_are_chosen_and_answered_on_the_page(page, embedded, iris_csv):
+    page.goto(f"{embedded.url}/#/new")
+    page.get_by_label("Data file").set_input_files(iris_csv)
+    page.get_by_label("Column to predict").select_option("species")
+    page.get_by_text("Predict several columns").click()
+    page.get_by_label("Also predict").select_option("petal width (cm)")
+    page.get_by_label("Sample weights").select_option("sepal width (cm)")
+    expect(page.get_by_role("row", name="sepal width (cm)")).to_contain_text("Weight")
+    expect(page.get_by_text("multitarget")).to_be_visible()
+    page.get_by_label("Time budget in seconds").fill("")
+    page.get_by_text("Full config").click()
+    page.get_by_label("JSON settings").fill(json.dumps(SMALL | {"budget": {"generations": 1}}))
+    button(page, "Start the job").click()
+    page.get_by_role("link", name="Result").click()
+    expect(page.get_by_role("region", name="Scores of each target")).to_contain_text("petal width (cm)")
+    page.get_by_label("Target to show").select_option(label="petal width (cm)")
+    expect(page.get_by_role("img", name="Residuals")).to_be_visible()
+    button(page, "Predict").click()
+    expect(page.locator(".answer")).to_contain_text(["species", "petal width (cm)"])
+    assert page.errors == []

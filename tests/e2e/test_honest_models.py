@@ -74,7 +74,8 @@ def test_every_store_and_postcode_counts_and_new_ones_are_scored_apart(learn, em
     np.testing.assert_allclose(onnx_model(embedded, job).run(None, inputs)[0][:, 0], served, rtol=1e-4)
 
     usual = {"store_id": 1, "zip": table["zip"][0], "x": 0}
-    assert predict([usual, dict.fromkeys(usual)])["warnings"] == []
+    assert predict([usual])["warnings"] == []
+    assert [each["column"] for each in predict([dict.fromkeys(usual)])["warnings"]] == list(usual)
     warnings = predict([usual | {"store_id": 777, "x": 40}, usual | {"zip": "nowhere", "x": -50}])["warnings"]
     assert [(each["column"], each["kind"], each["count"], each["examples"]) for each in warnings] == [
         ("store_id", "unseen", 1, [777]),

@@ -99,6 +99,8 @@ def _sets(groups: dict[str, list[Folders]], at: int) -> dict[str, Depths]:
     inner |= {name: _depths(own, at + 1) for name, own in groups.items() if name not in settled}
     inner = {name: own for name, own in inner.items() if len(_names(own)) > 1 and not _are_sets(_names(own))}
     recurring, named = _recurring(inner), {name for name in inner if _role(name) is not None}
+    if not named and not _are_serial(groups) and all(_are_serial(_names(own)) for own in inner.values()):
+        return {}
     unexplained = [name for name in inner.keys() - named if not _UNLABELLED.fullmatch(name.lower())]
     if not (named & recurring or len(recurring) >= len(groups) / 2 or _are_sets(groups) or not unexplained):
         return {}
@@ -136,6 +138,12 @@ def _recurring(inner: dict[str, Depths]) -> set[str]:
     names = {group: _folded(depths) for group, depths in inner.items() if len(_names(depths)) > 1}
     counts = Counter(name for own in names.values() for name in own)
     return {group for group, own in names.items() if sum(counts[name] > 1 for name in own) > len(own) / 2}
+
+
+def _are_serial(names: Iterable[str]) -> bool:
+    """Such as patient1 and patient2. Bare numbers may be classes."""
+    stems = {re.sub(r"(?<=\D)[0-9]+$", "", name) for name in names}
+    return len(stems) == 1
 
 
 def _role(name: str) -> int | None:

@@ -14,10 +14,10 @@ from typing import IO
 import numpy as np
 from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 
-from app.datasets import archives, limits
+from app.datasets import archives, dependence, limits
 from app.datasets.formats import pictures
 from app.datasets.options import Options
-from app.datasets.profile import HELD_OUT_FILES, TEST, Array, Data, Profile
+from app.datasets.profile import FREE, HELD_OUT_FILES, TEST, Array, Column, Data, Profile, Typed
 from app.datasets.report import PREVIEW_ROWS, Report, blaming
 from app.errors import Invalid, TooLarge, quoted
 from app.kinds import array_uploads
@@ -27,6 +27,7 @@ from app.kinds.image import deep_pngs, image_folders
 from app.kinds.image.image_folders import Folders, Place
 
 LONGEST_SIDE = 64
+FOLDERS_FOR_A_CLASS = 5
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "WEBP")
 
 
@@ -75,7 +76,18 @@ def read(path: Path, options: Options, held_out: dict[int, Path]) -> tuple[Data,
     preview: list[dict[str, object]] = [
         {"file": archives.legible(members[at].name), "label": labels[at]} for at in shown
     ]
-    return data, Report(preview=preview, notes=notes)
+    return dependence.with_split(data, _ties(members, options), options), Report(preview=preview, notes=notes)
+
+
+def _ties(members: list[_Member], options: Options) -> dependence.Ties:
+    """Many folders inside the classes are patients, say, whose images resemble each other."""
+    own = [member for member in members if member.place.role == FREE]
+    folders, groups = np.unique(["/".join(_folders(member.name)) for member in own], return_inverse=True)
+    classes = len({member.place.label for member in own})
+    if options.split or not FOLDERS_FOR_A_CLASS * classes <= len(folders) < len(own):
+        return dependence.Ties()
+    reason = f"Each folder inside a class stays in one split{dependence.TURN_OFF}"
+    return dependence.Ties(Typed(Column(name="folder", type="category"), groups), reasons=[reason])
 
 
 def decode(file: IO[bytes], shape: list[int], subject: str, white_16_bit: int | None = None) -> Array:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from app.datasets import dependence, limits
+from app.datasets import limits
 from app.datasets.formats import PICTURE_SUFFIXES
 from app.datasets.options import Options
 from app.datasets.profile import Array, Data, Profile
@@ -38,8 +38,7 @@ class Image(ArrayKind):
             data.profile.white = _white(data.arrays["x"][: data.profile.rows - data.profile.test_rows])
             return data, report
         refuse(options, (*FOR_TABLES, "weight"), "It applies to tables, and the file is a zip of images.")
-        data, report = images.read(file.path, options, {role: each.path for role, each in held_out.items()})
-        return dependence.with_split(data, dependence.Ties(), options), report
+        return images.read(file.path, options, {role: each.path for role, each in held_out.items()})
 
     def is_doubtful(self, x: Array) -> bool:
         return x.ndim == 3 and x.dtype != "uint8"

@@ -64,7 +64,7 @@ def _value_reader(column: Column) -> Callable[[Any], float | None]:
         if value is None or (text := spelling.tidy(str(value))).lower() in spelling.GAPS_AMONG_VALUES:
             return math.nan
         if column.type == "number" and not isinstance(value, str):
-            found = value
+            found = None if isinstance(value, bool) and column.distinct > 2 else value
         else:
             found = _other_reading(column, text, as_uploaded(text))
         return None if found is None or abs(found) > LARGEST_NUMBER else float(found)

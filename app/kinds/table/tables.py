@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.datasets import association, dependence, labels
+from app.datasets import dependence, labels
 from app.datasets.options import Options
 from app.datasets.profile import FREE, HELD_OUT_FILES, TEST, Array, Column, Data, Profile, Typed
 from app.datasets.report import ColumnReport, Report, blaming
@@ -18,6 +18,7 @@ from app.kinds.table.files.matching import matched
 from app.kinds.table.files.totals import without_totals
 from app.kinds.table.labelling import Labelled, Labelling
 from app.kinds.table.target_column import TargetColumn
+from app.kinds.table.ties import entities, inference, moments
 from app.kinds.table.usefulness import uselessness
 from app.kinds.table.values import categories, columns
 from app.kinds.table.values.cells import Cells, Grid
@@ -55,7 +56,9 @@ def read(file: File, options: Options, held_out: dict[int, File], demands: Deman
         notes += [f"{field}: {note}" for note in further_notes]
     data = _assembled(parts, own, choices, used)
     data.profile.file_columns = names
-    data.profile.giveaways = _giveaways([each for each in used if each is not ties.time], examined)
+    data.profile.giveaways = _giveaways(
+        [each for each in used if not (ties.time and moments.may_tell_time(each))], examined
+    )
     data = dependence.with_split(Data(data.profile, data.arrays | _variants(grid, used)), ties, options)
     dropped = sum(int((~labelled.kept).sum()) for _, labelled in parts.values())
     return data, Report(
@@ -93,7 +96,7 @@ def _assembled(
 
 
 def _giveaways(inputs: list[Typed], targets: list[labels.Encoded]) -> list[str]:
-    found = (dependence.giveaways(inputs, each.y, bool(each.labels)) for each in targets if inputs)
+    found = (inference.giveaways(inputs, each) for each in targets if inputs)
     return list(dict.fromkeys(name for names in found for name in names))
 
 
@@ -146,17 +149,17 @@ def _ties(
     group, time = (
         found[choices.ties[tie]].typed if tie in choices.ties else None for tie in ("group", "time")
     )
-    given = dependence.declared(group, time)
+    given = inference.declared(group, time)
     if options.split or fixed_splits == len(HELD_OUT_FILES):
         return given
     every = [each.typed for name, each in found.items() if name not in choices.copies]
     inputs = [each.typed for each in found.values() if not each.reason]
-    for_each = [dependence.inferred(every, inputs, each.y, bool(each.labels), given) for each in targets]
+    for_each = [inference.inferred(every, inputs, each, given) for each in targets]
     ties = max(for_each, key=lambda each: (bool(each.group), bool(each.entity)))
     if ties.group and (name := ties.group.column.name) not in choices.forced:
-        is_label = ties.group.column.type == "category" or association.names_an_entity(name)
-        if is_label and any(each is not ties.group for each in inputs):
-            found[name].reason = "group"
+        is_label = ties.group.column.type == "category" or entities.has_ids(ties.group)
+        if is_label and any(each.column.name != name for each in inputs):
+            found[name].reason = found[name].reason or "group"
     return ties
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 from app.datasets.options import Options
 from app.datasets.profile import VALIDATION
@@ -180,3 +181,76 @@ def test_arrays_take_a_validation_file(tmp_path, rng):
 def test_a_split_that_cannot_be_made_is_refused(upload, rng, options, cause):
     with pytest.raises(Invalid, match=cause):
         upload(visits(rng, {"patient": [f"P{each}" for each in PATIENT], "flag": PATIENT % 2}), **options)
+
+
+DAYS = pd.date_range("2020", periods=400)
+STEP = np.arange(400)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"year": DAYS.year, "month": DAYS.month, "day": DAYS.day},
+        {"Date": DAYS[STEP // 200], "Time": [f"{each // 60:02}:{each % 60:02}" for each in STEP % 200]},
+        {"week": [f"{2010 + each // 50}-W{each % 50 + 1:02}" for each in STEP]},
+        {"ds": DAYS.strftime("%Y%m%d")},
+        {"timestamp": DAYS.as_unit("ns").astype("int64")},
+    ],
+)
+def test_time_is_found_however_it_is_written(upload, rng, columns):
+    assert in_order(
+        STEP, upload(pd.DataFrame(columns | {"x": rng.normal(size=400), "y": rng.normal(size=400)}))[2]
+    )
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [{"customer_no": 1_000_000_001 + STEP}, {"month": DAYS.month_name(), "day": DAYS.day}],
+)
+def test_what_only_looks_like_time_is_not_split_by(upload, rng, columns):
+    table = pd.DataFrame(columns | {"x": rng.normal(size=400), "y": rng.normal(size=400)})
+    assert upload(table)[0].profile.split.method == "random"
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        {"p": PATIENT + 1},
+        {"name": [f"phon_S{each:02}_{at % 5}" for at, each in enumerate(PATIENT)]},
+        {"site": [f"site {each // 10}" for each in PATIENT], "patient": PATIENT % 10},
+    ],
+)
+def test_entities_are_found_however_they_are_numbered(upload, rng, ids):
+    assert apart(PATIENT, upload(visits(rng, ids))[2])
+
+
+def test_oversampled_rows_are_copies(upload, rng):
+    once = pd.DataFrame(rng.normal(size=(210, 4))).add_prefix("x").assign(y=np.arange(210) < 10)
+    table = pd.concat([once, *[once[:10]] * 30])
+    assert apart(table["x0"], upload(table)[2])
+
+
+@pytest.mark.parametrize("stamp", [list("abcd"), DAYS[:4]])
+def test_copies_may_differ_in_a_batch_or_a_date(upload, rng, stamp):
+    once = pd.DataFrame(rng.normal(size=(100, 4))).add_prefix("x").assign(y=rng.integers(0, 2, 100))
+    table = pd.concat([once.assign(export=each) for each in stamp])
+    assert apart(table["x0"], upload(table, target="y")[2])
+
+
+def test_a_column_that_is_filled_for_most_of_one_class_of_three_is_named(upload, rng):
+    y = rng.choice(["kept", "lost", "returned"], 600)
+    refund = np.where((y == "returned") & (rng.random(600) < 0.9), rng.random(600), np.nan)
+    assert upload(pd.DataFrame({"x": rng.random(600), "refund": refund, "y": y}))[0].profile.giveaways == [
+        "refund"
+    ]
+
+
+def test_a_patients_folder_of_images_stays_in_one_split(tmp_path, rng):
+    def scan():
+        return pictures.encoded(Image.fromarray(rng.integers(0, 255, (8, 8), "uint8")))
+
+    names = sorted(
+        f"{label}/p{n}/{at}.png" for label in ("sick", "well") for n in range(6) for at in range(3)
+    )
+    (path := tmp_path / "a.zip").write_bytes(pictures.zipped({name: scan() for name in names}))
+    assert apart(np.arange(36) // 3, vars(split(uploads.read(path, Options())[0], 0)).values())

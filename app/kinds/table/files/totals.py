@@ -1,7 +1,10 @@
 """Finding the rows of an upload that are sums or averages of its other rows."""
 
 import re
+from bisect import bisect
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -14,7 +17,7 @@ from app.kinds.table.values import columns
 from app.kinds.table.values.cells import Grid, listed_rows
 from app.kinds.table.values.notation import Notation
 
-LAST_ROWS = 5
+LAST_ROWS = 6
 LABEL_COLUMNS = 4
 MOST_CHECKED_CELLS = 8
 MOST_MISSES = 20
@@ -22,6 +25,11 @@ MOST_MISSES = 20
 FEWEST_ADDENDS = 3
 _SUM = re.compile(r"\b((sub|grand)?totals?|totale|sum|(zwischen|gesamt)?summe|gesamt)\b", re.IGNORECASE)
 _MEAN = re.compile(r"\b(average|avg|mean|mittelwert|durchschnitt)\b", re.IGNORECASE)
+_OTHER_STATISTICS: dict[str, Callable[[Array], float]] = {
+    "min|minimum": np.nanmin,
+    "max|maximum": np.nanmax,
+    "median": np.nanmedian,
+}
 _PARTS_OF_LABELS = ("otal", "OTAL", "Sum", "SUM", "summe", "esamt")
 
 
@@ -29,10 +37,12 @@ def without_totals(grid: Grid, options: Options) -> Grid:
     """A row is left out only if its numbers add up, whatever it is called."""
     table, count = _Table(grid, options), len(grid.lines)
     data, since, misses = np.ones(count, bool), 0, 0
-    for row in table.candidates():
+    for row in table.candidates:
         if misses < MOST_MISSES or row >= count - LAST_ROWS:
             spans = (_between(data, start, row) for start in dict.fromkeys((since, 0)))
-            if any(table.sums_up(row, others, after_total=0 < since == row) for others in spans):
+            if any(table.sums_up(row, others, after_total=0 < since == row) for others in spans) or (
+                table.is_labelled(row) and table.sums_up(row, _between(data, row + 1, table.next_label(row)))
+            ):
                 data[row], since, misses = False, row + 1, 0
             else:
                 misses += 1
@@ -87,6 +97,7 @@ class _Table:
         self.grid, self.notation = grid, Notation(grid, options)
         self._numbers: dict[str, Array] = {}
 
+    @cached_property
     def candidates(self) -> list[int]:
         """The last rows, those that may call themselves a total, and those that begin with an empty cell."""
         names = list(self.grid.columns)
@@ -105,6 +116,14 @@ class _Table:
     def words(self, row: int) -> list[str]:
         return [text for text in self._texts(row).values() if not spelling.is_number(text)]
 
+    def is_labelled(self, row: int) -> bool:
+        return any(map(_SUM.search, self.words(row)))
+
+    def next_label(self, row: int) -> int:
+        """Where the rows end that a total above them stands for."""
+        later = self.candidates[bisect(self.candidates, row) :]
+        return next(filter(self.is_labelled, later), len(self.grid.lines))
+
     def is_new(self, row: int) -> bool:
         """Whether no other row has its words. Where one does, "Average" and "Total" may be categories."""
         own = (name for name, text in self._texts(row).items() if not spelling.is_number(text))
@@ -114,22 +133,34 @@ class _Table:
 
     def sums_up(self, row: int, others: Array, after_total: bool = False) -> bool:
         texts, words = self._texts(row), self.words(row)
-        labelled = any(map(_SUM.search, words))
-        if not len(others) or not (labelled or (len(words) <= 1 and self.is_new(row))):
-            return False
         names = [name for name, text in texts.items() if spelling.is_number(text)]
+        if not len(others) or not names:
+            return False
+        if self._is_other_statistic(row, others, names):
+            return True
         half = MOST_CHECKED_CELLS // 2
         checks = [
             _Check.of(values[row], values[others], texts[name])
             for name in dict.fromkeys(names[:half] + names[-half:])
             if not np.isnan((values := self._values(name))[row])
         ]
+        if not (labelled := self.is_labelled(row)) and not (len(words) <= 1 and self.is_new(row)):
+            return sum(each.is_sum and each.stands_out and each.addends >= 10 for each in checks) > 1
         is_mean = bool(checks) and len(others) >= FEWEST_ADDENDS and all(each.is_mean for each in checks)
         if is_mean and (
             any(map(_MEAN.search, words)) or (after_total and len(texts) < len(self.grid.columns))
         ):
             return True
         return _prove_a_sum(checks, labelled, sparse=len(texts) < len(self.grid.columns))
+
+    def _is_other_statistic(self, row: int, others: Array, names: list[str]) -> bool:
+        words = " ".join(self.words(row))
+        for label, statistic in _OTHER_STATISTICS.items():
+            if re.fullmatch(label, words, re.IGNORECASE) and self.is_new(row):
+                return all(
+                    np.isclose(statistic(self._values(n)[others]), self._values(n)[row]) for n in names
+                )
+        return False
 
     def _values(self, name: str) -> Array:
         if name not in self._numbers:

@@ -194,7 +194,7 @@ def are_versions(cells: Cells) -> bool:
         return False
     fractions = [found[1] for text in written.coded[0] if (found := BARE_NUMBER.fullmatch(text)) and found[1]]
     shortest = min(map(len, fractions), default=0)
-    return any(len(each) > shortest and each.endswith("0") and int(each) for each in fractions)
+    return any(len(each) > shortest and each.endswith("0") for each in fractions)
 
 
 def _are_named_dates(name: str, sample: list[str]) -> bool:

@@ -145,6 +145,18 @@ TOTALS = {
     "with an average": [*SALES, ["Sum", *sums(SALES)], ["Average", *(round(e / 60, 2) for e in sums(SALES))]],
     "unlabelled subtotals": [*SALES[:30], ["", *sums(SALES[:30])], *SALES[30:], ["", *sums(SALES[30:])]],
     "on top": [["All", *sums(SALES)], *SALES],
+    "above each group": [
+        ["Total", *sums(SALES[:30])],
+        *SALES[:30],
+        ["Total", *sums(SALES[30:])],
+        *SALES[30:],
+    ],
+    "under a name that recurs": [*SALES, ["North", *sums(SALES)]],
+    "after other statistics": [
+        *SALES,
+        ["Max", 29, 39.25, max(row[3] for row in SALES)],
+        ["Total", *sums(SALES)],
+    ],
     "subtotals": [
         *SALES[:30],
         ["North Total", *sums(SALES[:30])],

@@ -1,0 +1,1 @@
+"""Finding what a table's split must go by."""
