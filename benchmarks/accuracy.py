@@ -5,8 +5,9 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import pandas as pd
 
-from benchmarks import holdout, peers, runs
-from benchmarks.harness import print_table
+from benchmarks import peers
+from benchmarks.support import holdout, runs
+from benchmarks.support.harness import print_table
 
 SEARCHERS = ["Neatwork", *peers.SCRIPTS]
 STYLES = dict(
@@ -44,11 +45,8 @@ def plot(done: pd.DataFrame, path: Path) -> None:
 def main() -> None:
     parser = runs.parser(__doc__, SEARCHERS, holdout.NAMES[:-1], [30, 120])
     parser.add_argument("--plot", type=Path, default=Path("accuracy.png"))
+    parser.set_defaults(searchers=["Neatwork"])
     given = parser.parse_args()
     done = runs.complete(given)
     show(done := done[done.searcher.isin(SEARCHERS)])
     plot(done, given.plot)
-
-
-if __name__ == "__main__":
-    main()

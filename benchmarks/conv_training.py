@@ -1,17 +1,19 @@
 """A conv candidate's training on one core: our path against `model.fit`, both with oneDNN on."""
 
+import argparse
 import os
 import time
 
 import numpy as np
 
 from app.supervision.supervisor import SLOT_ENVIRONMENT
-from benchmarks.harness import print_table
+from benchmarks.support.harness import print_table
 
 EPOCHS, BATCH = 3, 32
 
 
 def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
     os.environ.update(SLOT_ENVIRONMENT)
     import keras
     import tensorflow as tf
@@ -32,7 +34,7 @@ def main() -> None:
 
     def ours(genome: object) -> None:
         order = Order(number=1, candidate=1, rung="screening", epochs=EPOCHS)
-        outcome, _ = evaluate(pipeline, config, TYPES, Assignment(genome, "", order, None), lambda: None)
+        outcome, _ = evaluate(pipeline, config, TYPES, Assignment(genome, "", order), lambda: None)
         assert outcome.epochs == EPOCHS, outcome.error
 
     def fit(genome: object) -> None:
@@ -54,7 +56,3 @@ def main() -> None:
             seconds.append(time.process_time() - started)
         rows.append([name, *(f"{each:.1f}" for each in seconds), f"{seconds[1] / seconds[0]:.2f}"])
     print_table(["Two modules of", "Ours, CPU s", "model.fit, CPU s", "Ratio"], rows)
-
-
-if __name__ == "__main__":
-    main()

@@ -5,8 +5,8 @@ import statistics
 import time
 from typing import Any
 
-from benchmarks.harness import print_table, running
-from benchmarks.large_job import PER_GENERATION, classic, grow
+from benchmarks.support.harness import print_table, running
+from benchmarks.support.large_job import PER_GENERATION, classic, grow
 from tests.support.browser import chromium, new_page, plotted, sign_in
 from tests.support.service import KEY
 
@@ -27,7 +27,7 @@ def drawn(page: Any, view: str, scored: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--candidates", type=int, default=10_000, help="at least 100")
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     with running() as service, chromium() as browser:
         job_id = service.run(classic(1, PER_GENERATION))["id"]
@@ -53,7 +53,3 @@ def main() -> None:
         [f"View of {options.candidates:,} candidates", "Median seconds", "Slowest"],
         [(view, f"{statistics.median(each):.2f}", f"{max(each):.2f}") for view, each in times.items()],
     )
-
-
-if __name__ == "__main__":
-    main()

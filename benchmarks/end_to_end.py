@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from benchmarks.harness import print_table, running
+from benchmarks.support.harness import print_table, running
 from tests.support.service import NEATWORK, Service
 from tests.support.shared import SHARED
 
@@ -64,8 +64,9 @@ def as_zip(source: Path, path: Path) -> Path:
     return path
 
 
-def run(service: Service, case: Case, seconds: float, model: Path) -> dict[str, Any]:
+def run(service: Service, case: Case, metric: str, seconds: float, model: Path) -> dict[str, Any]:
     command = [*NEATWORK, "run", case.data, *case.options, "--seconds", seconds, "--out", model, "--json"]
+    command += ["--metric", metric]
     command += ["--test-file", case.test_file] if case.test_file else []
     environment = service.environment | {"NEATWORK_URL": service.url}
     return output_of(command, env=environment)["result"]
@@ -80,7 +81,7 @@ def output_of(command: list[object], **options: Any) -> Any:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=20, help="of each search")
+    parser.add_argument("--seconds", type=float, default=15, help="of each search")
     parser.add_argument("--only", nargs="+", choices=NAMES, default=NAMES)
     parser.add_argument("--data", type=Path, default=SHARED / "data")
     parser.add_argument("--python", default=sys.executable, help="that loads the models")
@@ -90,9 +91,10 @@ def main() -> None:
         with running() as service:
             for name in options.only:
                 case, model = prepare(name, options.data, Path(folder)), Path(folder, f"{name}.keras")
-                results.append(run(service, case, options.seconds, model))
+                metric = "r2" if name == "california_housing" else "accuracy"
+                results.append(run(service, case, metric, options.seconds, model))
                 checks.append({"model": model, "data": case.data, "test_file": case.test_file})
-        scorer = [options.python, "-I", Path(__file__).with_name("plain_keras.py")]
+        scorer = [options.python, "-I", Path(__file__).parent / "support/plain_keras.py"]
         scores = output_of(scorer, input=json.dumps(checks, default=str))
     rows = []
     for name, result, score in zip(options.only, results, scores, strict=True):
@@ -101,7 +103,3 @@ def main() -> None:
         rows.append([name, result["metric"], *figures, "yes" if passed else "NO"])
     print_table(["Data", "Metric", "Baseline", "Reported", "In plain Keras", "Passed"], rows)
     sys.exit(any(row[-1] == "NO" for row in rows))
-
-
-if __name__ == "__main__":
-    main()

@@ -19,7 +19,7 @@ from statistics import median
 import numpy as np
 
 from app.supervision.supervisor import SLOT_ENVIRONMENT
-from benchmarks.harness import print_table
+from benchmarks.support.harness import print_table
 from tests.support.shared import SHARED
 
 ROUNDS = 5
@@ -33,21 +33,21 @@ def trainer(path: Path, width: int, *, sparse: bool = True) -> Callable[[int], N
     from app.kinds import uploads
     from app.kinds.graph.pipeline import GraphPipeline
     from app.search.config import JobConfig
-    from tests.support.networks import TYPES, chain
+    from tests.support.networks import DEFAULTS, TYPES, chain
     from workers.networks import runtime
     from workers.networks.assembly import assemble
     from workers.networks.program import Recipe, program_for
 
     runtime.configure()
     data, _ = uploads.read(path, Options())
-    pipeline = GraphPipeline(data, split(data, 0))
+    pipeline = GraphPipeline(data, split(data, 0), DEFAULTS)
     module = "ResGatedGraphConv", {"out_channels": width, "activation": "relu", "dropout_flag": False}
     model = assemble(pipeline, chain(module, module), JobConfig(metric="accuracy"), TYPES).model
     feed = pipeline.feed({})
     if not sparse:
         feed.sparse_x = None
     adam = Optimizer(class_name="Adam", config={"beta_1": 0.9, "beta_2": 0.999, "epsilon": 1e-8})
-    program = program_for(model, feed, Recipe(adam, seed=0))
+    program = program_for(model, feed, Recipe(adam, seed=0, loss=pipeline.target.loss))
 
     def train(steps: int) -> None:
         losses = program.train(np.tile(pipeline.splits.train, (steps, 1)), np.full(steps, 0.01), 0)
@@ -101,7 +101,3 @@ def main() -> None:
     print_table(["A step on Cora", "CPU milliseconds", "Ratio"], rows)
     peak = apart(peak_gigabytes, arguments.edges, arguments.width)
     print(f"\nPeak memory with {arguments.edges:,} edges at width {arguments.width}: {peak:.2f} GB")
-
-
-if __name__ == "__main__":
-    main()

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import mean
 
-from benchmarks.harness import print_table, running
+from benchmarks.support.harness import print_table, running
 from tests.support.service import Service
 from tests.support.shared import SHARED
 
@@ -42,7 +42,7 @@ def rows(service: Service, arguments: argparse.Namespace) -> Iterator[list[objec
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--datasets", nargs="+", choices=TARGETS, default=list(TARGETS))
-    parser.add_argument("--seconds", type=float, default=300)
+    parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3])
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument(
@@ -51,7 +51,3 @@ def main() -> None:
     arguments = parser.parse_args()
     with running(arguments.workers) as service:
         print_table(["Data", "Mean", "Target", "By seed", "Candidates (failed)"], rows(service, arguments))
-
-
-if __name__ == "__main__":
-    main()

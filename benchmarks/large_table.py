@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from benchmarks.harness import print_table, running
+from benchmarks.support.harness import print_table, running
 from tests.support.service import Service
 
 MEGABYTE = 2**20
@@ -80,7 +80,3 @@ def main() -> None:
             for size, rows, seconds, memory, api in results
         ],
     )
-
-
-if __name__ == "__main__":
-    main()

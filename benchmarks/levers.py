@@ -8,8 +8,8 @@ from concurrent.futures import Executor
 from statistics import fmean
 
 from app.evolution.state import Genome
-from benchmarks import holdout, lab
-from benchmarks.harness import print_table, running
+from benchmarks.support import holdout, lab
+from benchmarks.support.harness import print_table, running
 
 SCREENING_SHARE = 0.25
 # A ConvBlock of depth 1 has no layer that could be residual or separable.
@@ -82,7 +82,3 @@ def main() -> None:
         [lever, *(f"{c[lever]:+.4f}" if lever in c else "" for c in columns.values())] for lever in levers
     ]
     print_table(["Lever", *columns], rows)
-
-
-if __name__ == "__main__":
-    main()

@@ -15,7 +15,7 @@ import numpy as np
 from app.modules import standalone
 from app.modules.graph_layers import TRANSFORMATIONS
 from app.modules.res_gated_graph_conv import ResGatedGraphConv
-from benchmarks.harness import print_table
+from benchmarks.support.harness import print_table
 
 TOLERANCE = 1e-5
 EDGES = [[0, 1], [2, 1], [3, 1], [1, 2], [2, 2], [1, 3]]
@@ -67,7 +67,3 @@ def main() -> None:
     ]
     print_table(["Gate", "Activation", "Aggregation", "Largest difference"], rows)
     raise SystemExit(not all(not isinstance(gap, str) and gap < TOLERANCE for gap in gaps))
-
-
-if __name__ == "__main__":
-    main()

@@ -1,27 +1,15 @@
 """How long module operations take, over HTTP, while every training slot is busy."""
 
 import argparse
-import time
 from statistics import median, quantiles
 
-from benchmarks.harness import print_table, running
+from benchmarks.support.harness import ENDLESS, print_table, running, timed
 from tests.support.operations import result, store
 from tests.support.service import until
 
-ENDLESS = {
-    "dataset": "digits",
-    "strategy": "classic",
-    "training": {"epochs": 100_000},
-    "budget": {"generations": 1},
-}
-
 
 def milliseconds(service, op, modules, repeats):
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        result(service, op, *modules)
-        times.append(1000 * (time.perf_counter() - started))
+    times = [1000 * timed(result, service, op, *modules) for _ in range(repeats)]
     return [repeats, round(median(times)), round(quantiles(times, n=20, method="inclusive")[-1])]
 
 
@@ -52,7 +40,3 @@ def main():
         ]
         assert busy(), "A training slot fell idle, so these are not the times of a busy service."
     print_table(["Operation", "Requests", "Median (ms)", "95th percentile (ms)"], rows)
-
-
-if __name__ == "__main__":
-    main()

@@ -2,8 +2,8 @@
 
 import argparse
 
-from benchmarks import holdout
-from benchmarks.harness import print_table, running
+from benchmarks.support import holdout
+from benchmarks.support.harness import print_table, running
 
 
 def main() -> None:
@@ -23,7 +23,3 @@ def main() -> None:
     print()
     rows = [[name, result["parameters"], f"{result['test']:.3f}"] for name, result in results.items()]
     print_table(["Trained in full", "Parameters", "Test"], rows)
-
-
-if __name__ == "__main__":
-    main()

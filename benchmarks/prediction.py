@@ -2,12 +2,11 @@
 
 import argparse
 import io
-import time
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import print_table, running
+from benchmarks.support.harness import print_table, running, timed
 from tests.support.service import Service
 
 
@@ -24,18 +23,16 @@ def measure(service: Service, seconds: float, requests: int) -> list[object]:
     dataset = service.call("POST", "/v1/datasets", files={"file": io.BytesIO(data.to_csv().encode())})
     job = service.run({"dataset": dataset["id"], "budget": {"seconds": seconds}})
     assert job["status"] == "succeeded", job["error"]
-    times = []
-    for row in data.sample(requests + 1, replace=True, random_state=0).to_dict("records"):
-        started = time.perf_counter()
-        service.call("POST", f"/v1/jobs/{job['id']}/predict", json={"inputs": [row]})
-        times.append(1000 * (time.perf_counter() - started))
+    rows = data.sample(requests + 1, replace=True, random_state=0).to_dict("records")
+    path = f"/v1/jobs/{job['id']}/predict"
+    times = [1000 * timed(service.call, "POST", path, json={"inputs": [row]}) for row in rows]
     milliseconds = (times[0], *np.percentile(times[1:], (50, 95, 100)))
     return [job["result"]["members"], job["result"]["parameters"], *(f"{each:.0f}" for each in milliseconds)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=15, help="of the search that makes the model")
+    parser.add_argument("--seconds", type=float, default=8, help="of the search that makes the model")
     parser.add_argument("--requests", type=int, default=300)
     options = parser.parse_args()
     rows = []
@@ -43,7 +40,3 @@ def main() -> None:
         with running(clustered=clustered) as service:
             rows.append([name, *measure(service, options.seconds, options.requests)])
     print_table(["Service", "Networks", "Parameters", "First (ms)", "Median", "95%", "Slowest"], rows)
-
-
-if __name__ == "__main__":
-    main()

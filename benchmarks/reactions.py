@@ -1,25 +1,18 @@
-"""How soon a cluster reacts to cancelling, SIGTERM and a frozen Redis: `python -m benchmarks.reactions`."""
+"""How soon a cluster reacts to cancelling, SIGTERM and a frozen Redis."""
 
+import argparse
 import signal
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from benchmarks.harness import print_table
+from benchmarks.support.harness import ENDLESS, print_table, timed
 from tests.support import servers
 from tests.support.deployment import Deployment, runs
 from tests.support.service import until
 
-ENDLESS = {"dataset": "digits", "strategy": "classic", "training": {"epochs": 100_000}}
-ENDLESS |= {"budget": {"generations": 1}}
 QUICK = {"dataset": "iris", "strategy": "classic", "training": {"epochs": 1}, "budget": {"candidates": 2}}
-
-
-def timed(action):
-    started = time.monotonic()
-    action()
-    return time.monotonic() - started
 
 
 def held(cluster):
@@ -71,6 +64,7 @@ def post_to_frozen_redis(cluster, redis):
 
 
 def main():
+    argparse.ArgumentParser(description=__doc__).parse_args()
     with servers.Postgres() as postgres, servers.Redis() as redis, tempfile.TemporaryDirectory() as home:
         with Deployment(Path(home), servers.cluster_environment(postgres, redis)) as cluster:
             seconds = {
@@ -80,7 +74,3 @@ def main():
                 "The slowest of 60 POSTs while Redis is frozen": post_to_frozen_redis(cluster, redis),
             }
         print_table(["Reaction", "Seconds"], [[name, f"{value:.2f}"] for name, value in seconds.items()])
-
-
-if __name__ == "__main__":
-    main()

@@ -1,4 +1,4 @@
-"""Many slots, many candidates, many clients: `python -m benchmarks.scale [slots] [pages] [clients]`."""
+"""Many slots, many stored candidates and many clients: the parts `slots`, `pages` and `clients`."""
 
 import argparse
 import subprocess
@@ -10,8 +10,8 @@ from contextlib import ExitStack
 import httpx
 import numpy as np
 
-from benchmarks.harness import print_table, running
-from benchmarks.large_job import PER_GENERATION, classic, grow
+from benchmarks.support.harness import print_table, running
+from benchmarks.support.large_job import PER_GENERATION, classic, grow
 from tests.support.service import kill_tree, until
 
 DATABASES = {"SQLite": False, "PostgreSQL": True}
@@ -21,7 +21,7 @@ def busy_slots(options):
     """The share of slot time spent evaluating, from the first evaluation's start to the last one's end."""
     with running(0, clustered=True) as service, ExitStack() as stack:
         log = service.home / "sleeps"
-        command = [sys.executable, "-m", "benchmarks.sleeping_slots", str(options.slots), log]
+        command = [sys.executable, "-m", "benchmarks.support.sleeping_slots", str(options.slots), log]
         stack.callback(kill_tree, subprocess.Popen(command, env=service.environment).pid)
         stack.callback(kill_tree, service.spawn("worker", "--queue", "control").pid)
         until(lambda: len(service.items("/v1/workers")) > options.slots, pause=1)
@@ -119,7 +119,3 @@ def main():
     for part in options.parts:
         parts[part](options)
         print()
-
-
-if __name__ == "__main__":
-    main()

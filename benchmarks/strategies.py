@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from benchmarks import runs
-from benchmarks.harness import print_table
+from benchmarks.support import runs
+from benchmarks.support.harness import print_table
 
 SEARCHERS = [*runs.STRATEGIES, runs.FIRST_DESIGN]
 
@@ -13,7 +13,7 @@ def cell(scores: pd.Series) -> str:
 
 
 def main() -> None:
-    given = runs.parser(__doc__, SEARCHERS, ["letter", "phoneme", "california_housing"], [600]).parse_args()
+    given = runs.parser(__doc__, SEARCHERS, ["letter", "phoneme", "california_housing"], [120]).parse_args()
     done = runs.complete(given).sort_values("seed")
     done = done[done.data.isin(given.data) & done.budget.isin(given.seconds) & done.seed.isin(given.seeds)]
     rows = [
@@ -21,7 +21,3 @@ def main() -> None:
         for (name, budget), group in done.groupby(["data", "budget"])
     ]
     print_table(["Data", "Budget, s", *given.searchers], rows)
-
-
-if __name__ == "__main__":
-    main()

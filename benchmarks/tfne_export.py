@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.harness import print_table, running
+from benchmarks.support.harness import print_table, running
 
 IN_TFNE = """
 import json, sys
@@ -103,7 +103,3 @@ def main():
         rows.append([name, report["members"], len(pairs), merging, same])
     print_table(["Job", "Members loaded", "Genotypes", "With merges", "Same layers, shapes and sizes"], rows)
     sys.exit(any(genotypes != same for _, _, genotypes, _, same in rows))
-
-
-if __name__ == "__main__":
-    main()

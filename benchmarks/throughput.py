@@ -1,16 +1,16 @@
-"""Candidates per second on digits beside TFNE, and memory over a long job."""
+"""Candidates per second on digits beside TFNE."""
 
 import argparse
 import time
 from statistics import fmean
 
-import psutil
 from sklearn.datasets import load_digits
 
-from benchmarks import holdout, peers
-from benchmarks.harness import print_table, running
+from benchmarks import peers
 from benchmarks.peers import tfne_config
-from tests.support.service import FINISHED, Service, until
+from benchmarks.support import holdout
+from benchmarks.support.harness import print_table, running
+from tests.support.service import Service, until
 
 CONFIG = tfne_config.text(10, units=(16, 128))
 CANDIDATES = 80
@@ -36,28 +36,8 @@ def tfne_rate(service: Service) -> float:
     return run["trials"] / run["seconds"]
 
 
-def peak_megabytes(service: Service, candidates: int) -> tuple[float, float]:
-    """Of any training slot, and of the API."""
-    job_id, slot, api = submit(service, 9, {"candidates": candidates}), 0, 0
-    while service.job(job_id)["status"] not in FINISHED:
-        slot = max([slot, *map(_resident, service.slots("train"))])
-        api = max(api, _resident(psutil.Process(service.process.pid)))
-        time.sleep(0.5)
-    assert service.job(job_id)["progress"]["evaluated"] == candidates
-    return slot / 1e6, api / 1e6
-
-
-def _resident(process: psutil.Process) -> int:
-    try:
-        return process.memory_info().rss
-    except psutil.NoSuchProcess:
-        return 0
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--memory", type=int, default=2000, help="candidates in the long job; 0 skips it")
-    given = parser.parse_args()
+    argparse.ArgumentParser(description=__doc__).parse_args()
     with running() as service:
         service.wait(submit(service, 0, {"candidates": 4}))
         ours, theirs = [our_rate(service, seed) for seed in (1, 2, 3)], tfne_rate(service)
@@ -66,11 +46,4 @@ def main() -> None:
             ["TFNE, candidates a second", f"{theirs:.2f}"],
             ["Ratio", f"{fmean(ours) / theirs:.1f}"],
         ]
-        if given.memory:
-            slot, api = peak_megabytes(service, given.memory)
-            rows += [["Largest training slot, MB", f"{slot:.0f}"], ["API process, MB", f"{api:.0f}"]]
     print_table(["Measure", "Value"], rows)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,11 +1,19 @@
-"""What the benchmarks share. Run each from the repository's root as `python -m benchmarks.NAME`."""
+"""What the benchmarks share."""
 
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 from tests.support import servers
 from tests.support.service import Service
+
+ENDLESS = {
+    "dataset": "digits",
+    "strategy": "classic",
+    "training": {"epochs": 100_000},
+    "budget": {"generations": 1},
+}
 
 
 @contextmanager
@@ -17,6 +25,13 @@ def running(workers: int = 2, *, clustered: bool = False) -> Iterator[Service]:
             postgres, redis = stack.enter_context(servers.Postgres()), stack.enter_context(servers.Redis())
             environment = servers.cluster_environment(postgres, redis)
         yield stack.enter_context(Service(home, workers, environment))
+
+
+def timed(action: Callable[..., object], *arguments: object, **options: object) -> float:
+    """In seconds."""
+    started = time.perf_counter()
+    action(*arguments, **options)
+    return time.perf_counter() - started
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

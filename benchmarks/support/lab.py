@@ -11,13 +11,14 @@ from multiprocessing import get_context
 from unittest.mock import patch
 
 import numpy as np
-from sqlalchemy import NullPool, create_engine, select
+from sqlalchemy import select
 
 from app.evolution.state import Genome
 from app.search.records import Order
 from app.store import ids
 from app.store.tables import Candidate
 from app.supervision.supervisor import SLOT_ENVIRONMENT
+from app.targets.base import Target, Truth
 from tests.support.service import Service
 
 CORES = 2
@@ -29,7 +30,8 @@ CHECKPOINTS = 8
 class Trained:
     predictions: list[np.ndarray]
     """At each checkpoint."""
-    truth: np.ndarray
+    target: Target
+    truth: Truth
     weights: list[np.ndarray]
 
 
@@ -43,7 +45,7 @@ def first_generation(service: Service, dataset: str, seconds: int, seed: int) ->
     service.wait(job_id, lambda job: job["stage"] is None)
     _, number = ids.parse(job["best"]["id"], "candidate")
     query = select(Candidate.genome).filter_by(job_id=job_id, number=number)
-    with create_engine(f"sqlite:///{service.home / 'neatwork.db'}", poolclass=NullPool).connect() as database:
+    with service.database.connect() as database:
         return job, Genome.model_validate(database.scalar(query))
 
 
@@ -84,19 +86,18 @@ def train(
     rung, rows = ("final", pipeline.splits.test) if final else ("promotion", pipeline.splits.validation)
     order = Order(number=1, candidate=1, rung=rung, epochs=ENDLESS_EPOCHS, seconds=seconds)
     run = trial.prepare(
-        pipeline, job.config, trial.Assignment(genome, "", order, None, inherited=weights), network, seed
+        pipeline, job.config, trial.Assignment(genome, "", order, inherited=weights), network, seed
     )
     predictions = []
     for checkpoint in range(1, CHECKPOINTS + 1):
         run.train_until(checkpoint / CHECKPOINTS, lambda: None)
         if checkpoint > CHECKPOINTS / 2:
             predictions.append(pipeline.target.predictions(run.program.outputs(rows), smoothing(genome)))
-    return Trained(predictions, pipeline.y[rows], run.program.weights())
+    return Trained(predictions, pipeline.target, pipeline.truth[rows], run.program.weights())
 
 
 def score(*members: Trained, checkpoint: int = -1) -> float:
     """The accuracy or R² of the members' mean."""
-    mean, truth = np.mean([member.predictions[checkpoint] for member in members], axis=0), members[0].truth
-    if mean.ndim == 2:
-        return float(np.mean(mean.argmax(1) == truth))
-    return float(1 - np.mean((mean - truth) ** 2) / truth.var())
+    mean, first = np.mean([member.predictions[checkpoint] for member in members], axis=0), members[0]
+    metric = "r2" if first.target.traits(first.target.profile).has_quantities else "accuracy"
+    return first.target.measure(metric, first.truth, mean, first.target.decision(metric, first.truth, mean))

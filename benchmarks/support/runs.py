@@ -9,9 +9,10 @@ from pathlib import Path
 import pandas as pd
 import psutil
 
-from benchmarks import holdout, lab, peers
-from benchmarks.harness import running
+from benchmarks import peers
 from benchmarks.peers import tfne_config
+from benchmarks.support import holdout, lab
+from benchmarks.support.harness import running
 from tests.support.service import Service, until
 
 STRATEGIES = {"Neatwork": "adaptive", "Random search": "random"}

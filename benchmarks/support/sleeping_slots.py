@@ -1,4 +1,4 @@
-"""Training slots whose evaluator sleeps: `python -m benchmarks.sleeping_slots COUNT LOG`.
+"""Training slots whose evaluator sleeps: `python -m benchmarks.support.sleeping_slots COUNT LOG`.
 
 All else is the product's own: claims, leases, heartbeats and results. Each sleep adds a line to LOG.
 """
@@ -6,21 +6,28 @@ All else is the product's own: claims, leases, heartbeats and results. Each slee
 import os
 import sys
 import time
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from random import Random
 from types import SimpleNamespace
 
 from app import logs
+from app.search.records import Order
 from app.store.tables import new_id
 from app.store.trials import Outcome
 
 
-def assignment(genome, identity, order, *_):
-    return SimpleNamespace(order=order)
+@dataclass(frozen=True)
+class Assignment:
+    genome: object
+    identity: str
+    order: Order
+    ends_at: float | None = None
+    inherited: None = None
 
 
-def evaluate(problem, config, types, assignment, *_):
+def evaluate(pipeline, config, types, assignment, *_):
     rng, started = Random(assignment.order.number), time.time()
     time.sleep(seconds := rng.uniform(1, 3))
     with Path(sys.argv[2]).open("a") as log:
@@ -32,8 +39,9 @@ def evaluate(problem, config, types, assignment, *_):
 def main():
     # Without TensorFlow, and forked from one process, 64 slots fit on a small machine.
     stand_ins = {
-        "evaluation": SimpleNamespace(evaluate=evaluate, Assignment=assignment),
-        "problems": SimpleNamespace(load=lambda *_: None),
+        "trial": SimpleNamespace(evaluate=evaluate, Assignment=Assignment),
+        "pipelines": SimpleNamespace(load=lambda *_: None),
+        "scoring": SimpleNamespace(check_scorable=lambda *_: None),
         "runtime": SimpleNamespace(warm_up=lambda: None),
     }
     sys.modules.update({f"workers.networks.{name}": module for name, module in stand_ins.items()})

@@ -2,7 +2,7 @@
 
 import math
 
-from sqlalchemy import create_engine, func, insert, select, update
+from sqlalchemy import func, insert, select, update
 
 from app.store.tables import Candidate, Generation, Job, Member, Trial
 
@@ -22,9 +22,7 @@ def classic(generations, candidates):
 
 def grow(service, candidates):
     """Copy the only job's generations, with new scores and sizes, until it has this many candidates."""
-    url = service.environment.get("NEATWORK_DATABASE_URL", f"sqlite:///{service.home / 'neatwork.db'}")
-    engine = create_engine(url.replace("postgresql:", "postgresql+psycopg:"))
-    with engine.begin() as connection:
+    with service.database.begin() as connection:
         while (stored := connection.scalar(select(func.count()).select_from(Candidate))) < candidates:
             have, count = stored // PER_GENERATION, min(stored, candidates - stored) // PER_GENERATION
             members = connection.scalar(select(func.max(Member.number)))
@@ -46,6 +44,5 @@ def grow(service, candidates):
                 columns |= varied if table is Candidate else {}
                 connection.execute(insert(table).from_select(columns, select(*columns.values()).where(which)))
         connection.execute(update(Job).values(evaluated=stored, generation=stored // PER_GENERATION))
-        if engine.dialect.name == "postgresql":
+        if connection.dialect.name == "postgresql":
             connection.exec_driver_sql("ANALYZE")  # As autovacuum would have while the job ran.
-    engine.dispose()

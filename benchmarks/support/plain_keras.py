@@ -5,8 +5,13 @@ It needs TensorFlow, pandas and Pillow.
 """
 
 import json
+import re
+import shutil
 import sys
+import tempfile
 import zipfile
+from contextlib import chdir
+from pathlib import Path
 from typing import Any
 
 import keras
@@ -14,21 +19,24 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
+MANUAL = Path(__file__).parents[2] / "docs/models.md"
 
-def read_table(path: str, description: dict[str, Any]) -> tuple[Any, Any]:
-    names, inputs = description["profile"]["file_columns"], description["inputs"]
+
+def by_the_manual(model: str, table: pd.DataFrame) -> Any:
+    """The inputs that the manual's recipe makes of a table, under the file names that it uses."""
+    recipe = re.findall(r"```python\n(.*?)\nprobabilities = ", MANUAL.read_text(), re.DOTALL)[0]
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        shutil.copy(model, "model.keras")
+        table.to_csv("churn.csv", index=False)
+        exec(recipe, names := {})
+    return names["inputs"]
+
+
+def read_table(model: str, path: str, description: dict[str, Any]) -> tuple[Any, Any]:
+    names = description["profile"]["file_columns"]
     table = pd.read_csv(path, sep=None, engine="python", names=names, dtype=str, keep_default_na=False)
     table = table[1:] if table.iloc[0].tolist() == names else table
-    y = table[description["target"]].str.strip(" '").to_numpy(str)
-    return {each["name"]: values(table[each["column"]], each["type"]) for each in inputs}, y
-
-
-def values(column: pd.Series, kind: str) -> Any:
-    if kind == "category":
-        return column.to_numpy(object)
-    if kind == "date":
-        column = (pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
-    return pd.to_numeric(column, errors="coerce").to_numpy("float64")
+    return by_the_manual(model, table), table[description["target"]].str.strip(" '").to_numpy(str)
 
 
 def read_images(path: str) -> tuple[Any, Any]:
@@ -38,29 +46,25 @@ def read_images(path: str) -> tuple[Any, Any]:
     return x, np.array([name.partition("/")[0] for name in names])
 
 
-def read(path: str, description: dict[str, Any]) -> tuple[Any, Any]:
+def read(model: str, path: str, description: dict[str, Any]) -> tuple[Any, Any]:
     if path.endswith(".npz"):
         return np.load(path)["x"], np.load(path)["y"]
-    return read_images(path) if path.endswith(".zip") else read_table(path, description)
+    return read_images(path) if path.endswith(".zip") else read_table(model, path, description)
 
 
 def score(model: str, data: str, test_file: str | None) -> float:
     """Accuracy or R²."""
     with zipfile.ZipFile(model) as archive:
         description, rows = (json.loads(archive.read(name)) for name in ("neatwork.json", "test_rows.json"))
-    x, y = read(test_file or data, description)
+    x, y = read(model, test_file or data, description)
     if not test_file:
         x, y = keras.tree.map_structure(lambda array: array[rows], (x, y))
     outputs = keras.saving.load_model(model)(x).numpy()
     if not (labels := description["labels"]):
         y = y.astype(float)
         return float(1 - np.mean((y - outputs[:, 0]) ** 2) / y.var())
-    return float(
-        np.mean(
-            np.array(labels).astype(str)[(outputs * description["decision_weights"]).argmax(1)]
-            == y.astype(str)
-        )
-    )
+    chosen = (outputs * description["decision_weights"]).argmax(1)
+    return float(np.mean(np.array(labels).astype(str)[chosen] == y.astype(str)))
 
 
 if __name__ == "__main__":
