@@ -133,7 +133,7 @@ def test_a_job_survives_a_frozen_worker_doubled_messages_and_full_storage(deploy
         with frozen(psutil.Process(slot).ppid()), frozen_between_transactions(deployment, slot):
             unfinished = "SELECT id FROM tasks WHERE id = :id"
             until(lambda: gate.let_through("training") or not deployment.rows(unfinished, id=task.id))
-    assert (gate.folder / "doubled").exists()
+    assert (gate.folder / "doubled").exists() == bool(deployment.redis), "Only a broker carries messages."
 
 
 def storage_failures(deployment, job_id):
