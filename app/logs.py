@@ -26,6 +26,5 @@ def configure() -> None:
     )
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.captureWarnings(True)
-    logging.getLogger("kombu.connection").setLevel(logging.ERROR)  # It warns that SQLite has no host.
     for package in ("app", "workers"):
         logging.getLogger(package).setLevel(settings().log_level)

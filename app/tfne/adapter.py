@@ -16,7 +16,6 @@ from app.modules.base import Description, ModuleType, Shape
 from app.modules.layers import MERGE, Layer, LayerSpec
 from app.modules.stacks import RESERVED_GENES
 from app.modules.values import as_json, check
-from app.tfne.interface import CoDeepNEATModuleBase
 from app.tfne.values import plain_layer
 
 # Classes hand their dtype to their layers, where float16 would also apply to the variables.
@@ -25,7 +24,8 @@ FITTER, OTHER, CHILD = 1, 2, 3
 """Module ids. The real ids and lineage are kept outside the class."""
 
 
-def adapt(source: type[CoDeepNEATModuleBase]) -> type[ModuleType]:
+def adapt(source: Any) -> type[ModuleType]:
+    """`source` is a subclass of `CoDeepNEATModuleBase`."""
     from app.tfne import tensorflow_ops
 
     tensorflow_ops.allow_on_keras_tensors()
@@ -33,7 +33,7 @@ def adapt(source: type[CoDeepNEATModuleBase]) -> type[ModuleType]:
     return type(source.__name__, (Adapted,), {"name": _name(source), "source": source, "__doc__": summary})
 
 
-def _name(source: type[CoDeepNEATModuleBase]) -> str:
+def _name(source: Any) -> str:
     """Only an instance tells it, and no instance can be initialized without a config."""
     blank = object.__new__(source)
     try:
@@ -45,7 +45,7 @@ def _name(source: type[CoDeepNEATModuleBase]) -> str:
 class Adapted(ModuleType):
     """It is its own search space, because the class does its own arithmetic."""
 
-    source: ClassVar[type[CoDeepNEATModuleBase]]
+    source: ClassVar[Any]
     genes = {}
 
     def __init__(self, config: Params) -> None:
@@ -93,7 +93,7 @@ class Adapted(ModuleType):
     def downsample(self, params: Params, shape: Shape, target: Shape) -> list[Layer]:
         return [_savable(self._instance(params).create_downsampling_layer((None, *shape), (None, *target)))]
 
-    def _instance(self, arguments: Params, module_id: int = FITTER) -> CoDeepNEATModuleBase:
+    def _instance(self, arguments: Params, module_id: int = FITTER) -> Any:
         """It gets copies, because real classes write into their config and their genes."""
         return self.source(
             config_params=deepcopy(self.config),
@@ -104,7 +104,7 @@ class Adapted(ModuleType):
         )
 
 
-def _genes(module: CoDeepNEATModuleBase) -> Params:
+def _genes(module: Any) -> Params:
     genes = {name: value for name, value in as_json(module.serialize()).items() if name not in RESERVED_GENES}
     if "merge_method" in genes:
         genes["merge_method"] = plain_layer(genes["merge_method"])

@@ -31,7 +31,7 @@ def garments(embedded, tmp_path_factory):
 @needs_shared
 @pytest.mark.parametrize("path", CONFIGS, ids=lambda path: path.stem)
 def test_each_of_tfnes_own_configs_breeds_and_trains(embedded, path):
-    """Smaller than the file asks for, to be quick. benchmarks/tfne_files.py runs them as they are."""
+    """Smaller than the file asks for, to be quick."""
     text = path.read_text()
     request = {"dataset": "digits_8x8" if "Conv2D" in text else "xor", "tfne_config": text}
     job = finished(embedded, request | SMALL | {"budget": {"generations": 2, "candidates": 3}})
