@@ -33,7 +33,7 @@ def adapt(source: Any) -> type[ModuleType]:
     return type(source.__name__, (Adapted,), {"name": _name(source), "source": source, "__doc__": summary})
 
 
-def _name(source: Any) -> str:
+def _name(source: type) -> str:
     """Only an instance tells it, and no instance can be initialized without a config."""
     blank = object.__new__(source)
     try:
