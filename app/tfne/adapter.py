@@ -35,9 +35,9 @@ def adapt(source: Any) -> type[ModuleType]:
 
 def _name(source: type) -> str:
     """Only an instance tells it, and no instance can be initialized without a config."""
-    blank = object.__new__(source)
+    blank: Any = object.__new__(source)
     try:
-        return blank.get_module_type()
+        return str(blank.get_module_type())
     except AttributeError:
         return source.__name__.removeprefix("CoDeepNEATModule")
 
