@@ -14,7 +14,7 @@ from pathlib import Path
 from sklearn.datasets import load_digits
 
 from app.cli.client import ALL_QUEUES, connect, downloads, progress, uploads, views
-from app.cli.client.options import Reading, Saving
+from app.cli.client.options import Saving, UploadOptions
 from app.errors import Problem
 
 PROMISED_ACCURACY = 0.96
@@ -37,7 +37,7 @@ def evolve(table, budget, model_path):
     where = downloads.destination(Saving(out=model_path))
     with connect(ALL_QUEUES) as api:
         print(f"Starting the service\n\nPOST /v1/datasets with {table.name}", flush=True)
-        dataset = uploads.upload(api, table, Reading(target="digit"))
+        dataset = uploads.upload(api, table, UploadOptions(target=["digit"]))
         views.show_dataset(dataset, brief=True)
         progress.await_workers(api)
 

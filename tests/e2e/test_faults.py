@@ -130,7 +130,7 @@ def test_a_job_survives_a_frozen_worker_doubled_messages_and_full_storage(deploy
 
         slot = deployment.hold_later_training(job_id)
         task = deployment.task_of(slot)
-        with frozen(psutil.Process(slot).ppid()), frozen_between_transactions(deployment, slot):
+        with frozen_between_transactions(deployment, psutil.Process(slot).ppid(), slot):
             unfinished = "SELECT id FROM tasks WHERE id = :id"
             until(lambda: gate.let_through("training") or not deployment.rows(unfinished, id=task.id))
     assert (gate.folder / "doubled").exists() == bool(deployment.redis), "Only a broker carries messages."
@@ -142,13 +142,13 @@ def storage_failures(deployment, job_id):
 
 
 @contextmanager
-def frozen_between_transactions(deployment, pid):
+def frozen_between_transactions(deployment, *pids):
     """SQLite has one write lock, and a process frozen with it in hand would stop all others."""
     with ExitStack() as stack:
         with deployment.database.connect() as connection:
             if deployment.postgres is None:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
-            stack.enter_context(frozen(pid))
+            stack.enter_context(frozen(*pids))
         yield
 
 

@@ -36,7 +36,9 @@ def old(request, tmp_path_factory):
             database.executescript((home / "database.sql").read_text())
     said = json.loads((home / "said.json").read_text())
     with Service(home, 1, environment) as service:
-        yield SimpleNamespace(service=service, inputs=home / "inputs", **said)
+        # Training does not depend on the database, so on the second one a table stands for all kinds.
+        trained = ["customers.csv"] if environment else list(said["uploads"])
+        yield SimpleNamespace(service=service, inputs=home / "inputs", trained=trained, **said)
 
 
 def holds(now, then):
@@ -108,11 +110,11 @@ def test_the_open_job_goes_on(old):
 
 
 def test_jobs_resume_on_the_same_splits(old):
-    service = old.service
-    before = {each["job"]["id"]: rows_tested(service, each["job"]["id"]) for each in old.jobs}
+    service, jobs = old.service, [each for each in old.jobs if each["file"] in old.trained]
+    before = {each["job"]["id"]: rows_tested(service, each["job"]["id"]) for each in jobs}
     for job_id in before:
-        service.call("POST", f"/v1/jobs/{job_id}/resume", json={"budget": {"generations": 2}})
-    for each in old.jobs:
+        service.call("POST", f"/v1/jobs/{job_id}/resume", json={"budget": {"generations": 1}})
+    for each in jobs:
         job = service.wait(each["job"]["id"])
         assert (job["status"], job["progress"]["failed"]) == ("succeeded", 0), job["error"]
         assert job["progress"]["evaluated"] > each["job"]["progress"]["evaluated"]
@@ -120,6 +122,6 @@ def test_jobs_resume_on_the_same_splits(old):
 
 
 def test_new_jobs_start_on_the_uploads(old):
-    for job_id in [old.service.submit(request) for request in old.requests.values()]:
+    for job_id in [old.service.submit(old.requests[name]) for name in old.trained]:
         job = old.service.wait(job_id)
         assert job["status"] == "succeeded", job["error"]

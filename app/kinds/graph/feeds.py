@@ -1,5 +1,7 @@
 """Graphs as a traced training step sees them: one whole graph, or a batch of small ones joined into one."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -65,11 +67,11 @@ class NodeFeed(GraphFeed):
             matrix = tf.raw_ops.SparseTensorToCSRSparseMatrix(
                 indices=sparse.indices, values=values, dense_shape=sparse.dense_shape
             )
-            for layer in readers:
-                layer.call = partial(_dense_on_sparse, layer, matrix)
+            shortcuts = {layer: partial(_dense_on_sparse, layer, matrix) for layer in readers}
         else:
-            x = self._some_values(x, noise)
-        outputs = model([x, self._some_edges(self.graph.edges, noise)], training=noise is not None)
+            x, shortcuts = self._some_values(x, noise), {}
+        with _called_instead(shortcuts):
+            outputs = model([x, self._some_edges(self.graph.edges, noise)], training=noise is not None)
         return tf.gather(outputs, rows)
 
 
@@ -99,6 +101,19 @@ def _spans(bounds: tf.Tensor, rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf
     )
     owners = tf.searchsorted(splits[1:], tf.range(splits[-1]), side="right")
     return positions, owners, starts - splits[:-1]
+
+
+@contextmanager
+def _called_instead(calls: dict[Any, Any]) -> Iterator[None]:
+    """The layers may go on into a delivered model, which must read its own inputs."""
+    own = {layer: layer.call for layer in calls}
+    for layer, call in calls.items():
+        layer.call = call
+    try:
+        yield
+    finally:
+        for layer, call in own.items():
+            layer.call = call
 
 
 def _is_plain_dense(layer: Any) -> bool:

@@ -47,7 +47,7 @@ def test_predict_answers_each_row_with_the_users_label(neatwork, churn_job):
     assert [row["prediction"] for row in rows[::2]] == ["stayed", "left"]
     assert float(rows[0]["probability_stayed"]) > 0.5 > float(rows[2]["probability_stayed"])
     assert neatwork("predict", churn_job, "new.csv", "--out", "answers.json").code == 0
-    assert json.loads(Path("answers.json").read_text())["predictions"] == ["stayed", "left"]
+    assert json.loads(Path("answers.json").read_text())["predictions"] == [row["prediction"] for row in rows]
 
 
 def test_predict_names_a_missing_column(neatwork, churn_job):

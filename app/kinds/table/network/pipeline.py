@@ -80,8 +80,8 @@ class TablePipeline(Pipeline):
             return bool((rounded(self.codes[at]) != self.codes[at]).any())
         return needs_more_digits(self.table[self.input_training_rows(), at])
 
-    def _places(self, at: int) -> Array:
-        values = self.table[:, at]
+    def _places(self, at: int, rows: Array | slice = slice(None)) -> Array:
+        values = self.table[rows, at]
         if (known := self.codes.get(at)) is None:
             return np.where(np.isnan(values), 0, values + 1).astype("int32")
         places = np.searchsorted(known, values, side="right")
@@ -89,7 +89,7 @@ class TablePipeline(Pipeline):
 
     def _counts(self, at: int) -> Array:
         """Of each category, in the rows that the model knows."""
-        return np.bincount(self._places(at)[self.known_rows], minlength=len(self.columns[at].categories) + 1)[
+        return np.bincount(self._places(at, self.known_rows), minlength=len(self.columns[at].categories) + 1)[
             1:
         ]
 
@@ -260,7 +260,7 @@ class TablePipeline(Pipeline):
 
     def _raw_column(self, at: int, rows: Array) -> Array:
         if at in self.one_hot:
-            return np.array(["", *self.columns[at].categories], object)[self._places(at)[rows]]
+            return np.array(["", *self.columns[at].categories], object)[self._places(at, rows)]
         return _as_input(self.table[rows, at], {"dtype": "float64", "shape": self._shape(at)})
 
     def _dtype(self, at: int) -> str:
