@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.datasets.profile import Array
+from app.datasets.profile import FEW_VALUES, Array
 
 MOST_OUTCOMES = 8
 FEWEST_CODES = 8
@@ -77,7 +77,9 @@ def are_codes(name: str, values: Array, outcomes: Array) -> bool:
     weights = 1 / (1 / levels.counts[1:] + 1 / levels.counts[:-1])
     excess = weights @ (np.diff(levels.means, axis=0) ** 2).sum(1) - len(weights) * levels.within
     significant = excess > 4 * np.sqrt(3 * len(weights)) * levels.within
-    return bool(significant and excess / weights.sum() / 2 > 0.4 * levels.between)
+    # Among few values, a steep quantity's neighbours differ a lot too.
+    roughness = 0.8 if len(distinct) <= FEW_VALUES else 0.4
+    return bool(significant and excess / weights.sum() / 2 > roughness * levels.between)
 
 
 def disagreement(first: Array, second: Array, y: Array) -> tuple[int, float]:

@@ -72,3 +72,11 @@ def test_input_names_are_distinct_python_parameters(columns):
     parameters = {name.replace("-", "_").replace(".", "_") for name in names}
     assert len(parameters) == len(columns) and all(map(VALID_NAME.fullmatch, names))
     assert not parameters & {"self", *keyword.kwlist}
+
+
+@pytest.mark.parametrize(("shuffled", "expected"), [(True, [0]), (False, [])])
+def test_whole_numbers_are_codes_only_if_their_order_says_nothing(shuffled, expected):
+    rng = np.random.default_rng(0)
+    value, effects = rng.integers(0, 16, 2000), np.sin(np.arange(16) / 2)
+    y = (rng.permutation(effects) if shuffled else effects)[value] + rng.normal(0, 0.3, 2000)
+    assert table_pipeline({"n": value}, y).with_effects == expected
