@@ -24,7 +24,7 @@ from workers.networks import export, pipelines, scoring
 from workers.networks.ensemble import Ensemble, Trained, deliverable
 from workers.networks.trial import training_rows
 
-TOLERATED_EXCESS = 0.25
+TOLERATED_EXCESS = 0.1
 
 
 @dataclass(frozen=True)

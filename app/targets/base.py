@@ -186,3 +186,9 @@ def pooled(rows: Sequence[Array], values: Sequence[Array]) -> tuple[Array, Array
     stacked = np.concatenate(values)
     np.add.at(sums := np.zeros((len(distinct), *stacked.shape[1:])), places, stacked)
     return distinct, (sums.T / counts).T
+
+
+def averaged(outputs: Sequence[Tensor]) -> Tensor:
+    from keras import layers
+
+    return layers.Average()(outputs) if len(outputs) > 1 else outputs[0]

@@ -1,12 +1,11 @@
-"""From networks' logits to probabilities that come true as often as they say."""
+"""From logits to probabilities that come true as often as they say."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from app.datasets.profile import Array
-from app.targets.base import HeldOut, Tensor, Truth, pooled
+from app.targets.base import Json, Tensor, Truth
 
 SOFTNESSES = (0.15, 0.05, 0.5, 1.5)
 MOST_VALUES_FITTED = 200_000
@@ -14,9 +13,7 @@ MOST_VALUES_FITTED = 200_000
 
 @dataclass(frozen=True)
 class Calibration:
-    """Label smoothing and class weights are undone, the networks' log-probabilities are averaged, and the
-    mean is scaled and shifted.
-    """
+    """Label smoothing and class weights are undone, and the result is scaled and shifted."""
 
     log_weights: Array
     """Of the classes, in training."""
@@ -26,56 +23,42 @@ class Calibration:
     sharpness: float = 1.0
     prior_power: float = 0.0
 
-    def evidence(self, logits: Array, smoothing: float) -> Array:
-        """Of one network."""
-        from scipy.special import softmax
+    @property
+    def settings(self) -> Json:
+        return {"softness": self.softness, "sharpness": self.sharpness, "prior_power": self.prior_power}
 
-        logits = np.hstack([np.zeros_like(logits), logits]) if logits.shape[1] == 1 else logits
-        if floor := smoothing / logits.shape[1]:
-            logits = np.log(np.logaddexp(0, (softmax(logits, axis=1) / floor - 1) / self.softness))
-        return logits - self.log_weights
+    def logits(self, outputs: Array, smoothing: float) -> Array:
+        return self.sharpness * self._evidence(outputs, smoothing) + self.prior_power * self.log_prior
 
-    def probabilities(self, evidence: Array) -> Array:
-        from scipy.special import softmax
-
-        found: Array = softmax(self.sharpness * evidence + self.prior_power * self.log_prior, axis=1)
-        return found
-
-    def layers(self, outputs: Sequence[Tensor], smoothings: Sequence[float]) -> Tensor:
-        """The same in Keras."""
+    def layers(self, x: Tensor, smoothing: float) -> Tensor:
+        """`logits` in Keras."""
         from keras import layers, ops
 
-        evidence = []
-        for x, smoothing in zip(outputs, smoothings, strict=True):
-            x = layers.Concatenate()([ops.zeros_like(x), x]) if x.shape[-1] == 1 else x
-            if floor := smoothing / x.shape[-1]:
-                above_floor = layers.Rescaling(1 / (floor * self.softness), -1 / self.softness)
-                x = ops.log(ops.softplus(above_floor(layers.Activation("softmax")(x))))
-            evidence.append(x)
-        mean = layers.Average()(evidence) if len(evidence) > 1 else evidence[0]
+        x = layers.Concatenate()([ops.zeros_like(x), x]) if x.shape[-1] == 1 else x
+        if floor := smoothing / x.shape[-1]:
+            above_floor = layers.Rescaling(1 / (floor * self.softness), -1 / self.softness)
+            x = ops.log(ops.softplus(above_floor(layers.Activation("softmax")(x))))
         offset = self.prior_power * self.log_prior - self.sharpness * self.log_weights
-        return layers.Activation("softmax")(layers.Rescaling(self.sharpness, offset.tolist())(mean))
+        return layers.Rescaling(self.sharpness, offset.tolist())(x)
 
-    def pooled_evidence(self, networks: Sequence[HeldOut]) -> tuple[Array, Array]:
-        evidence = [self.evidence(each.outputs, each.smoothing) for each in networks]
-        return pooled([each.rows for each in networks], evidence)
+    def fitted(self, truth: Truth, outputs: Array, smoothing: float) -> "Calibration":
+        step = -(-outputs.size // MOST_VALUES_FITTED)
+        starts = [replace(self, softness=each) for each in SOFTNESSES[: None if smoothing else 1]]
+        fits = [start._scaled(truth[::step], start._evidence(outputs[::step], smoothing)) for start in starts]
+        return min(fits, key=lambda fit: fit[0])[1]
 
-    def fitted(self, truth: Truth, networks: Sequence[HeldOut]) -> "Calibration":
-        smoothed = any(each.smoothing for each in networks)
-        starts = [
-            Calibration(self.log_weights, self.log_prior, each)
-            for each in SOFTNESSES[: None if smoothed else 1]
-        ]
-        return min((start._scaled(truth, networks) for start in starts), key=lambda fit: fit[0])[1]
+    def _evidence(self, outputs: Array, smoothing: float) -> Array:
+        logits = np.hstack([np.zeros_like(outputs), outputs]) if outputs.shape[1] == 1 else outputs
+        if floor := smoothing / logits.shape[1]:
+            logits = np.log(np.logaddexp(0, (softmax(logits) / floor - 1) / self.softness))
+        evidence: Array = logits - self.log_weights
+        return evidence
 
-    def _scaled(self, truth: Truth, networks: Sequence[HeldOut]) -> tuple[float, "Calibration"]:
+    def _scaled(self, truth: Truth, evidence: Array) -> tuple[float, "Calibration"]:
         """Weak priors keep the fit finite where the rows are few, or all right."""
         from scipy.optimize import minimize
         from scipy.special import log_softmax
 
-        rows, evidence = self.pooled_evidence(networks)
-        step = -(-evidence.size // MOST_VALUES_FITTED)
-        evidence, truth = evidence[::step], truth[rows[::step]]
         right = truth.y[:, None] == np.arange(evidence.shape[1])
 
         def loss(point: Array) -> tuple[float, Array]:
@@ -86,5 +69,11 @@ class Calibration:
             return point @ point - truth.weighed(logs[right]).sum(), 2 * point + gradient
 
         best = minimize(loss, np.zeros(2), jac=True, method="L-BFGS-B", bounds=[(-7, 3), (-3, 3)])
-        sharpness, power = float(np.exp(best.x[0])), float(best.x[1])
-        return best.fun, Calibration(self.log_weights, self.log_prior, self.softness, sharpness, power)
+        return best.fun, replace(self, sharpness=float(np.exp(best.x[0])), prior_power=float(best.x[1]))
+
+
+def softmax(logits: Array) -> Array:
+    from scipy import special
+
+    probabilities: Array = special.softmax(logits, axis=1)
+    return probabilities

@@ -11,8 +11,8 @@ from app.datasets import association
 from app.datasets.profile import Array, Profile, TargetProfile
 from app.errors import Invalid
 from app.targets import class_metrics
-from app.targets.base import Fitting, HeldOut, Json, Target, Tensor, Traits, Truth
-from app.targets.calibration import MOST_VALUES_FITTED, Calibration
+from app.targets.base import Fitting, HeldOut, Json, Target, Tensor, Traits, Truth, averaged, pooled
+from app.targets.calibration import MOST_VALUES_FITTED, Calibration, softmax
 from app.targets.metrics import NEED_VARIETY, Metric
 
 METRICS: list[Metric] = [
@@ -40,6 +40,7 @@ class Classes(Target):
         self.class_weights = 1 / (self.width * self.prior) if weighted else None
         log_weights = np.zeros(self.width) if self.class_weights is None else np.log(self.class_weights)
         self.uncalibrated = Calibration(log_weights, np.log(self.prior))
+        self.of_the_mean = Calibration(np.zeros(self.width), np.log(self.prior))
 
     @classmethod
     def traits(cls, profile: TargetProfile) -> Traits:
@@ -80,7 +81,7 @@ class Classes(Target):
         return association.indicators(y, self.counts)
 
     def predictions(self, outputs: Array, smoothing: float) -> Array:
-        return self.uncalibrated.probabilities(self.uncalibrated.evidence(outputs, smoothing))
+        return softmax(self.uncalibrated.logits(outputs, smoothing))
 
     def errors(self, y: Array, predictions: Array) -> Array:
         return 1 - predictions[np.arange(len(y)), y]
@@ -139,13 +140,26 @@ class Classes(Target):
         return None if metric == "log_loss" else float(len(sizes) ** 2 / (1 / sizes).sum())
 
     def calibrated(self, truth: Truth, networks: Sequence[HeldOut]) -> tuple[Json, Array, Array]:
-        fitted = self.uncalibrated.fitted(truth, networks)
-        rows, evidence = fitted.pooled_evidence(networks)
-        settings = {name: getattr(fitted, name) for name in ("softness", "sharpness", "prior_power")}
-        return settings, rows, fitted.probabilities(evidence)
+        """Each network first, or an overconfident one would outvote the others; then their mean."""
+        fits = [self.uncalibrated.fitted(truth[each.rows], each.outputs, each.smoothing) for each in networks]
+        logits = [fit.logits(each.outputs, each.smoothing) for fit, each in zip(fits, networks, strict=True)]
+        rows, mean = pooled([each.rows for each in networks], logits)
+        last = self.of_the_mean.fitted(truth[rows], mean, 0)
+        return (
+            {"networks": [fit.settings for fit in fits], "mean": last.settings},
+            rows,
+            softmax(last.logits(mean, 0)),
+        )
 
     def head(self, outputs: Sequence[Tensor], smoothings: Sequence[float], calibration: Json) -> Tensor:
-        probabilities = replace(self.uncalibrated, **calibration).layers(outputs, smoothings)
+        from keras import layers
+
+        each = zip(outputs, smoothings, calibration.get("networks", [{}] * len(outputs)), strict=True)
+        mean = averaged(
+            [replace(self.uncalibrated, **own).layers(x, smoothing) for x, smoothing, own in each]
+        )
+        logits = replace(self.of_the_mean, **calibration.get("mean", {})).layers(mean, 0)
+        probabilities = layers.Activation("softmax")(logits)
         return probabilities[:, 1:] if outputs[0].shape[-1] == 1 else probabilities
 
     def from_model(self, delivered: Array) -> Array:

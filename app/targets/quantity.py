@@ -8,7 +8,7 @@ import numpy as np
 
 from app.datasets.profile import Array, TargetProfile
 from app.errors import Invalid
-from app.targets.base import Fitting, HeldOut, Json, Target, Tensor, Traits, Truth, pooled
+from app.targets.base import Fitting, HeldOut, Json, Target, Tensor, Traits, Truth, averaged, pooled
 
 MOST_RESIDUALS = 500
 POWERS = {"poisson": 1.0, "tweedie": 1.5, "gamma": 2.0}
@@ -89,7 +89,7 @@ class Quantity(Target):
 
         # Rescaling rounds its arguments to float32 even when it computes in float64.
         coarse = float(np.float32(self.mean))
-        x = layers.Rescaling(self.deviation, self.mean - coarse, dtype="float64")(_mean(outputs))
+        x = layers.Rescaling(self.deviation, self.mean - coarse, dtype="float64")(averaged(outputs))
         x = layers.Rescaling(1.0, coarse, dtype="float64")(x)
         return layers.Activation("relu", dtype="float64")(x) if self.never_negative else x
 
@@ -150,11 +150,5 @@ class Amount(Quantity):
     def head(self, outputs: Sequence[Tensor], smoothings: Sequence[float], calibration: Json) -> Tensor:
         from keras import layers, ops
 
-        mean = _mean([ops.exp(ops.minimum(x, self.highest)) for x in outputs])
+        mean = averaged([ops.exp(ops.minimum(x, self.highest)) for x in outputs])
         return layers.Rescaling(self.mean, dtype="float64")(mean)
-
-
-def _mean(outputs: Sequence[Tensor]) -> Tensor:
-    from keras import layers
-
-    return layers.Average()(outputs) if len(outputs) > 1 else outputs[0]

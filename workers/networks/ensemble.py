@@ -56,7 +56,9 @@ def deliverable(
         outputs.append(network(encoded[key]))
         if len(rows := member.held_out):
             held_out.append(HeldOut(rows, pipeline.outputs(network, genes, rows), smoothing(member.genome)))
-    calibration, validation, rows = _calibrated(pipeline, config.metric, held_out)
+    calibration, validation, rows = _calibrated(
+        pipeline, config.metric, held_out if len(held_out) == len(members) else []
+    )
     output = pipeline.target.head(outputs, [smoothing(member.genome) for member in members], calibration)
     _yield_names_to(inputs, output)
     model = keras.Model(inputs, output, name="neatwork")

@@ -142,3 +142,12 @@ def test_a_perfect_score_on_few_rows_leaves_doubt():
     y = np.arange(30) % 2
     low, high = Scored(classes(y), "accuracy", Truth(y), np.eye(2)[y], {}).interval(np.arange(30))
     assert 0.85 < low < 0.9 and high == 1
+
+
+def test_an_overconfident_network_does_not_outvote_a_sound_one():
+    rng, rows = np.random.default_rng(0), np.arange(5000)
+    logit = rng.normal(-1, 2, (5000, 1))
+    y = (rng.random(5000) < expit(logit[:, 0])).astype(int)
+    networks = [HeldOut(rows, logit, 0), HeldOut(rows, 10 * (logit + rng.normal(0, 3, (5000, 1))), 0)]
+    _, _, p = classes(y).calibrated(Truth(y), networks)
+    assert np.abs(p[:, 1] - expit(logit[:, 0])).mean() < 0.07
