@@ -22,7 +22,7 @@ from workers.jobs import Setup, fail_job, setup
 from workers.lease import Lease
 from workers.networks import export, pipelines, scoring
 from workers.networks.ensemble import Ensemble, Trained, deliverable
-from workers.networks.trial import training_rows
+from workers.networks.trial import held_out_rows
 
 TOLERATED_EXCESS = 0.1
 
@@ -78,8 +78,7 @@ def _trainings(session: Session, job: Job, finals: list[int]) -> Trainings:
 
 
 def _held_out(pipeline: Pipeline, trial: Trial) -> Array:
-    learnt = training_rows(pipeline, Order.model_validate(trial.order))
-    return np.setdiff1d(pipeline.splits.validation, learnt)
+    return held_out_rows(pipeline, Order.model_validate(trial.order))
 
 
 def _went_wrong(pipeline: Pipeline, final: Trial, winner: Trial) -> bool:

@@ -16,7 +16,7 @@ from app.search.records import Order
 from app.targets.intervals import Scored
 from workers.jobs import Setup
 from workers.networks.ensemble import Trained, deliverable
-from workers.networks.trial import Assignment, evaluate, training_rows
+from workers.networks.trial import Assignment, evaluate, held_out_rows
 
 FOLDS = 4
 
@@ -37,7 +37,7 @@ def score(
     outcome, weights = evaluate(pipeline, job.config, job.types, assignment, check)
     if outcome.failure:
         return None
-    member = Trained(genome, weights, np.setdiff1d(splits.validation, training_rows(pipeline, order)))
+    member = Trained(genome, weights, held_out_rows(pipeline, order))
     stand_in = deliverable(pipeline, job.config, job.types, [member])
     predictions = pipeline.predict(stand_in.model, splits.test)
     return Scored(pipeline.target, metric, pipeline.truth[splits.test], predictions, stand_in.decision).on()

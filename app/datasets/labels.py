@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from app.datasets import spelling
 from app.datasets.profile import Array, Label, LearningTask, TargetProfile
 from app.errors import Invalid, quoted
 
@@ -107,7 +108,7 @@ def are_counts(values: Array, name: str) -> bool:
     if not _whole(values) or values.min() < 0 or values.max() > MOST_CLASSES:
         return False
     counts = np.bincount(values.astype(int))
-    words = " ".join(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+    words = spelling.words_of(name)
     if np.count_nonzero(counts) < 3:
         return False
     if _COUNT_NAME.search(words):

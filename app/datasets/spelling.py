@@ -49,6 +49,11 @@ def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", tidy(text)).casefold().split())
 
 
+def words_of(name: str) -> str:
+    """The same for `orderDate`, `order_date` and `Order Date`."""
+    return " ".join(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+
+
 def word(text: str) -> str:
     """Also the same with a full stop after it."""
     return folded(text).removesuffix(".")

@@ -107,6 +107,11 @@ def training_rows(pipeline: Pipeline, order: Order) -> Array:
     return pipeline.final_rows(order.fold) if order.rung == "final" else pipeline.splits.train
 
 
+def held_out_rows(pipeline: Pipeline, order: Order) -> Array:
+    """The validation rows that it does not learn."""
+    return np.setdiff1d(pipeline.splits.validation, training_rows(pipeline, order))
+
+
 def prepare(
     pipeline: Pipeline, config: JobConfig, assignment: Assignment, network: Network, seed: int
 ) -> Run:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from app.datasets import spelling
 from app.datasets.profile import Array, Typed
 
 FEWEST_MOMENTS = 4
@@ -39,7 +40,7 @@ def may_tell_time(typed: Typed) -> bool:
 
 
 def _words(typed: Typed) -> str:
-    return " ".join(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", typed.column.name).lower()))
+    return spelling.words_of(typed.column.name)
 
 
 def _candidates(columns: list[Typed]) -> Iterator[Typed]:
