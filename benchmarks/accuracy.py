@@ -5,11 +5,10 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import pandas as pd
 
-from benchmarks import peers
 from benchmarks.support import holdout, runs
 from benchmarks.support.harness import print_table
 
-SEARCHERS = ["Neatwork", *peers.SCRIPTS]
+SEARCHERS = ["Neatwork", "TFNE", "AutoKeras", "KerasTuner"]
 STYLES = dict(
     zip(SEARCHERS, [("#0072b2", "o"), ("#e69f00", "s"), ("#d55e00", "^"), ("#009e73", "D")], strict=True)
 )
@@ -47,6 +46,6 @@ def main() -> None:
     parser.add_argument("--plot", type=Path, default=Path("accuracy.png"))
     parser.set_defaults(searchers=["Neatwork"])
     given = parser.parse_args()
-    done = runs.complete(given)
+    done = runs.complete(given, runs.on_holdout)
     show(done := done[done.searcher.isin(SEARCHERS)])
     plot(done, given.plot)

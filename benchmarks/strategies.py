@@ -14,7 +14,7 @@ def cell(scores: pd.Series) -> str:
 
 def main() -> None:
     given = runs.parser(__doc__, SEARCHERS, ["letter", "phoneme", "california_housing"], [120]).parse_args()
-    done = runs.complete(given).sort_values("seed")
+    done = runs.complete(given, runs.on_holdout).sort_values("seed")
     done = done[done.data.isin(given.data) & done.budget.isin(given.seconds) & done.seed.isin(given.seeds)]
     rows = [
         [name, budget, *(cell(group.test[group.searcher == searcher]) for searcher in given.searchers)]

@@ -10,11 +10,13 @@ ENVIRONMENTS = Path(".peers")
 REQUIREMENTS = {
     "tfne": ["tfne==0.21.1", "tensorflow==2.15.1"],
     "keras": ["autokeras==3.0.0", "keras-tuner==1.4.8", "tensorflow==2.22.1", "tensorboard"],
+    "autogluon": ["autogluon.tabular[lightgbm,catboost,xgboost]==1.6.3", "torch==2.13.0"],
 }
 SCRIPTS = {
     "TFNE": ("tfne", "run_tfne"),
     "AutoKeras": ("keras", "run_autokeras"),
     "KerasTuner": ("keras", "run_kerastuner"),
+    "AutoGluon": ("autogluon", "run_autogluon"),
 }
 
 
@@ -30,7 +32,7 @@ def python_of(environment: str) -> Path:
 
 
 def run(peer: str, data: Path, **task: object) -> dict:
-    """`data` is an .npz from `holdout.arrays`. The peer's clock starts after its imports."""
+    """`data` is what the peer's script reads. The peer's clock starts after its imports."""
     environment, script = SCRIPTS[peer]
     command = [python_of(environment), Path(__file__).with_name(f"{script}.py"), data, json.dumps(task)]
     finished = subprocess.run(
