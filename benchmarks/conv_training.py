@@ -19,11 +19,12 @@ def main() -> None:
     import tensorflow as tf
 
     from app.search.config import JobConfig
-    from app.search.records import Order
+    from app.search.trial import Order
     from tests.support.networks import TYPES, chain, pipeline_of
+    from workers.assignment import Assignment
+    from workers.evaluation import evaluate
     from workers.networks import runtime
     from workers.networks.assembly import assemble
-    from workers.networks.trial import Assignment, evaluate
 
     runtime.configure()
     rng, config = np.random.default_rng(0), JobConfig(metric="accuracy")
@@ -34,8 +35,8 @@ def main() -> None:
 
     def ours(genome: object) -> None:
         order = Order(number=1, candidate=1, rung="screening", epochs=EPOCHS)
-        outcome, _ = evaluate(pipeline, config, TYPES, Assignment(genome, "", order), lambda: None)
-        assert outcome.epochs == EPOCHS, outcome.error
+        trial, _ = evaluate(Assignment(pipeline, config, TYPES, genome, order))
+        assert trial.epochs == EPOCHS, trial.error
 
     def fit(genome: object) -> None:
         model = assemble(pipeline, genome, config, TYPES).model

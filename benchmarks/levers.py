@@ -73,7 +73,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=2)
     given = parser.parse_args()
     columns = {}
-    with running(lab.CORES) as service, lab.pool(service) as pool:
+    with running(lab.CORES) as service, lab.pool(service.environment) as pool:
         for name in given.data:
             job, genome = lab.first_generation(service, holdout.upload(service, name), 120, seed=1)
             columns[name] = gains(pool, job["id"], genome, given.seconds, given.repeats)

@@ -39,4 +39,4 @@ def main() -> None:
     for name, clustered in (("PostgreSQL and Redis", True), ("Embedded", False)):
         with running(clustered=clustered) as service:
             rows.append([name, *measure(service, options.seconds, options.requests)])
-    print_table(["Service", "Networks", "Parameters", "First (ms)", "Median", "95%", "Slowest"], rows)
+    print_table(["Service", "Members", "Parameters", "First (ms)", "Median", "95%", "Slowest"], rows)

@@ -18,21 +18,24 @@ DATABASES = {"SQLite": False, "PostgreSQL": True}
 
 
 def busy_slots(options):
-    """The share of slot time spent evaluating, from the first evaluation's start to the last one's end."""
+    """The share of slot time that a timed job spends in trials, from the first one's start."""
     with running(0, clustered=True) as service, ExitStack() as stack:
         log = service.home / "sleeps"
         command = [sys.executable, "-m", "benchmarks.support.sleeping_slots", str(options.slots), log]
         stack.callback(kill_tree, subprocess.Popen(command, env=service.environment).pid)
         stack.callback(kill_tree, service.spawn("worker", "--queue", "control").pid)
         until(lambda: len(service.items("/v1/workers")) > options.slots, pause=1)
-        job_id = service.submit(classic(options.generations + 1, options.population))
-        until(lambda: service.job(job_id)["progress"]["generation"] >= options.generations, 900, pause=1)
-        total = options.generations * options.population
-        starts, ends = np.loadtxt(log)[:total].T
-    seconds = ends.max() - starts.min()
-    busy = (ends - starts).sum() / options.slots / seconds
-    header = ["Slots", "Candidates", "Generations", "Seconds", "Busy"]
-    print_table(header, [[options.slots, total, options.generations, f"{seconds:.1f}", f"{busy:.1%}"]])
+        job_id = service.submit({"dataset": "digits", "budget": {"seconds": 3600}})
+        until(
+            lambda: log.exists() and len(log.read_text().splitlines()) > options.trials + options.slots,
+            900,
+            1,
+        )
+        generations, (starts, ends) = service.job(job_id)["progress"]["generation"], np.loadtxt(log).T
+    first, last = starts.min(), np.sort(ends)[options.trials - options.slots]
+    busy = (np.minimum(ends, last) - np.minimum(starts, last)).sum() / options.slots / (last - first)
+    header = ["Slots", "Trials", "Generations", "Seconds", "Busy"]
+    print_table(header, [[options.slots, options.trials, generations, f"{last - first:.1f}", f"{busy:.1%}"]])
 
 
 def page_times(service, job, candidates, repeats):
@@ -112,7 +115,7 @@ def main():
     parts = {"slots": busy_slots, "pages": pages, "clients": clients}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), metavar="PART")
-    sizes = {"slots": 64, "population": 400, "generations": 4, "stored": 100_000, "repeats": 60}
+    sizes = {"slots": 64, "trials": 1600, "stored": 100_000, "repeats": 60}
     for name, default in (sizes | {"clients": 50, "seconds": 15}).items():
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()

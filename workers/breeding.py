@@ -7,15 +7,15 @@ from sqlalchemy.orm import Session
 
 from app import broker
 from app.kinds.registry import kind_named
-from app.search import schedule
 from app.search.config import Start
 from app.search.planner import Planner
-from app.search.records import Search, Step
+from app.search.records import Search, Situation, Step
 from app.search.resolve import rules_for
-from app.store import files, history, jobs, slots, tasks, trials
+from app.search.schedulers import lengths
+from app.store import files, history, jobs, situations, slots, tasks, trials
 from app.store.database import reading, writing
 from app.store.tables import Job, Task
-from workers.jobs import fail_job, setup
+from workers.jobs import Setup, fail_job, setup
 from workers.lease import Lease
 
 ALLOWED_SECONDS = 300
@@ -27,52 +27,59 @@ def run(lease: Lease) -> None:
     job_setup = setup(str(lease.task.job_id))
     with reading() as session:
         job = jobs.of_task(session, lease.task)
-        search = Search.model_validate(job.search) if job.search else None
-        start = None if search else Start.model_validate(job.start)
-        situation = history.situation(session, job, search)
-        replays = _replayed_job(job, search)
-        if replays:
-            situation = history.as_recorded(session, situation, replays, search.last_order if search else 0)
-    if job_setup.profile.split and job_setup.profile.split.entity:
-        situation = replace(situation, budget=schedule.without_a_stand_in(situation.budget))
-    rules = rules_for(job_setup.config, job_setup.profile, job_setup.types)
-    designs = (
-        kind_named(job_setup.profile.kind).preset(job_setup.profile).designs_for(job_setup.config.size_counts)
-    )
-    planner = Planner(job_setup.config, rules, situation, designs)
-    step = planner.proceed(search) if search else planner.begin(start or Start())
-    finals = search.finals if search else []
+        search, start = Search.model_validate(job.search) if job.search else None, job.start
+        # A replay that is resumed goes on by its own clock.
+        source = None if search and search.resumed else start.get("replays")
+        progress = situations.progress(session, job.id, search)
+        known = (
+            situations.recorded(session, source, search, progress)
+            if source
+            else situations.reading(session, job, progress)
+        )
+        situation = known and situations.situation(session, job, search, known, source or job.id)
+    step = situation and _plan(job_setup, situation, search, start)
 
     with writing() as session:
-        job = jobs.finish_task(session, lease.task)
-        history.write(session, job, step)
-        task_ids = _queue(session, job, step, finals, replays)[: slots.counts(session)["train"]]
-        surplus = trials.drop_weights(session, job.id)
-    broker.announce("train", task_ids)
-    log.info("job advanced", generation=job.generation, stage=job.stage, status=job.status)
+        job, training, surplus = jobs.finish_task(session, lease.task), [], set()
+        overtaken = situations.progress(session, job.id, search) != progress
+        if known and step:
+            history.write(session, job, step, known)
+            training = _queue(session, job, step, source)[: slots.counts(session)["train"]]
+            surplus = trials.drop_weights(session, job.id, step.dropped)
+        again = (bool(step.search.orders) and (overtaken or bool(source))) if step else overtaken
+        advancing = jobs.advance(session, job) if again else []
+    broker.announce("train", training)
+    broker.announce("control", advancing)
+    if step and (step.closed or not step.search.orders):
+        log.info("job advanced", generation=job.generation, stage=job.stage, status=job.status)
     for key in surplus:
         files.remove(key)
 
 
-def _replayed_job(job: Job, search: Search | None) -> str | None:
-    """A replay that is resumed goes on by its own clock."""
-    return None if search and search.resumed else job.start.get("replays")
+def _plan(job: Setup, situation: Situation, search: Search | None, start: dict[str, object]) -> Step:
+    if job.profile.split and job.profile.split.entity:
+        situation = replace(situation, budget=lengths.without_a_stand_in(situation.budget))
+    planner = Planner(job.config, rules_for(job.config, job.profile, job.types), situation)
+    if search:
+        return planner.proceed(search)
+    preset = kind_named(job.profile.kind).preset(job.profile)
+    return planner.begin(Start.model_validate(start), preset.designs_for(job.config.size_counts))
 
 
-def _queue(session: Session, job: Job, step: Step, finals: list[int], replays: str | None) -> list[int]:
-    if step.orders:
-        job.stage = "final" if step.search.rung == "final" else "search"
+def _queue(session: Session, job: Job, step: Step, replays: str | None) -> list[int]:
+    if step.search.orders:
+        job.stage = "final" if step.search.closing else "search"
         shared = {"deadline": step.deadline, "replays": replays}
         requests = [{"order": order.model_dump(), **shared} for order in step.orders]
-        return tasks.add(session, "train", "train", job.id, requests)
+        return tasks.add(session, "train", "train", job.id, requests) if requests else []
     if job.best is None:
         error: str | None = history.commonest_failure(session, job.id)
     elif (error := history.failure_since_resuming(session, job, step.search)) is None:
-        return jobs.deliver(session, job, finals)
+        return jobs.deliver(session, job)
     job.stop_reason = "all_failed"
     jobs.end(session, job, "failed", error)
     # A job that was resumed just after its cancellation may not have had its model built yet.
-    return jobs.deliver(session, job, []) if job.best and not job.model_id else []
+    return jobs.deliver(session, job) if job.best and not job.model_id else []
 
 
 def fail(task: Task, failure: str, message: str) -> None:

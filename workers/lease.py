@@ -15,6 +15,8 @@ class Lease:
     used_seconds: float = 0.0
     """Counted by the slot's heartbeat, so that an outage or a freeze is not held against the task."""
     lost_at: float | None = None
+    pressed: bool = False
+    """Its job is too near its end to wait for this process to be replaced."""
 
     def allow(self, seconds: float) -> None:
         """If the task still runs after this long it fails, and the process is replaced."""

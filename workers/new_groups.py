@@ -10,37 +10,39 @@ import numpy as np
 
 from app.datasets.profile import Array, Data
 from app.datasets.splits import Splits, folds
-from app.evolution.state import Genome
 from app.kinds.pipeline import Pipeline
-from app.search.records import Order
+from app.search.trial import Candidate, whole_model
 from app.targets.intervals import Scored
+from workers.assignment import Assignment
+from workers.ensemble import Ensemble, Part
+from workers.evaluation import evaluate
 from workers.jobs import Setup
-from workers.networks.ensemble import Trained, deliverable
-from workers.networks.trial import Assignment, evaluate, held_out_rows
 
 FOLDS = 4
 
 
-def score(
-    job: Setup, whole: Pipeline, genome: Genome, epochs: float, check: Callable[[], None]
-) -> float | None:
-    """The stand-in takes as many steps as `epochs` took on the whole training split."""
+def score(job: Setup, whole: Pipeline, candidate: Candidate, check: Callable[[], None]) -> float | None:
     splits, metric = _without_some_entities(whole, job.config.seed), job.config.metric
     if not all(
         len(rows) and whole.target.scorable(metric, whole.truth[rows]) for rows in vars(splits).values()
     ):
         return None
-    pipeline = type(whole)(whole.data, splits, job.config.training)
-    order = Order(number=0, candidate=0, rung="final", epochs=math.ceil(epochs), fold=0)
-    steps = math.ceil(epochs * len(whole.splits.train) / job.config.training.batch_size)
-    assignment = Assignment(genome, "new groups", order, None, pace=[(0, 0), (steps, 1)])
-    outcome, weights = evaluate(pipeline, job.config, job.types, assignment, check)
-    if outcome.failure:
+    config = job.config.replace(training=job.config.training.replace(cross_validation=False))
+    pipeline, known = type(whole)(whole.data, splits, config.training), candidate.ladder[:2][-1]
+    # It takes as many steps, or rounds of boosting, as that trial did.
+    steps = math.ceil(known.epochs * len(whole.splits.train) / config.training.batch_size)
+    pace = [(known.epochs, 1, 0)] if whole_model(candidate.genome) else [(0, 0, 0), (steps, 1, 0)]
+    order = known.order.replace(rung="final", fold=0)
+    _, bag = evaluate(Assignment(pipeline, config, job.types, candidate.genome, order, check, pace=pace))
+    if bag is None:
         return None
-    member = Trained(genome, weights, held_out_rows(pipeline, order))
-    stand_in = deliverable(pipeline, job.config, job.types, [member])
-    predictions = pipeline.predict(stand_in.model, splits.test)
-    return Scored(pipeline.target, metric, pipeline.truth[splits.test], predictions, stand_in.decision).on()
+    stand_in, truth = (
+        Ensemble(pipeline, config, job.types, [Part(candidate.genome, bag)]),
+        pipeline.truth[splits.test],
+    )
+    return Scored(
+        pipeline.target, metric, truth, stand_in.predict(splits.test), stand_in.validation[1].decision
+    ).on()
 
 
 def _without_some_entities(whole: Pipeline, seed: int) -> Splits:

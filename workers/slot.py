@@ -66,8 +66,8 @@ class Slot:
         try:
             while task := self._claim():
                 with structlog.contextvars.bound_contextvars(job_id=task.job_id, task=task.kind):
-                    self._perform(task)
-                if not _precedes_delivery(task):
+                    self._perform(lease := Lease(task, DEFAULT_ALLOWANCE))
+                if not lease.pressed:
                     self._recycle_if_bloated()
         except TRANSIENT as error:
             log.warning("database unreachable", error=type(error).__name__)
@@ -85,8 +85,8 @@ class Slot:
     def handler(self, task: Task) -> Handler:
         return cast(Handler, import_module(HANDLERS[task.kind]))
 
-    def _perform(self, task: Task) -> None:
-        self.lease = Lease(task, DEFAULT_ALLOWANCE)
+    def _perform(self, lease: Lease) -> None:
+        self.lease = lease
         try:
             self._run_or_fail(self.lease)
         except tasks.LeaseLost:
@@ -94,7 +94,7 @@ class Slot:
         except TRANSIENT as error:
             log.warning("task will be tried again", error=_cause(error))
             self.lease = None
-            self._hand_back(task)
+            self._hand_back(lease.task)
         finally:
             self.lease = None
 
@@ -123,10 +123,15 @@ class Slot:
 
     def _recycle_if_bloated(self) -> None:
         """TensorFlow leaks with every traced graph. A large data set alone is no reason to restart."""
+        if self._is_bloated() and self.queue == "train":
+            import_module("workers.networks.pipelines").shed()
+        if self._is_bloated():
+            _exit("memory limit reached")
+
+    def _is_bloated(self) -> bool:
         memory = psutil.Process().memory_info().rss
         self.settled_memory = self.settled_memory or memory
-        if memory > max(settings().slot_megabytes * MEGABYTE, self.settled_memory + TOLERATED_GROWTH):
-            _exit("memory limit reached")
+        return memory > max(settings().slot_megabytes * MEGABYTE, self.settled_memory + TOLERATED_GROWTH)
 
     def _watch(self, details: Json) -> None:
         beaten_at = time.monotonic()
@@ -158,11 +163,6 @@ class Slot:
 def _device() -> str:
     gpu = os.environ.get("CUDA_VISIBLE_DEVICES", "")
     return "cpu" if gpu in ("", "-1") else f"gpu:{gpu}"
-
-
-def _precedes_delivery(task: Task) -> bool:
-    """A restart takes longer than a timed job has left for its delivery."""
-    return task.kind == "train" and task.request["order"]["stage"] == "final"
 
 
 def _given_up(task: Task) -> str | None:

@@ -2,151 +2,136 @@
 
 import math
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass
 
-from sqlalchemy import delete
-from sqlalchemy.orm import Session, undefer
+from sqlalchemy import select
+from sqlalchemy.orm import Session
 
-from app import broker
+from app.datasets.profile import Array
 from app.errors import Problem
 from app.evolution.state import Genome
-from app.search.records import Order
-from app.search.schedule import SHORTEST_TRAINING
-from app.store import files, jobs, tasks, trials
+from app.search.schedulers.lengths import SHORTEST_TRAINING
+from app.search.trial import Order, Trial
+from app.store import files, jobs, tables, tasks, trials
 from app.store.database import autocommitting, now, reading, writing
-from app.store.tables import Candidate, Job, Task, Trial
-from app.store.trials import Outcome
-from app.targets import metrics
+from app.store.tables import Candidate, Job, Task
+from workers.assignment import Assignment, Bag
+from workers.evaluation import evaluate
 from workers.jobs import Setup, fail_job, setup
 from workers.lease import Lease
 from workers.networks import pipelines, scoring
-from workers.networks.trial import Assignment, evaluate
+from workers.recording import record, skip
 
 SECONDS_PAST_A_LIMIT = 10
 SHORTEST_FIRST_TRAINING = 1.0
+SECONDS_TO_RESTART = 10
+
+
+@dataclass(frozen=True)
+class Clock:
+    ends_at: float | None = None
+    pace: list[list[float]] | None = None
 
 
 def run(lease: Lease) -> None:
     task, order = lease.task, Order.model_validate(lease.task.request["order"])
     job = setup(str(task.job_id))
-    if (assignment := _begin(task, job, order)) is None:
-        return
+    genome, clock = _begin(task, order)
+    if not isinstance(clock, Clock):
+        return record(task, clock) if clock else skip(task)
     try:
         pipeline = pipelines.load(job.dataset, job.profile, job.config)
         scoring.check_scorable(pipeline, job.config.metric)
     except files.StorageError:
         raise
     except Problem as error:
-        fail_job(task, str(error))
-        return
-    ends_at = assignment.ends_at and max(assignment.ends_at, time.monotonic() + SHORTEST_TRAINING)
+        return fail_job(task, str(error))
+    ends_at = clock.ends_at and max(clock.ends_at, time.monotonic() + SHORTEST_TRAINING)
     lease.allow(_allowance(job, order, ends_at))
-    with reading() as session:
-        score_to_keep = trials.score_to_keep(session, job.id)
-        parent = session.get_one(Trial, (job.id, order.inherits)) if order.inherits else None
-    inherited = files.weights(parent.weights) if parent and parent.weights else None
-    assignment = replace(assignment, ends_at=ends_at, inherited=inherited)
-    outcome, weights = evaluate(pipeline, job.config, job.types, assignment, lease.check)
-    score = outcome.fitness and outcome.fitness * metrics.direction(job.config.metric)
-    if score is not None and (order.rung == "final" or score >= score_to_keep):
-        outcome.weights = f"{files.job_folder(job.id)}/weights/{task.id}-{task.attempt}.npz"
-        files.put_weights(outcome.weights, weights)
-    else:
-        outcome.errors = None
-    try:
-        _record(task, order, outcome)
-    except tasks.LeaseLost:
-        if outcome.weights:
-            files.remove(outcome.weights)
-        raise
+    inherited = _inherited(job.id, order)
+    trial, bag = evaluate(
+        Assignment(
+            pipeline, job.config, job.types, genome, order, lease.check, ends_at, clock.pace, inherited
+        )
+    )
+    lease.pressed = order.rung == "final" or (ends_at or math.inf) < time.monotonic() + SECONDS_TO_RESTART
+    return _store(task, job, trial, bag)
 
 
 def fail(task: Task, failure: str, message: str) -> None:
-    _record(task, Order.model_validate(task.request["order"]), Outcome(failure=failure, error=message))
+    record(task, Trial(Order.model_validate(task.request["order"]), failure=failure, error=message))
 
 
 def _allowance(job: Setup, order: Order, ends_at: float | None) -> float:
     """When a training counts as hung."""
-    planned = min(order.seconds or math.inf, ends_at - time.monotonic()) if ends_at else math.inf
+    allotted = (order.seconds or math.inf) * job.config.training.folds
+    planned = min(allotted, ends_at - time.monotonic()) if ends_at else math.inf
     return min(job.config.limits.seconds, 3 * planned) + SECONDS_PAST_A_LIMIT
 
 
-def _begin(task: Task, job_setup: Setup, order: Order) -> Assignment | None:
-    """None if there is nothing to train. It rarely locks the job, as all slots begin a generation at once."""
+def _begin(task: Task, order: Order) -> tuple[Genome, Clock | Trial | None]:
+    """It rarely locks the job, as many slots begin at once."""
     with reading() as session:
         job = jobs.of_task(session, task)
-        outset = _outset(session, job, job_setup, task, order)
+        own = select(Candidate.genome).where(Candidate.job_id == job.id, Candidate.number == order.candidate)
+        if (genome := session.scalar(own)) is None:
+            raise tasks.LeaseLost
+        clock = _replayed(session, task, order) if task.request["replays"] else _clock(session, job, task)
     if job.status != "running":
         with writing() as session:
             job = jobs.of_task(session, task, lock=True)
             if not tasks.renew(session, task):
                 raise tasks.LeaseLost
             jobs.start(job, now(session))
-    if isinstance(outset, Assignment):
+    if isinstance(clock, Clock):
         with autocommitting() as session:
             trials.mark_running(session, job.id, order.candidate)
-        return outset
-    if outset:
-        _record(task, order, outset)
-    else:
-        _skip(task)
-    return None
+    return Genome.model_validate(genome), clock
 
 
-def _outset(
-    session: Session, job: Job, job_setup: Setup, task: Task, order: Order
-) -> Assignment | Outcome | None:
-    """What to train; or an outcome that is already known; or None if the time is up."""
-    candidate = session.get(Candidate, (job.id, order.candidate), options=[undefer(Candidate.genome)])
-    if candidate is None:
-        raise tasks.LeaseLost
-    classic = job_setup.config.strategy == "classic"
-    assignment = Assignment(
-        genome=Genome.model_validate(candidate.genome),
-        identity=str(candidate.number) if classic else candidate.digest,
-        order=order,
-    )
-    if source := task.request["replays"]:
-        return _replayed(assignment, session.get(Trial, (source, order.number)))
-    if (deadline := task.request["deadline"]) is not None:
-        left = deadline - jobs.spent(job, now(session)).seconds
-        if left < SHORTEST_TRAINING and (job.best or job.failed):
-            return None
-        left = max(left, 0 if job.best else SHORTEST_FIRST_TRAINING)
-        assignment = replace(assignment, ends_at=time.monotonic() + left)
-    if classic or order.rung in ("playoff", "final"):
-        return assignment
-    return trials.earlier(session, job.id, candidate.digest, order) or assignment
+def _clock(session: Session, job: Job, task: Task) -> Clock | None:
+    """None if the time is up."""
+    if (deadline := task.request["deadline"]) is None:
+        return Clock()
+    left = deadline - jobs.spent(job, now(session)).seconds
+    if left < SHORTEST_TRAINING and (job.best or job.failed):
+        return None
+    return Clock(ends_at=time.monotonic() + max(left, 0 if job.best else SHORTEST_FIRST_TRAINING))
 
 
-def _replayed(assignment: Assignment, original: Trial | None) -> Assignment | Outcome | None:
+def _replayed(session: Session, task: Task, order: Order) -> Clock | Trial | None:
     """A training that the original had no time for is skipped, and one that failed is not tried again."""
+    original = session.get(tables.Trial, (task.request["replays"], order.number))
     if original and original.failure:
-        return Outcome(failure=original.failure, error=original.error)
-    return replace(assignment, pace=original.pace) if original else None
+        return Trial(order, failure=original.failure, error=original.error)
+    return Clock(pace=original.pace) if original else None
 
 
-def _skip(task: Task) -> None:
-    """Once the time is up, it is up for all that is queued."""
-    with _settling(task) as (session, job):
-        tasks.finish(session, task)
-        if not task.request["replays"]:
-            session.execute(delete(Task).where(Task.job_id == job.id, Task.slot.is_(None)))
+def _inherited(job_id: str, order: Order) -> list[Array] | None:
+    if not order.inherits:
+        return None
+    with reading() as session:
+        key = session.get_one(tables.Trial, (job_id, order.inherits)).weights
+    return Bag.load(key).members[0] if key else None
 
 
-def _record(task: Task, order: Order, outcome: Outcome) -> None:
-    with _settling(task) as (session, job):
-        tasks.finish(session, task)
-        trials.record(session, job, order, outcome)
+def _store(task: Task, job: Setup, trial: Trial, bag: Bag | None) -> None:
+    if bag and _is_of_use(task, job, trial):
+        trial.weights = f"{files.job_folder(job.id)}/weights/{task.id}-{task.attempt}.npz"
+        bag.save(trial.weights)
+    else:
+        trial.residuals = None
+    try:
+        record(task, trial)
+    except tasks.LeaseLost:
+        if trial.weights:
+            files.remove(trial.weights)
+        raise
 
 
-@contextmanager
-def _settling(task: Task) -> Iterator[tuple[Session, Job]]:
-    """A transaction on the locked job. Whoever ends the job's last task has it advanced."""
-    with writing() as session:
-        job = jobs.of_task(session, task, lock=True)
-        yield session, job
-        advancing = [] if tasks.remaining(session, job.id) else jobs.advance(session, job)
-    broker.announce("control", advancing)
+def _is_of_use(task: Task, job: Setup, trial: Trial) -> bool:
+    """The classic strategy delivers only its best, and trains too many to write them all down."""
+    if job.config.strategy != "classic" or trial.order.rung == "final":
+        return True
+    with reading() as session:
+        return trials.leads(session, jobs.of_task(session, task), job.config, trial)

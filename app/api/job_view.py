@@ -52,13 +52,19 @@ class TargetResult(BaseModel):
     residuals: Residuals | None = None
 
 
+class Part(BaseModel):
+    candidate: str
+    type: str = Field(description="`network`, or the type of a module that is a whole model.")
+    weight: float
+    members: int = Field(description="Each left out other rows.")
+    parameters: int
+    trees: int
+    trials: list[int] = Field(description="The `number` of each one's order.")
+
+
 class Result(BaseModel):
     metric: str
-    validation: float = Field(description="The winning candidate's fitness in the search.")
-    model_validation: float | None = Field(
-        None,
-        description="The model's score on validation rows, by networks that did not learn them.",
-    )
+    validation: float = Field(description="The model's score on rows that its members left out.")
     test: float
     test_interval: tuple[float, float] | None = Field(None, description="A 95% interval of `test`.")
     test_new_groups: float | None = Field(
@@ -71,8 +77,11 @@ class Result(BaseModel):
     baseline: float = Field(description="The test score of always predicting the training split's average.")
     test_rows: int
     test_metrics: dict[str, float]
-    candidate: str
-    members: int = Field(description="How many networks the model averages.")
+    candidate: str = Field(description="The one with the most weight in the model.")
+    composition: list[Part] | None = Field(
+        None, description="What the model is made of, the weightiest first."
+    )
+    members: int = Field(description="How many networks and forests the model averages.")
     parameters: int
     confusion_matrix: ConfusionMatrix | None = None
     residuals: Residuals | None = None

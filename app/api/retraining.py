@@ -41,9 +41,10 @@ def train_candidate(
             raise Conflict(f"Only a candidate that succeeded can be trained; this one is {candidate.status}.")
         job = _copy(jobs.get(session, owner, job_id), f"candidate {candidate.number}")
         config = JobConfig.model_validate(job.config)
-        # A limit of its own size leaves no room for an ensemble.
-        limits = config.limits.replace(parameters=candidate.parameters)
-        job.config = config.replace(strategy="adaptive", minimize=None, limits=limits).model_dump(mode="json")
+        training = config.training.replace(cross_validation=False)
+        job.config = config.replace(strategy="adaptive", minimize=None, training=training).model_dump(
+            mode="json"
+        )
         job.budget = Budget(generations=1, seconds=(request or FullTraining()).seconds).model_dump()
         job.start = Start(genome=Genome.model_validate(candidate.genome)).model_dump(mode="json")
         return _submit(session, job, response, after_reply)

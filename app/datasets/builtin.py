@@ -14,7 +14,14 @@ def _profile(kind: KindName, rows: int, shape: list[int], labels: list[Label], t
     own = "The test rows are the data set's own. " * bool(test_rows)
     split = Split(method="random", reason=f"{own}The rows are drawn at random, stratified by the target.")
     return Profile(
-        kind=kind, task=task, rows=rows, shape=shape, labels=labels, test_rows=test_rows, split=split
+        kind=kind,
+        task=task,
+        rows=rows,
+        shape=shape,
+        labels=labels,
+        test_rows=test_rows,
+        validation_rows=0,
+        split=split,
     )
 
 

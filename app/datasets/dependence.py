@@ -82,7 +82,8 @@ def with_split(data: Data, ties: Ties, options: Options, *, rows_are_x: bool = T
     names = {tie: ties.name(tie) for tie in ("group", "time", "entity")}
     split = Split.model_validate({"method": method, "reason": " ".join(reasons)} | names)
     arrays = {tie: _for_every_row(tie, values, own, len(role)) for tie, values in keys.items()}
-    return Data(data.profile.model_copy(update={"split": split}), data.arrays | arrays)
+    known = {"split": split, "validation_rows": int((role == VALIDATION).sum())}
+    return Data(data.profile.model_copy(update=known), data.arrays | arrays)
 
 
 def _for_every_row(tie: str, values: Array, own: Array, rows: int) -> Array:

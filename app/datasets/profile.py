@@ -107,6 +107,8 @@ class Profile(TargetProfile):
     graphs: Graphs | None = None
     test_rows: int = 0
     """How many rows the user set aside for testing."""
+    validation_rows: int | None = None
+    """And for validation. None in uploads from schema 0001, which did not count them."""
     white: float | None = 255
     """For images, the value of a white pixel. None if the arrays came on a scale of the user's own."""
     white_16_bit: int | None = None
@@ -126,6 +128,8 @@ class Profile(TargetProfile):
 
 
 TRAIN, VALIDATION, TEST, FREE, UNUSED, EVERY = range(6)
+FOLDS = 5
+"""Of a cross-validation."""
 HELD_OUT_FILES = {VALIDATION: "validation_file", TEST: "test_file"}
 """The upload's fields that fix a split, in the order in which their rows follow the file's."""
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.model_selection import KFold, StratifiedKFold
 
-from app.datasets.profile import EVERY, FREE, TEST, TRAIN, VALIDATION, Array, Data
+from app.datasets.profile import EVERY, FOLDS, FREE, TEST, TRAIN, VALIDATION, Array, Data
 
 HELD_OUT_SHARE = 0.2
 MOST_VALIDATION_ROWS = 10_000
@@ -18,6 +18,21 @@ class Splits:
     train: Array
     validation: Array
     test: Array
+
+
+@dataclass(frozen=True)
+class Fold:
+    learnt: Array
+    held_out: Array
+    scored: Array
+    """The held-out rows; or the validation split, if it learns all of that."""
+
+
+def cross_validation_folds(data: Data, splits: Splits) -> list[Fold]:
+    """The validation split is the first."""
+    own, every = folds(data, splits.train, FOLDS - 1, 0), np.union1d(splits.train, splits.validation)
+    parts = [splits.validation, *(splits.train[own == number] for number in np.unique(own))]
+    return [Fold(np.setdiff1d(every, part), part, part) for part in parts]
 
 
 def split(data: Data, seed: int) -> Splits:

@@ -17,6 +17,21 @@ def distance(a: Blueprint, b: Blueprint) -> float:
     return graphs.distance(a.graph, b.graph)
 
 
+def relabelled(blueprint: Blueprint, moved: dict[int, int], markings: Markings) -> Blueprint:
+    """With other species for some nodes. A blueprint that has an id gets a child, which has none yet."""
+    before = {
+        node: label for node, label in blueprint.graph.labels().items() if moved.get(label, label) != label
+    }
+    graph = blueprint.graph.replace(
+        nodes=blueprint.graph.nodes | {node: moved[old] for node, old in before.items()}
+    )
+    if not (blueprint.id and before):
+        return blueprint.replace(graph=graph)
+    record = {str(markings.gene_id((node,))): old for node, old in before.items()}
+    origin = {"parent_id": blueprint.id, "mutation": "node_spec", "mutated_node_spec": record}
+    return blueprint.replace(id=0, fitness=None, parent_mutation=origin, graph=graph)
+
+
 @dataclass(frozen=True)
 class Breeder:
     rules: Rules
@@ -49,12 +64,14 @@ class Breeder:
         return self.node_spec(elite, 0) if self._names_extinct(elite) else elite
 
     def breed(self, parents: list[Blueprint]) -> Blueprint:
-        parent = self.rng.choice(parents)
+        return self.vary(self.rng.choice(parents), parents)
+
+    def vary(self, parent: Blueprint, mates: list[Blueprint]) -> Blueprint:
         operator, degree = self.rules.breeding.blueprints.draw(self.rng)
         if self._names_extinct(parent):
             operator = "node_spec"
         if operator == "crossover":
-            others = [other for other in parents if other.id != parent.id]
+            others = [other for other in mates if other.id != parent.id]
             if others and not self._names_extinct(mate := self.rng.choice(others)):
                 return self.crossover(parent, mate)
             operator = "add_node"
@@ -100,16 +117,6 @@ class Breeder:
     def optimizer(self, parent: Blueprint, degree: float) -> Blueprint:
         optimizer = self._mutated_optimizer(parent.optimizer, degree)
         hyperparameters = self.rules.hyperparameters.mutate(parent.hyperparameters, degree, self.rng)
-        # With few candidates, a harmful change to one would hide a good change to the other.
-        if (
-            self.rules.adaptive
-            and optimizer != parent.optimizer
-            and hyperparameters != parent.hyperparameters
-        ):
-            if self.rng.random() < 0.5:
-                optimizer = parent.optimizer
-            else:
-                hyperparameters = parent.hyperparameters
         record = {
             "mutated_params": parent.optimizer.model_dump(),
             "mutated_hyperparameters": replaced_values(parent.hyperparameters, hyperparameters),
@@ -118,16 +125,14 @@ class Breeder:
 
     def crossover(self, first: Blueprint, second: Blueprint) -> Blueprint:
         graph, origin = graphs.cross(first.graph, second.graph, self.rng)
-        fitter, other = (first, second) if first.standing > second.standing else (second, first)
+        fitter = first if first.standing > second.standing else second
         ids = [first.id, second.id]
         gene_parent = {
             str(self.markings.gene_id(g)): ids[origin[g]] if g in origin else "orphaned node correction"
             for g in sorted(graph.genes())
         }
         record = {"parent_id": ids, "gene_parent": gene_parent, "optimizer_parent": fitter.id}
-        return self._child(
-            fitter, "crossover", record, graph=graph, partners=other.partners | fitter.partners
-        )
+        return self._child(fitter, "crossover", record, graph=graph)
 
     def _pruned(self, parent: Blueprint, mutation: str, graph: Graph) -> Blueprint:
         self.markings.gene_ids(graph.genes())

@@ -1,7 +1,7 @@
 """The generation loop: `ask` for genomes, `credit` their scores, then `breed`."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import count, cycle
 from random import Random
@@ -15,39 +15,26 @@ from app.evolution.state import Blueprint, Genome, M, Module, Population, State
 
 Scored = Sequence[tuple[Genome, float | None]]
 """Genomes with their scores. Higher is better, and None is a failure."""
+Summary = Callable[[list[float]], float]
 
 
 def ask(rules: Rules, state: State) -> list[Genome]:
     """Blueprints take turns, so a generation that is cut short has still tried most of them."""
     rng = rules.rng("ask", state.generation)
-    decks = {s: _deal(state.modules.of_species(s), rules.adaptive, rng) for s in state.modules.species}
-    genomes = []
-    for turn in range(rules.sizes.genomes_per_blueprint):
-        for blueprint in state.blueprints.members.values():
-            kept = _partners(state, blueprint, turn, rng) if rules.adaptive else {}
-            chosen = {species: kept.get(species) or next(decks[species]) for species in blueprint.species()}
-            genomes.append(Genome(blueprint=blueprint, modules=chosen))
-    return genomes
+    decks = {species: _deal(state.modules.of_species(species), rng) for species in state.modules.species}
+    return [
+        Genome(
+            blueprint=blueprint, modules={species: next(decks[species]) for species in blueprint.species()}
+        )
+        for _ in range(rules.sizes.genomes_per_blueprint)
+        for blueprint in state.blueprints.members.values()
+    ]
 
 
-def _deal(members: list[Module], untried_first: bool, rng: Random) -> Iterator[Module]:
+def _deal(members: list[Module], rng: Random) -> Iterator[Module]:
     """Draws without replacement, so that as few modules as possible go unscored."""
     while True:
-        deck = rng.sample(members, len(members))
-        yield from sorted(deck, key=lambda module: untried_first and module.fitness is not None)
-
-
-def _partners(state: State, blueprint: Blueprint, turn: int, rng: Random) -> dict[int, Module]:
-    """A new blueprint is tried with its parent's modules. After that, one module changes at a time."""
-    kept = {}
-    for species in blueprint.species():
-        members = state.modules.of_species(species)
-        partner = next((module for module in members if module.id == blueprint.partners.get(species)), None)
-        if partner or state.generation:
-            kept[species] = partner or max(members, key=lambda module: module.standing)
-    if kept and (turn or blueprint.fitness is not None):
-        del kept[rng.choice(list(kept))]
-    return kept
+        yield from rng.sample(members, len(members))
 
 
 def tell(rules: Rules, state: State, scored: Scored) -> State:
@@ -60,34 +47,41 @@ def credit(rules: Rules, state: State, scored: Scored) -> State:
     if not successes:
         return state
     floor = min(0.0, *successes)
+    return _credit(state, [(genome, floor if score is None else score) for genome, score in scored], fmean)
+
+
+def credit_with_leaders(state: State, ranked: Sequence[tuple[Genome, float]]) -> State:
+    """Each member gets the score of the first of these genomes that has it."""
+    return _credit(state, ranked, lambda scores: scores[0])
+
+
+def uncredited(state: State) -> State:
+    def cleared(population: Population[M]) -> Population[M]:
+        return population.replace(members={n: m.replace(fitness=None) for n, m in population.members.items()})
+
+    return state.replace(modules=cleared(state.modules), blueprints=cleared(state.blueprints))
+
+
+def _credit(state: State, scored: Sequence[tuple[Genome, float]], summary: Summary) -> State:
     by_module: dict[int, list[float]] = defaultdict(list)
     by_blueprint: dict[int, list[float]] = defaultdict(list)
-    members = dict(state.blueprints.members)
-    for genome, outcome in scored:
-        score, blueprint = floor if outcome is None else outcome, genome.blueprint
-        if rules.adaptive and score > max(by_blueprint[blueprint.id], default=blueprint.standing):
-            partners = {species: module.id for species, module in genome.modules.items()}
-            members[blueprint.id] = members[blueprint.id].replace(partners=partners)
-        by_blueprint[blueprint.id].append(score)
+    for genome, score in scored:
+        by_blueprint[genome.blueprint.id].append(score)
         for module in genome.modules.values():
             by_module[module.id].append(score)
     return state.replace(
-        modules=_credited(rules, state.modules, by_module, state.generation),
-        blueprints=_credited(
-            rules, state.blueprints.replace(members=members), by_blueprint, state.generation
-        ),
+        modules=_credited(state.modules, by_module, summary, state.generation),
+        blueprints=_credited(state.blueprints, by_blueprint, summary, state.generation),
     )
 
 
 def _credited(
-    rules: Rules, population: Population[M], scores: dict[int, list[float]], generation: int
+    population: Population[M], scores: dict[int, list[float]], summary: Summary, generation: int
 ) -> Population[M]:
-    members = dict(population.members)
-    for member_id, own in scores.items():
-        member = members[member_id]
-        members[member_id] = member.replace(
-            fitness=max(member.standing, *own) if rules.adaptive else fmean(own)
-        )
+    members = {
+        number: member.replace(fitness=summary(scores[number])) if number in scores else member
+        for number, member in population.members.items()
+    }
     species = dict(population.species)
     for number, group in population.species.items():
         if (mean := mean_fitness([members[member] for member in group.members])) is not None:

@@ -1,4 +1,4 @@
-"""The first generation: random members, and any designs that are known to be sound."""
+"""The first generation: random members, or designs that are known to be sound."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -36,27 +36,40 @@ class Design:
         return {(part.type, part.level): part for part in self.parts}
 
 
-def fitting(rules: Rules, designs: Sequence[Design]) -> list[Design]:
-    """Those that the job's module types and population sizes allow."""
+def init(rules: Rules) -> State:
+    """Random modules, with a species for each type, and blueprints of one node."""
+    rng, markings = rules.rng("init"), Markings()
+    groups: dict[str, list[Module]] = {}
+    for module_id, name in zip(range(1, rules.sizes.modules + 1), cycle(rules.modules)):
+        groups.setdefault(name, []).append(modules.sample(rules, module_id, name, rng))
+    breeder = Breeder(rules, markings, list(range(1, len(groups) + 1)), count(1), rng)
+    blueprints = [breeder.minimal() for _ in range(rules.sizes.blueprints)]
+    return _state(rules, list(groups.values()), blueprints, markings)
+
+
+def planted(rules: Rules, designs: Sequence[Design]) -> tuple[State, list[Genome]]:
+    """Populations of just those designs that the job's module types and sizes allow; and their genomes."""
+    rng, markings = rules.rng("init"), Markings()
+    chosen, groups = _plant(rules, _fitting(rules, designs), rng)
+    species = {role: number for number, role in enumerate(groups, 1)}
+    breeder = Breeder(rules, markings, list(species.values()), count(1), rng)
+    genomes = [
+        Genome(
+            blueprint=_blueprint(breeder, design, species),
+            modules={species[role]: module for role, module in own.items()},
+        )
+        for design, own in chosen
+    ]
+    return _state(rules, list(groups.values()), [each.blueprint for each in genomes], markings), genomes
+
+
+def _fitting(rules: Rules, designs: Sequence[Design]) -> list[Design]:
     chosen, room = [], rules.sizes.modules
     for design in designs:
         if all(part.type in rules.modules for part in design.parts) and len(design.roles()) <= room:
             chosen.append(design)
             room -= len(design.roles())
     return chosen[: rules.sizes.blueprints]
-
-
-def init(rules: Rules, designs: Sequence[Design] = ()) -> State:
-    """The designs, which `fitting` has chosen, become the first blueprints."""
-    rng, markings = rules.rng("init"), Markings()
-    planted, groups = _plant(rules, designs, rng)
-    _fill(rules, groups, rng, first_id=sum(map(len, groups.values())) + 1)
-    species = {role: number for number, role in enumerate(groups, 1)}
-    breeder = Breeder(rules, markings, list(species.values()), count(1), rng)
-    blueprints = [_blueprint(breeder, design, chosen, species) for design, chosen in planted]
-    sample = breeder.grown if rules.adaptive else breeder.minimal
-    blueprints += [sample() for _ in range(rules.sizes.blueprints - len(blueprints))]
-    return _state(rules, list(groups.values()), blueprints, markings)
 
 
 def around(rules: Rules, genome: Genome) -> State:
@@ -77,28 +90,14 @@ def around(rules: Rules, genome: Genome) -> State:
     return _state(rules, groups, [blueprint], markings)
 
 
-def redraw(rules: Rules, state: State) -> State:
-    """Random search's next generation: the same space, and nothing learnt from the last one."""
-    rng, markings = rules.rng("redraw", state.generation), state.markings.model_copy(deep=True)
-    groups: dict[Role, list[Module]] = {}
-    roles = [
-        (name, level) for level in range(rules.speciation.modules.species_count) for name in rules.modules
-    ]
-    for number, role in zip(range(1, rules.sizes.modules + 1), cycle(roles)):
-        module = modules.sample(rules, state.modules.last_member_id + number, role[0], rng)
-        groups.setdefault(role, []).append(module)
-    ids = count(state.blueprints.last_member_id + 1)
-    breeder = Breeder(rules, markings, list(range(1, len(groups) + 1)), ids, rng)
-    blueprints = [breeder.grown() for _ in range(rules.sizes.blueprints)]
-    return _state(rules, list(groups.values()), blueprints, markings).replace(generation=state.generation + 1)
-
-
 def _state(
     rules: Rules, groups: list[list[Module]], blueprints: list[Blueprint], markings: Markings
 ) -> State:
     return State(
         modules=Population[Module](**_founded(groups, rules.speciation.modules)),
-        blueprints=Population[Blueprint](**_founded([blueprints], rules.speciation.blueprints)),
+        blueprints=Population[Blueprint](
+            **_founded([blueprints] if blueprints else [], rules.speciation.blueprints)
+        ),
         markings=markings,
     )
 
@@ -107,7 +106,7 @@ def _plant(
     rules: Rules, designs: Sequence[Design], rng: Random
 ) -> tuple[list[tuple[Design, dict[Role, Module]]], dict[Role, list[Module]]]:
     """Each design with its modules; and those modules by role."""
-    planted: list[tuple[Design, dict[Role, Module]]] = []
+    chosen_by_design: list[tuple[Design, dict[Role, Module]]] = []
     groups: dict[Role, list[Module]] = {}
     ids = count(1)
     for design in designs:
@@ -116,19 +115,11 @@ def _plant(
             params = rules.modules[part.type].sample(rng, part.params)
             chosen[role] = Module(id=next(ids), type=part.type, params=params)
             groups.setdefault(role, []).append(chosen[role])
-        planted.append((design, chosen))
-    return planted, groups
+        chosen_by_design.append((design, chosen))
+    return chosen_by_design, groups
 
 
-def _fill(rules: Rules, groups: dict[Role, list[Module]], rng: Random, first_id: int) -> None:
-    missing = [(name, 0) for name in rules.modules if all(name != role[0] for role in groups)]
-    for module_id, role in zip(range(first_id, rules.sizes.modules + 1), cycle([*missing, *groups])):
-        groups.setdefault(role, []).append(modules.sample(rules, module_id, role[0], rng))
-
-
-def _blueprint(
-    breeder: Breeder, design: Design, chosen: dict[Role, Module], species: dict[Role, int]
-) -> Blueprint:
+def _blueprint(breeder: Breeder, design: Design, species: dict[Role, int]) -> Blueprint:
     rules, rng = breeder.rules, breeder.rng
     graph = Graph.chain([species[part.type, part.level] for part in design.parts], breeder.markings.split)
     breeder.markings.gene_ids(graph.genes())
@@ -138,7 +129,6 @@ def _blueprint(
         graph=graph,
         optimizer=Optimizer(class_name=name, config=rules.optimizers[name].sample(rng, design.optimizer)),
         hyperparameters=rules.hyperparameters.sample(rng, design.hyperparameters),
-        partners={species[role]: module.id for role, module in chosen.items()},
     )
 
 
@@ -155,6 +145,6 @@ def _founded(groups: list[list[M]], rules: Speciation) -> Params:
         "members": members,
         "species": species,
         "threshold": rules.distance,
-        "last_member_id": max(members),
+        "last_member_id": max(members, default=0),
         "last_species_id": len(species),
     }

@@ -98,8 +98,8 @@ class Rules:
     sizes: Sizes = field(default_factory=Sizes)
     speciation: Speciations = field(default_factory=Speciations)
     breeding: Breeding = field(default_factory=Breeding)
-    adaptive: bool = False
-    """Credit a member with its best genome instead of the mean, and assemble around good partners."""
+    whole_models: frozenset[str] = frozenset()
+    """The module types that are no part of a network."""
 
     def rng(self, *purpose: object) -> Random:
         return Random(repr((self.seed, *purpose)))

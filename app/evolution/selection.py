@@ -28,12 +28,17 @@ class Selection(Generic[M]):
     fresh: int
 
 
-def select(population: Population[M], size: int, rules: Speciation, distance: Distance[M]) -> Selection[M]:
+def select(
+    population: Population[M], size: int, rules: Speciation, distance: Distance[M], *, by_rank: bool = False
+) -> Selection[M]:
+    """CoDeepNEAT shares the seats by fitness. Only `by_rank` do they not depend on the metric's scale."""
     fitness = _species_fitness(population)
-    shares = _shares(fitness)
     living = sorted(fitness, key=lambda species: fitness[species])
+    shares = (
+        {species: float(place) for place, species in enumerate(living, 1)} if by_rank else _shares(fitness)
+    )
     if rules.type != "basic":
-        living = _survivors(population, living, rules)
+        living = _unstagnant(population, living, rules)
     living = living[-size:]
     population = population.replace(species={s: population.species[s] for s in sorted(living)})
     if rules.type != "basic" and rules.rebase_representative:
@@ -47,6 +52,27 @@ def select(population: Population[M], size: int, rules: Speciation, distance: Di
     seats = _allot(size - fresh, wanted, shares)
     broods = {s: _brood(population, s, elites[s], seats[s], rules) for s in population.species}
     return Selection(population, broods, fresh)
+
+
+def survivors(
+    population: Population[M], size: int, rules: Speciation, distance: Distance[M], spared: set[int]
+) -> Population[M]:
+    """Each species' best, as many as it has seats; and the `spared` members, whatever their species."""
+    selection = select(population, size, rules, distance, by_rank=True)
+    kept = set(spared)
+    for number, brood in selection.broods.items():
+        ranked = [*brood.elites, *(m for m in _ranked(population, number) if m not in brood.elites)]
+        kept |= {member.id for member in ranked[: len(brood.elites) + brood.offspring]}
+    species = {}
+    for number, group in (population.species | selection.population.species).items():
+        if members := [member for member in group.members if member in kept]:
+            leader = group.representative and (
+                group.representative if group.representative in kept else members[0]
+            )
+            species[number] = group.replace(members=members, representative=leader)
+    return population.replace(
+        members={n: m for n, m in population.members.items() if n in kept}, species=species
+    )
 
 
 def mean_fitness(members: list[M]) -> float | None:
@@ -80,7 +106,7 @@ def _stagnant(species: Species, window: int) -> bool:
     return len(means) > window and max(means[-window:]) <= means[-window - 1]
 
 
-def _survivors(population: Population[M], worst_first: list[int], rules: Speciation) -> list[int]:
+def _unstagnant(population: Population[M], worst_first: list[int], rules: Speciation) -> list[int]:
     niche = {species: population.of_species(species)[0].niche for species in worst_first}
     keeps_niches = rules.species_elitism >= len(set(niche.values()))
     living = list(worst_first)

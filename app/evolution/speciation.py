@@ -25,10 +25,8 @@ def speciate(
         last_member_id=max(previous.last_member_id, everyone[-1].id),
     )
     for member in newcomers:
-        population = _place(population, member, rules, distance)
-    if rules.type == "dynamic":
-        return population.replace(threshold=_adjusted_threshold(population, rules.species_count, distance))
-    return population
+        population = joined(population, member, home(population, member, rules, distance), rules)
+    return with_adjusted_threshold(population, rules, distance)
 
 
 def _reseat(species: Species, members: list[M], rules: Speciation) -> Species:
@@ -37,22 +35,36 @@ def _reseat(species: Species, members: list[M], rules: Speciation) -> Species:
     return species.replace(members=ids, representative=None if rules.type == "basic" else representative)
 
 
-def _place(population: Population[M], member: M, rules: Speciation, distance: Distance[M]) -> Population[M]:
-    basic = rules.type == "basic"
+def home(population: Population[M], member: M, rules: Speciation, distance: Distance[M]) -> int:
+    """The species that a newcomer belongs to. It may be one that does not exist yet."""
     distances = {
-        species: 0.0 if basic else distance(member, representative)
+        species: 0.0 if rules.type == "basic" else distance(member, representative)
         for species, representative in representatives(population).items()
         if representative.niche == member.niche
     }
     crowded = (rules.elitism + rules.min_offspring + 1) * len(population.species) >= len(population.members)
     if distances and (crowded or min(distances.values()) <= population.threshold):
-        nearest = min(distances, key=lambda species: distances[species])
-        joined = population.species[nearest]
-        joined = joined.replace(members=[*joined.members, member.id])
-        return population.replace(species=population.species | {nearest: joined})
-    founded = Species(members=[member.id], representative=None if basic else member.id)
-    number = population.last_species_id + 1
-    return population.replace(species=population.species | {number: founded}, last_species_id=number)
+        return min(distances, key=lambda species: distances[species])
+    return population.last_species_id + 1
+
+
+def joined(population: Population[M], member: M, number: int, rules: Speciation) -> Population[M]:
+    founded = Species(members=[], representative=None if rules.type == "basic" else member.id)
+    species = population.species.get(number, founded)
+    return population.replace(
+        members=population.members | {member.id: member},
+        species=population.species | {number: species.replace(members=[*species.members, member.id])},
+        last_member_id=max(population.last_member_id, member.id),
+        last_species_id=max(population.last_species_id, number),
+    )
+
+
+def with_adjusted_threshold(
+    population: Population[M], rules: Speciation, distance: Distance[M]
+) -> Population[M]:
+    if rules.type != "dynamic":
+        return population
+    return population.replace(threshold=_adjusted_threshold(population, rules.species_count, distance))
 
 
 def _adjusted_threshold(population: Population[M], target: int, distance: Distance[M]) -> float:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from app.evolution.genes import Params
 from app.evolution.graph import Gene, Graph
@@ -40,11 +40,12 @@ class Optimizer(Record):
 
 
 class Blueprint(Member):
+    # Those of schema 0001 also list their `partners`.
+    model_config = ConfigDict(extra="ignore")
+
     graph: Graph
     optimizer: Optimizer
     hyperparameters: Params = Field(default_factory=dict)
-    partners: dict[int, int] = Field(default_factory=dict)
-    """The module of each species that this blueprint, or its parent, did best with."""
 
     def species(self) -> list[int]:
         return sorted(set(self.graph.labels().values()))

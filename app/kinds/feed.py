@@ -65,19 +65,34 @@ class RowFeed(Feed):
     """Independent rows of one tensor. Small data is encoded once, and large data batch by batch."""
 
     def __init__(
-        self, x: tf.Tensor, targets: Array, encoder: keras.Model, augment: Augmentation | None = None
+        self,
+        x: tf.Tensor,
+        targets: Array,
+        encoder: keras.Model,
+        augment: Augmentation | None = None,
+        *,
+        changing: bool = False,
     ) -> None:
         super().__init__(targets)
         width = math.prod(encoder.output_shape[1:])
         self.rows_at_once = max(32, VALUES_AT_ONCE // width)
-        self.x, self.encoder, self.augment = x, encoder, augment
-        if augment is None and width * len(targets) <= LARGEST_PRECOMPUTED:
-            self.x, self.encoder = encoder(tf.cast(x, tf.float32)), None
+        self.encoder, self.augment, self._shown = encoder, augment, x
+        self.precomputed = augment is None and width * len(targets) <= LARGEST_PRECOMPUTED
+        self.x = tf.Variable(self._prepared(x), trainable=False) if changing else self._prepared(x)
+
+    def show(self, x: tf.Tensor) -> None:
+        """Other values for the same rows of a `changing` feed. Its traced programs stay valid."""
+        if x is not self._shown:
+            self.x.assign(self._prepared(x))
+            self._shown = x
+
+    def _prepared(self, x: tf.Tensor) -> tf.Tensor:
+        return self.encoder(tf.cast(x, tf.float32)) if self.precomputed else x
 
     def forward(self, model: keras.Model, rows: tf.Tensor, noise: Noise | None) -> tf.Tensor:
         x = tf.gather(self.x, rows)
         if self.augment and noise:
             x = self.augment(x, noise)
-        if self.encoder is not None:
+        if not self.precomputed:
             x = self.encoder(tf.cast(x, tf.float32))
         return model(x, training=noise is not None)

@@ -11,17 +11,21 @@ from keras import layers
 
 from app.datasets import novelty
 from app.datasets.profile import Array, Data
-from app.datasets.splits import Splits, folds
+from app.datasets.splits import Fold, Splits, cross_validation_folds, folds
+from app.errors import Invalid
 from app.evolution.genes import Params
 from app.kinds.feed import Augmentation, Feed, RowFeed
 from app.modules.base import Context
 from app.modules.layers import Tensor
-from app.targets.base import Fitting, Truth
+from app.targets.base import Fitting, Target, Truth
 from app.targets.registry import BY_TASK
 
 KEPT_FEEDS = 4
+SMALL_DATA = 2**18
+"""Of values. Four times as many feeds of such data are kept."""
 VALUES_AT_ONCE = 2**18
-ROWS_TO_CALIBRATE = 800
+ROWS_AT_ONCE = 1024
+"""A forest holds several numbers for each row and tree."""
 
 
 class Pipeline:
@@ -42,12 +46,34 @@ class Pipeline:
             Truth(self.y, None if weights is None else weights / weights[splits.train].mean()),
         )
         self.target = BY_TASK[self.profile.task].fitted(self.profile, self.truth[splits.train], fitting)
+        self.fitting, self._targets = fitting, {"auto": self.target}
         self._feeds: dict[Hashable, Feed] = {}
         self._encoders: dict[Hashable, keras.Model] = {}
+
+    def target_for(self, genes: Params) -> Target:
+        """With the loss that the genes name, unless the targets' values rule that out."""
+        if (loss := genes.get("loss", "auto")) not in self._targets:
+            trained, fitting = self.truth[self.splits.train], self.fitting.replace(loss=loss)
+            try:
+                self._targets[loss] = BY_TASK[self.profile.task].fitted(self.profile, trained, fitting)
+            except Invalid:
+                self._targets[loss] = self.target
+        return self._targets[loss]
 
     def encode(self, stored: Any, genes: Params) -> Any:
         """Keras layers from stored values to a network's inputs. The delivered model holds the same."""
         raise NotImplementedError
+
+    def tree_features(self, stored: Tensor, genes: Params) -> Tensor:
+        """The same for a forest, which needs no scales and takes gaps as they are."""
+        return stored
+
+    def tree_matrix(self, genes: Params, fold: int) -> Array:
+        return np.asarray(self.tree_features(self.stored(fold), genes))
+
+    def stored(self, fold: int) -> tf.Tensor:
+        """Every row, as this fold's models see it."""
+        return self._stored
 
     def augmentation(self, genes: Params) -> Augmentation | None:
         return None
@@ -73,7 +99,7 @@ class Pipeline:
         return x
 
     def encoder(self, genes: Params) -> keras.Model:
-        if (key := self._key(genes)) not in self._encoders:
+        if (key := self.feed_key(genes)) not in self._encoders:
             policy = keras.config.dtype_policy()
             keras.config.set_dtype_policy("float32")
             stored = keras.Input(self.x.shape[1:])
@@ -81,40 +107,44 @@ class Pipeline:
             keras.config.set_dtype_policy(policy)
         return self._encoders[key]
 
-    def feed(self, genes: Params) -> Feed:
-        key = self._key(genes)
+    def feed(self, genes: Params, fold: int = 0) -> Feed:
+        key = self.feed_key(genes), self.target_for(genes)
         self._feeds[key] = self._feeds.pop(key) if key in self._feeds else self.make_feed(genes)
-        if len(self._feeds) > KEPT_FEEDS:
+        if len(self._feeds) > KEPT_FEEDS * (4 if self.x.size <= SMALL_DATA else 1):
             del self._feeds[next(iter(self._feeds))]
         return self._feeds[key]
 
     def make_feed(self, genes: Params) -> Feed:
-        return RowFeed(self._stored, self.targets(), self.encoder(genes), self.augmentation(genes))
+        return RowFeed(self._stored, self.targets(genes), self.encoder(genes), self.augmentation(genes))
 
-    def outputs(self, network: keras.Model, genes: Params, rows: Array) -> Array:
-        """Untraced, which is quicker for a single pass."""
-        feed = self.feed(genes)
-        pieces = np.array_split(rows, -(-len(rows) // (8 * feed.rows_at_once)))
-        return np.concatenate(
-            [feed.forward(network, tf.constant(p, tf.int32), None) for p in pieces], dtype="float64"
-        )
+    def targets(self, genes: Params) -> Array:
+        return self.target_for(genes).encoded(self.y)
 
-    def targets(self) -> Array:
-        return self.target.encoded(self.y)
+    @cached_property
+    def folds(self) -> list[Fold]:
+        """Of each trial in the search."""
+        if self.fitting.cross_validation:
+            return cross_validation_folds(self.data, self.splits)
+        return [Fold(self.splits.train, self.splits.validation, self.splits.validation)]
+
+    @cached_property
+    def scored_rows(self) -> Array:
+        return np.sort(np.concatenate([fold.scored for fold in self.folds]))
 
     def refit_rows(self) -> Array:
         """What the final trainings learn from, between them."""
         return np.union1d(self.splits.train, self.splits.validation)
 
-    def final_rows(self, fold: int | None) -> Array:
-        """What one of them learns from: all but a half of the validation rows, or a quarter of many."""
-        if fold is None:
-            return self.refit_rows()
-        rows, (y, classes) = self.splits.validation, self.data.lead
-        informative = len(rows) - np.bincount(y[rows]).max() if classes else len(rows)
-        own = folds(self.data, rows, 4 if informative >= ROWS_TO_CALIBRATE else 2, 0)
-        left_out = np.setdiff1d(rows[own == fold % (own.max() + 1)], self.splits.train)
-        return np.setdiff1d(self.refit_rows(), left_out)
+    def final_fold(self, half: int | None) -> Fold:
+        """One of them learns from all but this half of the validation rows."""
+        rows, learnt = self.splits.validation, self.refit_rows()
+        if half is not None:
+            own = folds(self.data, rows, 2, 0)
+            learnt = np.setdiff1d(
+                learnt, np.setdiff1d(rows[own == half % (own.max() + 1)], self.splits.train)
+            )
+        held_out = np.setdiff1d(rows, learnt)
+        return Fold(learnt, held_out, held_out if len(held_out) else rows)
 
     def input_training_rows(self) -> Array:
         """The rows of `x` that scales are fitted on."""
@@ -169,7 +199,7 @@ class Pipeline:
     def _stored(self) -> tf.Tensor:
         return tf.constant(self.x if self.x.dtype == np.uint8 else self.x.astype("float32", copy=False))
 
-    def _key(self, genes: Params) -> Hashable:
+    def feed_key(self, genes: Params) -> Hashable:
         return tuple(genes.get(name) for name in self.feed_genes)
 
 
@@ -188,7 +218,7 @@ def traced(model: keras.Model) -> Callable[[Any], Array]:
 def in_pieces(function: Callable[[Any], Array], inputs: Any) -> Array:
     """For rows that are independent of each other."""
     arrays = tf.nest.flatten(inputs)
-    step = max(1, VALUES_AT_ONCE // sum(array[:1].size for array in arrays))
+    step = max(1, min(ROWS_AT_ONCE, VALUES_AT_ONCE // sum(array[:1].size for array in arrays)))
     pieces = (
         tf.nest.pack_sequence_as(inputs, [array[start : start + step] for array in arrays])
         for start in range(0, len(arrays[0]), step)

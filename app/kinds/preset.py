@@ -31,12 +31,15 @@ class Preset:
     training_domains: Params
     designs: list[Design]
     optimizers: dict[str, Params] = field(default_factory=lambda: ADAMW)
+    few_rows: int = 0
+    """Up to so many, a job of the usual budget cross-validates."""
 
     def designs_for(self, size_counts: bool) -> list[Design]:
-        """Where size counts, narrower forms of the first design come before the less usual designs."""
+        """Where size counts, narrower forms of the first network come before the less usual designs."""
         if not size_counts:
             return self.designs
-        narrow = [_narrowed(design, divisor) for design in self.designs[:1] for divisor in (4, 2, 8)]
+        networks = [each for each in self.designs if each.parts[0].params.keys() & set(WIDTH_GENES)]
+        narrow = [_narrowed(design, divisor) for design in networks[:1] for divisor in (4, 2, 8)]
         return [*self.designs[:2], *narrow, *self.designs[2:]]
 
 

@@ -51,6 +51,8 @@ class ModuleType:
     """The kinds of data that it can be built on."""
     pointwise: ClassVar[bool] = False
     """It sees only the last axis, so a network of such modules alone gets its input flattened."""
+    whole_model: ClassVar[bool] = False
+    """It is no part of a network, and has a trainer of its own. Only built-in types can be."""
 
     def __init_subclass__(cls) -> None:
         cls.name = vars(cls).get("name", cls.__name__)

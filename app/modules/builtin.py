@@ -6,6 +6,7 @@ from app.modules.conv2d_maxpool2d_dropout import Conv2DMaxPool2DDropout
 from app.modules.conv_block import ConvBlock
 from app.modules.dense_block import DenseBlock
 from app.modules.dense_dropout import DenseDropout
+from app.modules.forest import Forest
 from app.modules.layer_graph import LayerGraph
 from app.modules.recurrent import Recurrent
 from app.modules.res_gated_graph_conv import ResGatedGraphConv
@@ -21,5 +22,7 @@ BUILT_IN: dict[str, type[ModuleType]] = {
         Recurrent,
         ResGatedGraphConv,
         LayerGraph,
+        Forest,
     )
 }
+WHOLE_MODELS = frozenset(name for name, module_type in BUILT_IN.items() if module_type.whole_model)

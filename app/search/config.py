@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
+from app.datasets.profile import FOLDS
 from app.evolution.genes import Params
 from app.evolution.records import Form, Record
 from app.evolution.rules import Breeding, Sizes, Speciations
@@ -41,7 +42,14 @@ class Training(Form):
         None,
         description="Encode columns of many categories or codes by their effect on the target. Default: on.",
     )
+    cross_validation: bool | None = Field(
+        None, description="Score each candidate on five folds. Default: where the data is small."
+    )
     genes: Params = Field({}, description="Domains of the settings that evolve with each blueprint.")
+
+    @property
+    def folds(self) -> int:
+        return FOLDS if self.cross_validation else 1
 
 
 class Limits(Form):
@@ -78,15 +86,15 @@ class Settings(Form):
             raise ValueError(f"population gives {genomes} genomes a generation; the most is {MOST_GENOMES}")
         return self
 
+    @property
+    def size_counts(self) -> bool:
+        return bool(self.minimize) or self.limits.parameters < Limits().parameters
+
 
 class JobConfig(Settings):
     model_config = ConfigDict(json_schema_serialization_defaults_required=True)
 
     metric: Metric
-
-    @property
-    def size_counts(self) -> bool:
-        return bool(self.minimize) or self.limits.parameters < Limits().parameters
 
 
 class Start(Record):

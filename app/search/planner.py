@@ -1,208 +1,194 @@
-"""What a job does next. A pure function of its stored state and its results so far."""
+"""What a job does next. A pure function of its stored state, its trials so far and a reading of the clock."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 
 from app.evolution import codeepneat, founders
 from app.evolution.founders import Design
 from app.evolution.rules import Rules
 from app.evolution.state import Genome
-from app.search import pareto, schedule
+from app.search import ranking, selection
 from app.search.config import JobConfig, Start
-from app.search.endgame import Endgame
-from app.search.records import Candidate, ClockReading, Order, Rung, Search, Situation, Sole, Step
-from app.search.schedule import Allotment
+from app.search.records import Search, Situation, Step
+from app.search.schedulers import finals
+from app.search.schedulers.base import NEW, Scheduler
+from app.search.strategies import STRATEGIES
+from app.search.trial import Candidate, Order, digest
 from app.targets import metrics
 
 HOPELESS_GENERATIONS = 3
-RECENT_READINGS = 3
-SHARE_OF_THE_LIMIT = 0.9
-"""A paced training is planned to end before `limits.seconds` would fail it."""
 
 
-@dataclass(frozen=True)
+def waits_for_all(config: JobConfig, timed: bool) -> bool:
+    """Whether the job's next decision comes only once all its trainings have ended."""
+    return config.strategy == "classic" or not timed
+
+
+def model_of(config: JobConfig, situation: Situation) -> selection.Votes:
+    """What the job would deliver now."""
+    candidates = situation.candidates.values()
+    alone = config.strategy == "classic" or config.minimize or situation.sole or _on_target(config, situation)
+    if not any(each.ladder for each in candidates):
+        return []
+    return (selection.single if alone else selection.ensemble)(config, candidates)
+
+
+def _on_target(config: JobConfig, situation: Situation) -> bool:
+    if (target := situation.budget.target_fitness) is None:
+        return False
+    best = ranking.leaders(config, situation.candidates.values())[:1]
+    return any(
+        ranking.score(config, each.ladder[-1]) >= target * metrics.direction(config.metric) for each in best
+    )
+
+
 class Planner:
-    config: JobConfig
-    rules: Rules
-    situation: Situation
-    designs: Sequence[Design] = ()
+    """It makes one decision."""
 
-    def begin(self, start: Start) -> Step:
-        if start.genome:
-            return self._open(
-                self._noted(Search(evolution=founders.around(self.rules, start.genome))), most=1
-            )
-        designed = self.config.strategy != "classic" and not start.state
-        designs = founders.fitting(self.rules, self.designs if designed else ())
-        evolution = start.state or founders.init(self.rules, designs)
-        return self._open(self._noted(Search(evolution=evolution, designs=len(designs))))
+    def __init__(self, config: JobConfig, rules: Rules, situation: Situation) -> None:
+        self.config, self.rules = config, rules
+        self.situation = replace(situation, candidates=dict(situation.candidates))
+        self.ensemble = model_of(config, situation)
+        proposer, self._scheduler_class = STRATEGIES[config.strategy]
+        self.proposer = proposer(config, rules, self.situation.candidates, self.ensemble)
+        self.step: Step
+
+    def begin(self, start: Start, designs: Sequence[Design]) -> Step:
+        if given := start.state or (start.genome and founders.around(self.rules, start.genome)):
+            state, genomes = given, codeepneat.ask(self.rules, given)[: 1 if start.genome else None]
+            self.step = Step(Search(evolution=state))
+        else:
+            state, genomes = self.proposer.init(designs)
+            size = max(len(genomes), self.proposer.generation_size)
+            self.step = Step(Search(evolution=state, generations=[[]], vacancies=size, designs=len(genomes)))
+        self._screen(genomes[: self.situation.budget.candidates])
+        return self._scheduled(more=self.search.vacancies > 0)
 
     def proceed(self, search: Search) -> Step:
-        search = self._noted(search)
-        # A slot that is being replaced is missing for a few seconds. The plan should still count on it.
-        recent = [reading.slots for reading in (search.readings or {}).values()][-RECENT_READINGS:]
-        situation = replace(self.situation, slots=max([self.situation.slots, *recent]))
-        return replace(self, situation=situation)._decide(search)
+        told = {trial.order.number for each in self.situation.candidates.values() for trial in each.trials}
+        unseen = [order for order in search.orders if order.number not in told]
+        self.step = Step(search.replace(orders=[] if self.situation.idle else unseen))
+        if self.situation.idle and search.resumed and not (search.closing or self._scheduler().out_of_time):
+            self._queue(self._affordable(unseen))
+        self._close_generations()
+        candidates = self.situation.candidates.values()
+        self.step.dropped = selection.surplus(self.config, candidates, self.ensemble, searching=True)
+        timed = bool(self.situation.budget.seconds)
+        return self._scheduled(more=not (self.search.orders and waits_for_all(self.config, timed)))
 
-    def _noted(self, search: Search) -> Search:
-        if search.readings is None or not self.situation.budget.seconds:
-            return search
-        reading = ClockReading(seconds=self.situation.spent.seconds, slots=self.situation.slots)
-        return search.replace(readings=search.readings | {search.last_order: reading})
+    @property
+    def search(self) -> Search:
+        return self.step.search
 
-    def _decide(self, search: Search) -> Step:
-        if search.rung in ("closed", "playoff"):
-            return self._next_generation(search.replace(rung="closed", orders=[]))
-        if search.rung == "final":
-            return Step(search.replace(rung="closed", orders=[]))
-        if (unfinished := self._unfinished(search)) and not self._out_of_time(search):
-            return Step(search, unfinished, self._deadline(search))
-        if search.rung == "screening" and (promoted := self._promoted(search)):
-            return self._order(search, "promotion", promoted, self._deadline(search))
-        return self._close(search)
+    def _change(self, **changes: object) -> None:
+        self.step.search = self.search.replace(**changes)
+
+    def _scheduled(self, *, more: bool) -> Step:
+        orders = self._next() if more else []
+        self._order([order for order in orders if order.candidate != NEW])
+        self._breed(sum(order.candidate == NEW for order in orders))
+        closing = self.search.closing or any(order.rung == "final" for order in orders)
+        self._change(closing=closing, decisions=self.search.decisions + 1)
+        if closing or not self.search.orders:
+            self._change(vacancies=0)
+            self._close_generations()
+            self.step.stop_reason = self._stop_reason() or "seconds"
+        self.step.deadline = self._scheduler().deadline
+        return self.step
+
+    def _next(self) -> list[Order]:
+        scheduler = self._scheduler()
+        if self.search.closing or _on_target(self.config, self.situation):
+            return []
+        if self.situation.sole and not self.situation.spent.candidates and not self.search.orders:
+            return finals.longer(scheduler) if scheduler.leaders else self._try_again()
+        return scheduler.next()
+
+    def _try_again(self) -> list[Order]:
+        self._screen(codeepneat.ask(self.rules, self.search.evolution)[:1])
+        return []
+
+    def _scheduler(self) -> Scheduler:
+        return self._scheduler_class(
+            self.config, self.situation, self.search, self.ensemble, self._newcomers()
+        )
+
+    def _stop_reason(self) -> str | None:
+        """Why no further generation may begin, the clock apart."""
+        budget, spent = self.situation.budget, self.situation.spent
+        begun = spent.generations + len(self.search.generations)
+        if _on_target(self.config, self.situation):
+            return "target_fitness"
+        if self.situation.sole or (
+            budget.generations and begun >= budget.generations and not self.search.vacancies
+        ):
+            return "generations"
+        if self._candidates_left == 0:
+            return "candidates"
+        return "all_failed" if not self.ensemble and spent.generations >= HOPELESS_GENERATIONS else None
 
     @property
     def _candidates_left(self) -> int | None:
-        limit = self.situation.budget.candidates
-        return limit and max(0, limit - self.situation.spent.candidates)
+        limit, ordered = (
+            self.situation.budget.candidates,
+            sum(o.rung == "screening" for o in self.search.orders),
+        )
+        return limit and max(0, limit - self.situation.spent.candidates - ordered)
 
-    def _unfinished(self, search: Search) -> list[Order]:
+    def _newcomers(self) -> int:
+        """The rest of the newest generation, or else one more."""
+        room = 0 if self._stop_reason() else self.search.vacancies or self.proposer.generation_size
+        return min(room, self._candidates_left or room)
+
+    def _affordable(self, unfinished: list[Order]) -> list[Order]:
         """A new budget may afford only some of the candidates that a cancellation left untrained."""
-        return self.situation.unfinished[: self._candidates_left if search.rung == "screening" else None]
+        beyond = [order for order in unfinished if order.rung == "screening"][self._candidates_left or 0 :]
+        return [order for order in unfinished if self._candidates_left is None or order not in beyond]
 
-    def _open(self, search: Search, most: int | None = None) -> Step:
-        genomes = codeepneat.ask(self.rules, search.evolution)[:most][: self._candidates_left]
-        candidates = dict(enumerate(genomes, search.last_candidate + 1))
-        search = search.replace(candidates=list(candidates), last_candidate=max(candidates))
-        members = [self._training(number, 1) for number in candidates]
-        return replace(
-            self._order(search, "screening", members, self._deadline(search)), candidates=candidates
+    def _breed(self, count: int) -> None:
+        if not count:
+            return
+        if not self.search.vacancies:
+            self._change(generations=[*self.search.generations, []], vacancies=self.proposer.generation_size)
+        state, genomes = self.proposer.ask(self.search.evolution, self.search.last_candidate + 1, count)
+        self._change(evolution=state)
+        self._screen(genomes)
+
+    def _screen(self, genomes: list[Genome]) -> None:
+        """They join the newest generation, or else are one of their own."""
+        born = dict(enumerate(genomes, self.search.last_candidate + 1))
+        *older, newest = self.search.generations if self.search.vacancies else [*self.search.generations, []]
+        self._change(
+            generations=[*older, [*newest, *born]],
+            vacancies=max(0, self.search.vacancies - len(born)),
+            last_candidate=self.search.last_candidate + len(born),
         )
-
-    def _training(self, candidate: int, factor: int) -> Allotment:
-        seconds = (
-            None if self.config.strategy == "classic" else schedule.screening_seconds(self.situation.budget)
+        self.step.born |= born
+        self.situation.candidates.update(
+            {n: Candidate(n, genome, digest(genome)) for n, genome in born.items()}
         )
-        return Allotment(candidate, self.config.training.epochs * factor, seconds and seconds * factor)
+        self._order(list(map(self._scheduler().screening, born)))
 
-    def _promoted(self, search: Search) -> list[Allotment]:
-        """Successive halving: the generation's best new networks get a longer training."""
-        if self.config.strategy == "classic" or self._out_of_time(search) or self._target_reached():
-            return []
-        known = {leader.digest for leader in self.situation.leaders if len(leader.trials) > 1}
-        distinct: dict[str, int] = {}
-        for candidate in self._ranked():
-            if candidate.digest not in known:
-                distinct.setdefault(candidate.digest, candidate.number)
-        chosen = list(distinct.values())[: schedule.promotions(self.situation)]
-        return [self._training(number, schedule.PROMOTION_FACTOR) for number in chosen]
+    def _order(self, orders: list[Order]) -> None:
+        first = self.search.last_order + 1
+        self._change(last_order=self.search.last_order + len(orders))
+        self._queue([order.replace(number=number) for number, order in enumerate(orders, first)])
 
-    def _ranked(self) -> list[Candidate]:
-        scored = {candidate.number: candidate for candidate in self.situation.candidates if candidate.trials}
-        if size := self.config.minimize:
-            points = {number: (e.best.score, getattr(e, size)) for number, e in scored.items()}
-            return [scored[number] for number in pareto.ranking(points)]
-        return sorted(scored.values(), key=lambda candidate: candidate.rank)
+    def _queue(self, orders: list[Order]) -> None:
+        self.step.orders += orders
+        self._change(orders=[*self.search.orders, *orders])
 
-    def _close(self, search: Search) -> Step:
-        ranked = self._ranked()
-        scored: list[tuple[Genome, float | None]] = [
-            (candidate.genome, 1 - place / len(ranked) if self.config.minimize else candidate.best.score)
-            for place, candidate in enumerate(ranked)
-        ]
-        scored += [(candidate.genome, None) for candidate in self.situation.candidates if candidate.failed]
-        credited = codeepneat.credit(self.rules, search.evolution, scored)
-        spent = replace(self.situation.spent, generations=self.situation.spent.generations + 1)
-        after = replace(self, situation=replace(self.situation, spent=spent))
-        step = after._next_generation(search.replace(evolution=credited, rung="closed", orders=[]))
-        return replace(step, closed=credited)
-
-    def _next_generation(self, search: Search) -> Step:
-        if sole := self.situation.sole:
-            return self._go_on_alone(search, sole)
-        if reason := self._stop_reason(search):
-            return self._finish(search, reason)
-        advance = founders.redraw if self.config.strategy == "random" else codeepneat.breed
-        return self._open(search.replace(evolution=advance(self.rules, search.evolution)))
-
-    def _go_on_alone(self, search: Search, sole: Sole) -> Step:
-        """A job of one given network never breeds. A further budget trains it longer, or tries it again."""
-        reason = self._stop_reason(search)
-        if self.situation.spent.candidates or reason == "target_fitness":
-            return self._finish(search, reason or "generations")
-        if not self.situation.leaders:
-            return self._finish(search, reason) if reason else self._open(search, most=1)
-        return self._final(search, self._endgame.longer(sole), reason or "generations")
-
-    def _finish(self, search: Search, reason: str) -> Step:
-        """Classic candidates were trained in full, and one that met the target is delivered as it is."""
-        if self.config.strategy == "classic" or reason == "target_fitness" or not self.situation.leaders:
-            return Step(search, stop_reason=reason)
-        total = self.situation.budget.seconds
-        if total and search.playoff_due:
-            contenders, deadline = self._endgame.playoff(total)
-            if contenders:
-                return self._order(search.replace(playoff_due=False), "playoff", contenders, deadline)
-        return self._final(search, self._endgame.final(), reason)
-
-    def _final(self, search: Search, members: list[Allotment], reason: str) -> Step:
-        if not members:
-            return Step(search, stop_reason=reason)
-        total = self.situation.budget.seconds
-        step = self._order(search, "final", members, total and schedule.last_training_ends(total))
-        return replace(step, stop_reason=reason)
-
-    @cached_property
-    def _endgame(self) -> Endgame:
-        return Endgame(self.config, self.situation)
-
-    def _stop_reason(self, search: Search) -> str | None:
-        budget, spent = self.situation.budget, self.situation.spent
-        if self._target_reached():
-            return "target_fitness"
-        if budget.generations and spent.generations >= budget.generations:
-            return "generations"
-        if budget.candidates and spent.candidates >= budget.candidates:
-            return "candidates"
-        if not self.situation.leaders and spent.generations >= HOPELESS_GENERATIONS:
-            return "all_failed"
-        return "seconds" if self._out_of_time(search) else None
-
-    def _target_reached(self) -> bool:
-        target, leaders = self.situation.budget.target_fitness, self.situation.leaders
-        if target is None or not leaders:
-            return False
-        return leaders[0].best.score >= target * metrics.direction(self.config.metric)
-
-    def _deadline(self, search: Search) -> float | None:
-        """When the generations must give way to the endgame and the delivery."""
-        if (total := self.situation.budget.seconds) is None:
-            return None
-        if self.config.strategy == "classic":
-            return schedule.last_training_ends(total)
-        if not self.situation.leaders:
-            return schedule.last_training_ends(total) / 2
-        return self._endgame.search_deadline(total, playoff=search.playoff_due)
-
-    def _out_of_time(self, search: Search) -> bool:
-        deadline = self._deadline(search)
-        return deadline is not None and self.situation.spent.seconds >= deadline - schedule.SHORTEST_TRAINING
-
-    def _order(self, search: Search, rung: Rung, members: list[Allotment], deadline: float | None) -> Step:
-        orders = [
-            Order(
-                number=search.last_order + place + 1,
-                candidate=member.candidate,
-                rung=rung,
-                epochs=member.epochs,
-                seconds=member.seconds
-                and min(member.seconds, SHARE_OF_THE_LIMIT * self.config.limits.seconds),
-                repeat=sum(earlier.candidate == member.candidate for earlier in members[:place]),
-                inherits=member.inherits,
-                fold=place if rung == "final" else None,
+    def _close_generations(self) -> None:
+        """A generation ends once it is full and its last candidate has been screened."""
+        waiting = {order.candidate for order in self.search.orders if order.rung == "screening"}
+        while self.search.generations[: -1 if self.search.vacancies else None]:
+            oldest, *later = self.search.generations
+            if waiting.intersection(oldest):
+                return
+            state, shown = self.proposer.tell(
+                self.search.evolution, [self.situation.candidates[n] for n in oldest]
             )
-            for place, member in enumerate(members)
-        ]
-        search = search.replace(rung=rung, orders=orders, last_order=orders[-1].number)
-        return Step(search, orders, deadline)
+            self._change(evolution=state, generations=later)
+            self.step.closed.append(shown)
+            spent = replace(self.situation.spent, generations=self.situation.spent.generations + 1)
+            self.situation = replace(self.situation, spent=spent)

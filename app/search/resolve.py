@@ -1,5 +1,6 @@
 """Checking a job's settings against its data, and filling in what they leave out."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,21 +9,35 @@ from pydantic import BaseModel
 from app.datasets.profile import Profile
 from app.errors import Invalid, unknown
 from app.evolution.genes import Params
-from app.evolution.rules import Rules
+from app.evolution.rules import BlueprintRates, Breeding, ModuleRates, Rules
 from app.kinds.preset import Preset
 from app.kinds.registry import kind_named
 from app.modules import stacks
 from app.modules.base import Description, ModuleType
+from app.modules.builtin import WHOLE_MODELS
 from app.modules.declaration import complete, gene_set
 from app.modules.layers import LAYER, LayerSpec
 from app.modules.values import check
-from app.search import schedule
-from app.search.config import Budget, JobConfig, Settings, Training
+from app.search.config import DEFAULT_SECONDS, Budget, JobConfig, Settings, Training
 from app.search.optimizers import CLIPPING, OPTIMIZERS
+from app.search.schedulers import lengths
 from app.targets.base import Traits
 from app.targets.registry import BY_TASK, traits_of
 
 Catalog = Mapping[str, Description]
+BREEDING = Breeding(
+    modules=ModuleRates(max_mutation=0.5),
+    blueprints=BlueprintRates(
+        add_conn=0.05,
+        add_node=0.15,
+        rem_conn=0.02,
+        rem_node=0.1,
+        node_spec=0.08,
+        optimizer=0.5,
+        crossover=0.1,
+    ),
+)
+FEWEST_ROWS_FOR_FOLDS = 30
 
 
 def resolve(settings: Settings, budget: Budget, profile: Profile, catalog: Catalog, slots: int) -> JobConfig:
@@ -30,17 +45,21 @@ def resolve(settings: Settings, budget: Budget, profile: Profile, catalog: Catal
     traits = traits_of(profile)
     BY_TASK[profile.task].check_metric(profile, metric := settings.metric or traits.default_metric)
     training = _training(settings, budget, preset, traits)
-    inert = {} if traits.has_classes else {"label_smoothing": 0}
-    domains = training.genes if classic else preset.training_domains | inert | training.genes
+    training = training.replace(cross_validation=_cross_validates(settings, budget, profile, preset))
+    inert: Params = {} if traits.has_classes else {"label_smoothing": 0}
+    inert |= {} if training.loss == "auto" else {"loss": "auto"}
+    domains = training.genes if classic else _overridden(preset.training_domains, inert) | training.genes
     if settings.output_layers is not None:
         _check_output_layers(settings.output_layers, traits)
     resolved = {
         "metric": metric,
-        "population": _defaults(settings.population, {} if classic else schedule.population(budget, slots)),
+        "population": _defaults(settings.population, {} if classic else _population(budget, slots, preset)),
         "training": training.replace(genes=complete(preset.training_genes, domains, "training.genes")),
         "limits": _defaults(settings.limits, {"seconds": max(settings.limits.seconds, budget.seconds or 0)}),
-        "breeding": settings.breeding if classic else _defaults(settings.breeding, dict(schedule.BREEDING)),
-        "modules": _modules(settings, preset, profile, with_definitions(catalog, settings.module_types)),
+        "breeding": settings.breeding if classic else _defaults(settings.breeding, dict(BREEDING)),
+        "modules": _modules(
+            settings, preset, profile, with_definitions(catalog, settings.module_types), inert
+        ),
         "optimizers": _optimizers(settings.optimizers or ({"Adam": {}} if classic else preset.optimizers)),
     }
     return JobConfig(**{name: getattr(settings, name) for name in Settings.model_fields} | resolved)
@@ -63,7 +82,7 @@ def rules_for(config: JobConfig, profile: Profile, types: Mapping[str, ModuleTyp
         sizes=config.population,
         speciation=config.speciation,
         breeding=config.breeding,
-        adaptive=config.strategy != "classic",
+        whole_models=WHOLE_MODELS,
     )
 
 
@@ -80,7 +99,7 @@ def _training(settings: Settings, budget: Budget, preset: Preset, traits: Traits
         raise Invalid("It is for one target. Upload a column as `weight` instead.", "training.class_weights")
     defaults: Params = {"batch_size": preset.batch_size}
     if settings.strategy != "classic":
-        defaults["epochs"] = schedule.screening_epochs(preset.epochs, budget)
+        defaults["epochs"] = lengths.screening_epochs(preset.epochs, budget)
     # A user's own output layers expect the standard score.
     loss = given.loss or ("squared_error" if settings.output_layers else "auto")
     training: Training = _defaults(given, defaults)
@@ -89,8 +108,40 @@ def _training(settings: Settings, budget: Budget, preset: Preset, traits: Traits
     )
 
 
-def _modules(settings: Settings, preset: Preset, profile: Profile, catalog: Catalog) -> dict[str, Params]:
+def _population(budget: Budget, slots: int, preset: Preset) -> Params:
+    blueprints = max(len(preset.designs), min(max(6, 3 * slots), 200) if budget.seconds else 10)
+    return {"blueprints": blueprints, "modules": 2 * blueprints, "genomes_per_blueprint": 1}
+
+
+def _cross_validates(settings: Settings, budget: Budget, profile: Profile, preset: Preset) -> bool:
+    wanted, split, rows = settings.training.cross_validation, profile.split, profile.rows - profile.test_rows
+    obstacles = {
+        "the classic strategy trains each candidate once": settings.strategy == "classic",
+        "a job that minimizes size delivers one model": settings.minimize,
+        "the rows are split by time": split and split.time,
+        "the upload has validation rows of its own, or is from release 0.1": profile.validation_rows != 0,
+        f"it needs {FEWEST_ROWS_FOR_FOLDS} rows": rows < FEWEST_ROWS_FOR_FOLDS,
+        "it is not for the nodes of one graph": profile.graphs and profile.graphs.level == "node",
+    }
+    obstacle = next((reason for reason, holds in obstacles.items() if holds), None)
+    if wanted and obstacle:
+        raise Invalid(f"It cannot be on: {obstacle}.", "training.cross_validation")
+    if wanted is not None or obstacle:
+        return bool(wanted)
+    scale = math.sqrt(max(1, (budget.seconds or 0) / DEFAULT_SECONDS))
+    return rows <= preset.few_rows * scale and not settings.size_counts
+
+
+def _overridden(domains: Params, fixed: Params) -> Params:
+    return {name: fixed.get(name, domain) for name, domain in domains.items()}
+
+
+def _modules(
+    settings: Settings, preset: Preset, profile: Profile, catalog: Catalog, inert: Params
+) -> dict[str, Params]:
     suited = preset.classic_modules if settings.strategy == "classic" else preset.modules
+    if settings.output_layers:
+        suited = {name: config for name, config in suited.items() if name not in WHOLE_MODELS}
     configs = {}
     for name, config in (settings.modules or {name: {} for name in settings.module_types or suited}).items():
         field = f"modules.{name}"
@@ -98,8 +149,10 @@ def _modules(settings: Settings, preset: Preset, profile: Profile, catalog: Cata
             raise unknown("module type", name, catalog, field)
         if profile.kind not in (kinds := catalog[name].kinds):
             raise Invalid(f"{name} needs {' or '.join(kinds)} data, and this is {profile.kind} data.", field)
-        genes = catalog[name].genes
-        configs[name] = config if genes is None else complete(genes, suited.get(name, {}) | config, field)
+        if name in WHOLE_MODELS and settings.output_layers:
+            raise Invalid(f"A {name} is a whole model, so it cannot end in `output_layers`.", field)
+        genes, domains = catalog[name].genes, _overridden(suited.get(name, {}), inert) | config
+        configs[name] = config if genes is None else complete(genes, domains, field)
     return configs
 
 

@@ -149,14 +149,6 @@ def arrays(key: str) -> dict[str, Array]:
         return dict(archive)
 
 
-def put_weights(key: str, weights: list[Array]) -> None:
-    put_arrays(key, {str(place): array for place, array in enumerate(weights)})
-
-
-def weights(key: str) -> list[Array]:
-    return list(arrays(key).values())
-
-
 def dataset_folder(dataset_id: str) -> str:
     return f"datasets/{dataset_id}"
 

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import ColumnElement, delete, func, select, update
 from sqlalchemy.orm import Session
 
 from app.errors import Conflict, NotFound, TooMany, quoted
@@ -84,9 +84,9 @@ def advance(session: Session, job: Job) -> list[int]:
     return tasks.add(session, "control", "advance", job.id, [{}])
 
 
-def deliver(session: Session, job: Job, finals: list[int]) -> list[int]:
+def deliver(session: Session, job: Job) -> list[int]:
     job.stage = "delivery"
-    return tasks.add(session, "train", "deliver", job.id, [{"finals": finals}])
+    return tasks.add(session, "train", "deliver", job.id, [{}])
 
 
 def end(session: Session, job: Job, status: str, error: str | None = None) -> None:
@@ -97,8 +97,8 @@ def end(session: Session, job: Job, status: str, error: str | None = None) -> No
     drop_untrained(session, job)
 
 
-def drop_untrained(session: Session, job: Job) -> None:
-    untrained = update(Candidate).where(Candidate.job_id == job.id, Candidate.status.in_(OPEN))
+def drop_untrained(session: Session, job: Job, *which: ColumnElement[bool]) -> None:
+    untrained = update(Candidate).where(Candidate.job_id == job.id, Candidate.status.in_(OPEN), *which)
     session.execute(untrained.values(status="cancelled"))
 
 
@@ -110,7 +110,7 @@ def cancel(session: Session, job: Job) -> list[int]:
         raise Conflict(f"The job has already {job.status}.")
     end(session, job, "cancelled")
     job.stop_reason = "cancelled"
-    return deliver(session, job, Search.model_validate(job.search).finals) if job.best else []
+    return deliver(session, job) if job.best else []
 
 
 def resume(session: Session, job: Job, budget: Budget | None) -> list[int]:
@@ -120,7 +120,7 @@ def resume(session: Session, job: Job, budget: Budget | None) -> list[int]:
     check_room(session, job.owner)
     search = Search.model_validate(job.search) if job.search else None
     if budget or job.status == "succeeded" or job.stop_reason == "all_failed" or job.best is None:
-        generations = job.generation + bool(search and _screened_but_open(session, job, search))
+        generations = _generations_tried(session, job, search) if search else job.generation
         job.spent_before = asdict(Spent(generations, job.evaluated, job.elapsed))
     if budget:
         job.budget = budget.bounded().model_dump()
@@ -131,18 +131,18 @@ def resume(session: Session, job: Job, budget: Budget | None) -> list[int]:
     return advance(session, job)
 
 
-def _screened_but_open(session: Session, job: Job, search: Search) -> bool:
-    """Closing such a generation tries no candidate, so it belongs to the budget before."""
-    if search.rung != "screening":
-        return search.rung == "promotion"
-    current = select(func.count()).where(Candidate.job_id == job.id, Candidate.generation == job.generation)
-    return not session.scalar(current.where(Candidate.status == "cancelled"))
+def _generations_tried(session: Session, job: Job, search: Search) -> int:
+    """A generation that has not ended, but has no candidate left to try, belongs to the budget before."""
+    untried = (
+        Candidate.job_id == job.id,
+        Candidate.generation >= job.generation,
+        Candidate.status == "cancelled",
+    )
+    first = session.scalar(select(func.min(Candidate.generation)).where(*untried))
+    return job.generation + len(search.generations) - bool(search.vacancies) if first is None else first
 
 
 def tally(session: Session, job: Job) -> Tally:
-    own = Trial.job_id == job.id
-    # A twin is given a copy of an earlier outcome, down to its seconds. That is no training.
-    trained = select(Trial.digest, Trial.rung, Trial.seconds).distinct()
-    succeeded = select(func.count()).select_from(trained.where(own, Trial.failure.is_(None)).subquery())
-    failed = select(func.count(Trial.failure)).where(own)
-    return Tally(succeeded=session.scalars(succeeded).one(), failed=session.scalars(failed).one())
+    counts = select(func.count(), func.count(Trial.failure)).where(Trial.job_id == job.id)
+    trained, failed = session.execute(counts).one()
+    return Tally(succeeded=trained - failed, failed=failed)

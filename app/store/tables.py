@@ -126,7 +126,7 @@ class Member(Base):
 
 
 class Candidate(Base):
-    """A genome, with the outcome of its best trial."""
+    """A genome, with the outcome of its trial on the highest rung."""
 
     __tablename__ = "candidates"
     __table_args__ = (
@@ -159,7 +159,7 @@ class Candidate(Base):
 
 
 class Trial(Base):
-    """One finished training. It never changes, except that `weights` and `errors` are dropped."""
+    """One finished training. It never changes, except that its `weights` are dropped."""
 
     __tablename__ = "evaluations"
     __table_args__ = (
@@ -186,8 +186,21 @@ class Trial(Base):
     curve: Mapped[list[Any]] = mapped_column(deferred=True)
     pace: Mapped[list[Any]] = mapped_column(deferred=True)
     weights: Mapped[str | None]
-    errors: Mapped[bytes | None] = mapped_column(deferred=True)
-    """One little-endian float32 for each validation row, kept as long as the weights."""
+    residuals: Mapped[bytes | None] = mapped_column(deferred=True)
+    """In little-endian float16."""
+    parameters: Mapped[int | None]
+    flops: Mapped[int | None]
+    trees: Mapped[int] = mapped_column(server_default="0")
+
+
+class Decision(Base):
+    """What the planner of a timed job knew of the machine."""
+
+    __tablename__ = "decisions"
+
+    job_id: Mapped[JobKey]
+    number: Mapped[Number]
+    reading: Mapped[Json]
 
 
 class Model(Base):

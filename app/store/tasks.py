@@ -83,8 +83,9 @@ def requeue(session: Session, which: ColumnElement[bool], blame: Blame) -> None:
     changed(session, release.values(slot=None, lease_ends=None, **strikes))
 
 
-def remaining(session: Session, job_id: str) -> bool:
-    return session.scalar(select(Task.id).where(Task.job_id == job_id).limit(1)) is not None
+def remaining(session: Session, job_id: str, kind: str | None = None) -> bool:
+    own = select(Task.id).where(Task.job_id == job_id)
+    return session.scalar((own.where(Task.kind == kind) if kind else own).limit(1)) is not None
 
 
 def wait_for_one(queue: str) -> None:

@@ -1,55 +1,21 @@
-"""Recording trainings, and keeping the best few's weights."""
+"""Storing trials, and reading them back."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import fields
 
-from sqlalchemy import Select, select, update
+import numpy as np
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session, undefer
 
-from app.search import pareto
-from app.search.records import Order
-from app.store import jobs
+from app.search import pareto, ranking
+from app.search.config import JobConfig
+from app.search.trial import Order, Trial
+from app.store import jobs, tables
 from app.store.database import changed, now
-from app.store.tables import Candidate, Job, Json, Trial
-from app.targets import metrics
+from app.store.tables import Candidate, Job
 
-KEPT_WEIGHTS = 5
 SIZES = ("parameters", "flops")
-
-
-@dataclass
-class Outcome:
-    """A training has a fitness, or else a failure with its error."""
-
-    fitness: float | None = None
-    loss: float | None = None
-    failure: str | None = None
-    error: str | None = None
-    parameters: int | None = None
-    flops: int | None = None
-    network: Json | None = None
-    epochs: float = 0.0
-    seconds: float = 0.0
-    setup_seconds: float = 0.0
-    curve: list[Any] = field(default_factory=list)
-    pace: list[Any] = field(default_factory=list)
-    weights: str | None = None
-    errors: bytes | None = None
-
-
-_TRAINING = (
-    "fitness",
-    "loss",
-    "failure",
-    "error",
-    "epochs",
-    "seconds",
-    "setup_seconds",
-    "curve",
-    "pace",
-    "weights",
-    "errors",
-)
+COLUMNS = [each.name for each in fields(Trial) if each.name not in ("order", "network", "residuals")]
+BRIEF = [name for name in COLUMNS if name not in ("curve", "pace")]
 
 
 def mark_running(session: Session, job_id: str, number: int) -> None:
@@ -57,109 +23,98 @@ def mark_running(session: Session, job_id: str, number: int) -> None:
     changed(session, update(Candidate).where(*waiting).values(status="running"))
 
 
-def record(session: Session, job: Job, order: Order, outcome: Outcome) -> None:
+def record(session: Session, job: Job, config: JobConfig, trial: Trial) -> None:
     """The job's row must be locked."""
-    candidate = session.get_one(Candidate, (job.id, order.candidate))
-    job.served_at = now(session)
-    trial = Trial(
-        job_id=job.id,
-        number=order.number,
-        candidate=order.candidate,
-        digest=candidate.digest,
-        rung=order.rung,
-        order=order.model_dump(),
-        score=None if outcome.fitness is None else outcome.fitness * metrics.direction(job.config["metric"]),
-        elapsed=jobs.elapsed(job, job.served_at),
-        **{name: getattr(outcome, name) for name in _TRAINING},
+    order, job.served_at = trial.order, now(session)
+    candidate, elapsed = (
+        session.get_one(Candidate, (job.id, order.candidate)),
+        jobs.elapsed(job, job.served_at),
     )
-    session.add(trial)
-    candidate.seconds = (candidate.seconds or 0) + outcome.seconds
+    candidate.seconds = (candidate.seconds or 0) + trial.seconds
     if order.rung == "screening":
-        candidate.status = "failed" if outcome.failure else "succeeded"
-        candidate.failure, candidate.error, candidate.elapsed = (
-            outcome.failure,
-            outcome.error,
-            trial.elapsed,
-        )
-        candidate.parameters, candidate.flops, candidate.network = (
-            outcome.parameters,
-            outcome.flops,
-            outcome.network,
-        )
+        candidate.status = "failed" if trial.failure else "succeeded"
+        candidate.failure, candidate.error = trial.failure, trial.error
         job.evaluated += 1
-        job.failed += bool(outcome.failure)
+        job.failed += bool(trial.failure)
     # A final training has seen the validation rows, so its score says nothing about the candidate.
-    if order.rung != "final" and trial.score is not None:
-        _credit(job, candidate, trial)
-
-
-def _rank(score: float | None, loss: float | None, number: int) -> tuple[float, float, int]:
-    return float("inf") if score is None else -score, loss or 0.0, number
-
-
-def _credit(job: Job, candidate: Candidate, trial: Trial) -> None:
-    rank = _rank(trial.score, trial.loss, candidate.number)
-    if rank < _rank(candidate.score, candidate.loss, candidate.number):
-        candidate.fitness, candidate.score, candidate.loss = (
-            trial.fitness,
-            trial.score,
-            trial.loss,
+    if order.rung == "screening" or not (order.rung == "final" or trial.failure):
+        candidate.parameters, candidate.flops, candidate.network = (
+            trial.parameters,
+            trial.flops,
+            trial.network,
         )
-        candidate.elapsed = trial.elapsed
-        job.fronts = {size: _front_with(job.fronts.get(size, []), candidate, size) for size in SIZES}
-    if job.best is None or rank < _rank(job.best["score"], job.best["loss"], job.best["number"]):
-        job.best = {
-            name: getattr(candidate, name) for name in ("number", "fitness", "score", "loss", "parameters")
-        }
+        candidate.elapsed = elapsed
+        if not trial.failure:
+            _credit(session, job, config, candidate, trial)
+    session.add(
+        tables.Trial(
+            job_id=job.id,
+            number=order.number,
+            candidate=order.candidate,
+            digest=candidate.digest,
+            rung=order.rung,
+            order=order.model_dump(),
+            score=None if trial.fitness is None else ranking.score(config, trial),
+            elapsed=elapsed,
+            residuals=None if trial.residuals is None else trial.residuals.astype("<f2").tobytes(),
+            **{name: getattr(trial, name) for name in COLUMNS},
+        )
+    )
 
 
-def _front_with(front: list[Any], candidate: Candidate, size: str) -> list[Any]:
-    """Scores only rise, so a candidate that has left the front can return only by a new score of its own."""
-    points = {number: (score, cost) for number, score, cost in front}
+def _credit(session: Session, job: Job, config: JobConfig, candidate: Candidate, trial: Trial) -> None:
+    """A candidate's trials come rung after rung, so its latest is the one that counts."""
+    candidate.fitness, candidate.score, candidate.loss = (
+        trial.fitness,
+        ranking.score(config, trial),
+        trial.loss,
+    )
+    job.fronts = {size: _front(session, job, candidate, size) for size in SIZES}
+    if leads(session, job, config, trial):
+        job.best = {name: getattr(candidate, name) for name in ("number", "fitness", "score", "parameters")}
+
+
+def leads(session: Session, job: Job, config: JobConfig, trial: Trial) -> bool:
+    """Whether a trial that is not yet recorded outranks all that are."""
+    if job.best is None:
+        return True
+    table = tables.Trial
+    own = select(table).where(table.job_id == job.id, table.candidate == job.best["number"])
+    scored = own.where(table.score.is_not(None), table.rung != "final").options(undefer(table.order))
+    return all(
+        ranking.rank(config, trial) < ranking.rank(config, brief(row)) for row in session.scalars(scored)
+    )
+
+
+def _front(session: Session, job: Job, candidate: Candidate, size: str) -> list[list[float]]:
+    points = {number: (score, cost) for number, score, cost in job.fronts.get(size, [])}
+    if candidate.number in points:  # Its score may have fallen, which lets others back in.
+        scored = select(Candidate.number, Candidate.score, getattr(Candidate, size))
+        rows = session.execute(scored.where(Candidate.job_id == job.id, Candidate.score.is_not(None)))
+        points = {number: (score, cost) for number, score, cost in rows}
     points[candidate.number] = candidate.score, getattr(candidate, size)
     return [[number, *points[number]] for number in pareto.front(points)]
 
 
-def earlier(session: Session, job_id: str, digest: str, order: Order) -> Outcome | None:
-    """The outcome of the same training of an identical genome."""
-    query = (
-        select(Trial, Candidate)
-        .join(Candidate, (Candidate.job_id == Trial.job_id) & (Candidate.number == Trial.candidate))
-        .where(Trial.job_id == job_id, Trial.digest == digest, Trial.rung == order.rung)
-        .where(Trial.failure.is_(None))
-        .options(undefer("*"))
+def brief(row: tables.Trial) -> Trial:
+    """Without its course and its residuals."""
+    return Trial(Order.model_validate(row.order), **{name: getattr(row, name) for name in BRIEF})
+
+
+def residuals(session: Session, job_id: str) -> dict[int, np.ndarray]:
+    """Of the trials that still have their weights."""
+    table = tables.Trial
+    rows = session.execute(
+        select(table.number, table.residuals).where(table.job_id == job_id, table.weights > "")
     )
-    if (row := session.execute(query.limit(1)).first()) is None:
-        return None
-    trial, twin = row
-    copied = {name: getattr(trial, name) for name in _TRAINING}
-    return Outcome(**copied, parameters=twin.parameters, flops=twin.flops, network=twin.network)
+    return {number: np.frombuffer(stored, "<f2").astype("float32") for number, stored in rows if stored}
 
 
-def with_weights(job_id: str) -> Select[Trial]:
-    """The search's evaluations that still have their weights, best first."""
-    return (
-        select(Trial)
-        .where(Trial.job_id == job_id, Trial.weights > "", Trial.rung != "final")
-        .order_by(Trial.score.desc(), Trial.loss, Trial.candidate, Trial.number)
-    )
-
-
-def score_to_keep(session: Session, job_id: str) -> float:
-    """Weights with a lower score would only be dropped again."""
-    last = session.scalar(with_weights(job_id).offset(KEPT_WEIGHTS - 1).limit(1))
-    return float("-inf") if last is None or last.score is None else last.score
-
-
-def drop_weights(session: Session, job_id: str, *, finals: bool = False) -> set[str]:
-    """Forget all but the best few's weights. Returns the files to remove after the commit."""
-    ranked = session.scalars(with_weights(job_id)).all()
-    kept = {trial.weights for trial in ranked[:KEPT_WEIGHTS]}
-    surplus = [trial for trial in ranked if trial.weights not in kept]
-    if finals:
-        delivered = (Trial.job_id == job_id, Trial.weights > "", Trial.rung == "final")
-        surplus += session.scalars(select(Trial).where(*delivered))
-    keys = {trial.weights for trial in surplus if trial.weights}
-    for trial in surplus:
-        trial.weights = trial.errors = None
-    return keys
+def drop_weights(session: Session, job_id: str, numbers: list[int]) -> set[str]:
+    """Returns the files to remove after the commit. In schema 0001, twins shared one."""
+    table = tables.Trial
+    kept = session.scalars(select(table).where(table.job_id == job_id, table.weights > "")).all()
+    before, dropped = {row.weights for row in kept}, set(numbers)
+    for row in kept:
+        row.weights = None if row.number in dropped else row.weights
+    return {key for key in before - {row.weights for row in kept} if key}

@@ -37,13 +37,13 @@ class Truth:
 
 
 @dataclass(frozen=True)
-class HeldOut:
-    """One network's outputs for rows that it did not learn."""
+class Objective:
+    """What one of LightGBM's boosters learns. Its raw scores are these columns of a network's output."""
 
-    rows: Array
-    outputs: Array
-    smoothing: float
-    """The label smoothing that trained it."""
+    settings: Json
+    labels: Array
+    weights: Array | None
+    columns: list[int]
 
 
 class Fitting(Protocol):
@@ -55,6 +55,9 @@ class Fitting(Protocol):
     def class_weights(self) -> bool: ...
     @property
     def category_effects(self) -> bool | None: ...
+    @property
+    def cross_validation(self) -> bool | None: ...
+    def replace(self, **changes: Any) -> "Fitting": ...
 
 
 @dataclass(frozen=True)
@@ -111,12 +114,20 @@ class Target(ABC):
         """A few columns of numbers whose means say what a category does to the target."""
 
     @abstractmethod
-    def predictions(self, outputs: Array, smoothing: float) -> Array:
-        """Of one network."""
+    def objectives(self, truth: Truth) -> list[Objective]:
+        """The same loss, for a forest."""
+
+    def calibration(self, truth: Truth, outputs: Array, smoothing: float) -> Json:
+        """Settings for `predictions` and `head`, fitted on rows that the model did not learn."""
+        return {}
 
     @abstractmethod
-    def errors(self, y: Array, predictions: Array) -> Array:
-        """For each row, on a scale near 1."""
+    def predictions(self, outputs: Array, smoothing: float, calibration: Json) -> Array:
+        """`smoothing` is the label smoothing that trained the model."""
+
+    @abstractmethod
+    def residuals(self, y: Array, predictions: Array) -> Array:
+        """A few columns on a scale near 1, linear in the predictions. Their squares sum to a proper loss."""
 
     @abstractmethod
     def validation_loss(self, truth: Truth, predictions: Array) -> float:
@@ -142,12 +153,8 @@ class Target(ABC):
         return None
 
     @abstractmethod
-    def calibrated(self, truth: Truth, networks: Sequence[HeldOut]) -> tuple[Json, Array, Array]:
-        """The settings for `head`; and the held-out rows, with the predictions that these settings give."""
-
-    @abstractmethod
-    def head(self, outputs: Sequence[Tensor], smoothings: Sequence[float], calibration: Json) -> Tensor:
-        """Keras layers from the networks' outputs to the delivered model's."""
+    def head(self, outputs: Tensor, smoothing: float, calibration: Json) -> Tensor:
+        """`predictions` in Keras, in the form of the delivered model's output."""
 
     @abstractmethod
     def from_model(self, delivered: Array) -> Array:
@@ -186,9 +193,3 @@ def pooled(rows: Sequence[Array], values: Sequence[Array]) -> tuple[Array, Array
     stacked = np.concatenate(values)
     np.add.at(sums := np.zeros((len(distinct), *stacked.shape[1:])), places, stacked)
     return distinct, (sums.T / counts).T
-
-
-def averaged(outputs: Sequence[Tensor]) -> Tensor:
-    from keras import layers
-
-    return layers.Average()(outputs) if len(outputs) > 1 else outputs[0]

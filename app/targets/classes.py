@@ -1,6 +1,6 @@
 """One label for each row."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -11,7 +11,7 @@ from app.datasets import association
 from app.datasets.profile import Array, Profile, TargetProfile
 from app.errors import Invalid
 from app.targets import class_metrics
-from app.targets.base import Fitting, HeldOut, Json, Target, Tensor, Traits, Truth, averaged, pooled
+from app.targets.base import Fitting, Json, Objective, Target, Tensor, Traits, Truth
 from app.targets.calibration import MOST_VALUES_FITTED, Calibration, softmax
 from app.targets.metrics import NEED_VARIETY, Metric
 
@@ -40,7 +40,6 @@ class Classes(Target):
         self.class_weights = 1 / (self.width * self.prior) if weighted else None
         log_weights = np.zeros(self.width) if self.class_weights is None else np.log(self.class_weights)
         self.uncalibrated = Calibration(log_weights, np.log(self.prior))
-        self.of_the_mean = Calibration(np.zeros(self.width), np.log(self.prior))
 
     @classmethod
     def traits(cls, profile: TargetProfile) -> Traits:
@@ -80,11 +79,21 @@ class Classes(Target):
     def outcomes(self, y: Array) -> Array:
         return association.indicators(y, self.counts)
 
-    def predictions(self, outputs: Array, smoothing: float) -> Array:
-        return softmax(self.uncalibrated.logits(outputs, smoothing))
+    def objectives(self, truth: Truth) -> list[Objective]:
+        if self.width == 2:
+            return [Objective({"objective": "binary"}, truth.y, self.row_weights(truth), [1])]
+        settings = {"objective": "multiclass", "num_class": self.width}
+        return [Objective(settings, truth.y, self.row_weights(truth), list(range(self.width)))]
 
-    def errors(self, y: Array, predictions: Array) -> Array:
-        return 1 - predictions[np.arange(len(y)), y]
+    def calibration(self, truth: Truth, outputs: Array, smoothing: float) -> Json:
+        return self.uncalibrated.fitted(truth, outputs, smoothing).settings
+
+    def predictions(self, outputs: Array, smoothing: float, calibration: Json) -> Array:
+        return softmax(replace(self.uncalibrated, **calibration).logits(outputs, smoothing))
+
+    def residuals(self, y: Array, predictions: Array) -> Array:
+        differences: Array = predictions - (y[:, None] == np.arange(self.width))
+        return differences[:, 1:] if self.width == 2 else differences * 0.5**0.5
 
     def validation_loss(self, truth: Truth, predictions: Array) -> float:
         return -truth.mean(np.log(np.maximum(predictions[np.arange(len(truth)), truth.y], 1e-15)))
@@ -139,28 +148,12 @@ class Classes(Target):
         sizes = np.unique(truth.y, return_counts=True)[1]
         return None if metric == "log_loss" else float(len(sizes) ** 2 / (1 / sizes).sum())
 
-    def calibrated(self, truth: Truth, networks: Sequence[HeldOut]) -> tuple[Json, Array, Array]:
-        """Each network first, or an overconfident one would outvote the others; then their mean."""
-        fits = [self.uncalibrated.fitted(truth[each.rows], each.outputs, each.smoothing) for each in networks]
-        logits = [fit.logits(each.outputs, each.smoothing) for fit, each in zip(fits, networks, strict=True)]
-        rows, mean = pooled([each.rows for each in networks], logits)
-        last = self.of_the_mean.fitted(truth[rows], mean, 0)
-        return (
-            {"networks": [fit.settings for fit in fits], "mean": last.settings},
-            rows,
-            softmax(last.logits(mean, 0)),
-        )
-
-    def head(self, outputs: Sequence[Tensor], smoothings: Sequence[float], calibration: Json) -> Tensor:
+    def head(self, outputs: Tensor, smoothing: float, calibration: Json) -> Tensor:
         from keras import layers
 
-        each = zip(outputs, smoothings, calibration.get("networks", [{}] * len(outputs)), strict=True)
-        mean = averaged(
-            [replace(self.uncalibrated, **own).layers(x, smoothing) for x, smoothing, own in each]
-        )
-        logits = replace(self.of_the_mean, **calibration.get("mean", {})).layers(mean, 0)
+        logits = replace(self.uncalibrated, **calibration).layers(outputs, smoothing)
         probabilities = layers.Activation("softmax")(logits)
-        return probabilities[:, 1:] if outputs[0].shape[-1] == 1 else probabilities
+        return probabilities[:, 1:] if outputs.shape[-1] == 1 else probabilities
 
     def from_model(self, delivered: Array) -> Array:
         return _both_classes(delivered)

@@ -15,6 +15,7 @@ Metric = Literal[
     "skill",
 ]
 
+OF_DECISIONS = ("accuracy", "balanced_accuracy", "macro_f1")
 NEED_VARIETY = ("balanced_accuracy", "macro_f1", "roc_auc", "average_precision", "r2", "skill")
 """These mean nothing on rows that all have the same target."""
 

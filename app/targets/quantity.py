@@ -1,14 +1,14 @@
 """One number for each row."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from app.datasets.profile import Array, TargetProfile
 from app.errors import Invalid
-from app.targets.base import Fitting, HeldOut, Json, Target, Tensor, Traits, Truth, averaged, pooled
+from app.targets.base import Fitting, Json, Objective, Target, Tensor, Traits, Truth
 
 MOST_RESIDUALS = 500
 POWERS = {"poisson": 1.0, "tweedie": 1.5, "gamma": 2.0}
@@ -33,6 +33,7 @@ class Quantity(Target):
     def __init__(self, profile: TargetProfile, trained: Truth) -> None:
         self.profile, self.mean = profile, trained.mean(trained.y)
         self.deviation = math.sqrt(trained.mean((trained.y - self.mean) ** 2)) or 1.0
+        self.boosting: Json = {"objective": "l2"}
         self.never_negative = bool(trained.y.min() >= 0)
 
     @classmethod
@@ -59,16 +60,19 @@ class Quantity(Target):
     def outcomes(self, y: Array) -> Array:
         return self.encoded(y)[:, None]
 
-    def predictions(self, outputs: Array, smoothing: float) -> Array:
+    def objectives(self, truth: Truth) -> list[Objective]:
+        return [Objective(self.boosting, self.encoded(truth.y), truth.weights, [0])]
+
+    def predictions(self, outputs: Array, smoothing: float, calibration: Json) -> Array:
         values: Array = outputs[:, 0] * self.deviation + self.mean
         return np.maximum(values, 0) if self.never_negative else values
 
-    def errors(self, y: Array, predictions: Array) -> Array:
-        errors: Array = (y - predictions) / self.deviation
-        return errors
+    def residuals(self, y: Array, predictions: Array) -> Array:
+        differences: Array = (predictions - y) / self.deviation
+        return differences[:, None]
 
     def validation_loss(self, truth: Truth, predictions: Array) -> float:
-        return truth.mean(self.errors(truth.y, predictions) ** 2)
+        return truth.mean(self.residuals(truth.y, predictions)[:, 0] ** 2)
 
     def constant_guess(self) -> Array:
         return np.array(self.mean)
@@ -80,16 +84,12 @@ class Quantity(Target):
         error = truth.mean((y - predictions) ** 2)
         return math.sqrt(error) if metric == "rmse" else 1 - error / truth.mean((y - truth.mean(y)) ** 2)
 
-    def calibrated(self, truth: Truth, networks: Sequence[HeldOut]) -> tuple[Json, Array, Array]:
-        predictions = [self.predictions(each.outputs, 0) for each in networks]
-        return {}, *pooled([each.rows for each in networks], predictions)
-
-    def head(self, outputs: Sequence[Tensor], smoothings: Sequence[float], calibration: Json) -> Tensor:
+    def head(self, outputs: Tensor, smoothing: float, calibration: Json) -> Tensor:
         from keras import layers
 
         # Rescaling rounds its arguments to float32 even when it computes in float64.
         coarse = float(np.float32(self.mean))
-        x = layers.Rescaling(self.deviation, self.mean - coarse, dtype="float64")(averaged(outputs))
+        x = layers.Rescaling(self.deviation, self.mean - coarse, dtype="float64")(outputs)
         x = layers.Rescaling(1.0, coarse, dtype="float64")(x)
         return layers.Activation("relu", dtype="float64")(x) if self.never_negative else x
 
@@ -113,6 +113,13 @@ class Amount(Quantity):
         trained = truth.y
         if trained.min() < 0 or not (trained.min() if loss == "gamma" else trained.max()):
             raise Invalid(f"The loss {loss} does not fit a target of {trained.min():g}.", "training.loss")
+        # LightGBM's own guard against a wild step halves every step. A bound on the step does not.
+        self.boosting = {
+            "objective": loss,
+            "metric": "l2",
+            "poisson_max_delta_step": 0.01,
+            "max_delta_step": 3,
+        }
         self.power, self.highest = POWERS[loss], float(np.log(FARTHEST_GROWTH * trained.max() / self.mean))
 
     def encoded(self, y: Array) -> Array:
@@ -139,7 +146,7 @@ class Amount(Quantity):
     def outcomes(self, y: Array) -> Array:
         return np.log(self.encoded(y) + 0.1)[:, None]
 
-    def predictions(self, outputs: Array, smoothing: float) -> Array:
+    def predictions(self, outputs: Array, smoothing: float, calibration: Json) -> Array:
         values: Array = self.mean * np.exp(np.minimum(outputs[:, 0], self.highest))
         return values
 
@@ -147,8 +154,7 @@ class Amount(Quantity):
         logs = np.log(np.maximum(predictions / self.mean, 1e-15))
         return truth.mean(self._deviance(logs, self.encoded(truth.y), np.exp))
 
-    def head(self, outputs: Sequence[Tensor], smoothings: Sequence[float], calibration: Json) -> Tensor:
+    def head(self, outputs: Tensor, smoothing: float, calibration: Json) -> Tensor:
         from keras import layers, ops
 
-        mean = averaged([ops.exp(ops.minimum(x, self.highest)) for x in outputs])
-        return layers.Rescaling(self.mean, dtype="float64")(mean)
+        return layers.Rescaling(self.mean, dtype="float64")(ops.exp(ops.minimum(outputs, self.highest)))

@@ -1,6 +1,6 @@
 """Several targets in one model. Each has a stretch of a network's output, and all count alike."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import accumulate, pairwise
 from statistics import fmean
@@ -10,7 +10,7 @@ import numpy as np
 
 from app.datasets.association import MOST_OUTCOMES
 from app.datasets.profile import Array, Profile
-from app.targets.base import Fitting, HeldOut, Json, Target, Tensor, Traits, Truth
+from app.targets.base import Fitting, Json, Objective, Target, Tensor, Traits, Truth
 from app.targets.classes import Classes
 from app.targets.metrics import Metric
 from app.targets.quantity import Quantity
@@ -87,14 +87,33 @@ class Several(Target):
         most = max(1, MOST_OUTCOMES // len(columns))
         return np.hstack([each[:, :most] for each in columns])[:, : 2 * MOST_OUTCOMES]
 
-    def predictions(self, outputs: Array, smoothing: float) -> Array:
-        pairs = zip(self.parts, self.outputs, strict=True)
-        return np.column_stack([part.predictions(outputs[:, own], smoothing) for part, own in pairs])
+    def objectives(self, truth: Truth) -> list[Objective]:
+        return [
+            replace(objective, columns=list(range(own.start, own.stop)))
+            for at, (part, own) in enumerate(zip(self.parts, self.outputs, strict=True))
+            for objective in part.objectives(self._truth(truth, at))
+        ]
 
-    def errors(self, y: Array, predictions: Array) -> Array:
-        squares = [part.errors(truth.y, own) ** 2 for part, truth, own in self._each(Truth(y), predictions)]
-        errors: Array = np.sqrt(np.mean(squares, axis=0))
-        return errors
+    def calibration(self, truth: Truth, outputs: Array, smoothing: float) -> Json:
+        pairs = enumerate(zip(self.parts, self.outputs, strict=True))
+        fits = [
+            part.calibration(self._truth(truth, at), outputs[:, own], smoothing) for at, (part, own) in pairs
+        ]
+        return {"targets": fits}
+
+    def predictions(self, outputs: Array, smoothing: float, calibration: Json) -> Array:
+        pairs = enumerate(zip(self.parts, self.outputs, strict=True))
+        return np.column_stack(
+            [
+                part.predictions(outputs[:, own], smoothing, _share(calibration, at))
+                for at, (part, own) in pairs
+            ]
+        )
+
+    def residuals(self, y: Array, predictions: Array) -> Array:
+        each = [part.residuals(truth.y, own) for part, truth, own in self._each(Truth(y), predictions)]
+        scaled: Array = np.hstack(each) / np.sqrt(len(each))
+        return scaled
 
     def validation_loss(self, truth: Truth, predictions: Array) -> float:
         return fmean(
@@ -121,21 +140,11 @@ class Several(Target):
             "targets": [part.decision(_own(metric, part), own_truth, own) for part, own_truth, own in each]
         }
 
-    def calibrated(self, truth: Truth, networks: Sequence[HeldOut]) -> tuple[Json, Array, Array]:
-        fits = [
-            part.calibrated(
-                self._truth(truth, at), [replace(each, outputs=each.outputs[:, own]) for each in networks]
-            )
-            for at, (part, own) in enumerate(zip(self.parts, self.outputs, strict=True))
-        ]
-        settings, rows, predictions = zip(*fits, strict=True)
-        return {"targets": settings}, rows[0], np.column_stack(predictions)
-
-    def head(self, outputs: Sequence[Tensor], smoothings: Sequence[float], calibration: Json) -> Tensor:
+    def head(self, outputs: Tensor, smoothing: float, calibration: Json) -> Tensor:
         from keras import layers
 
         heads = [
-            part.head([x[:, own] for x in outputs], smoothings, _share(calibration, at))
+            part.head(outputs[:, own], smoothing, _share(calibration, at))
             for at, (part, own) in enumerate(zip(self.parts, self.outputs, strict=True))
         ]
         return layers.Concatenate(dtype=max(each.dtype for each in heads))(heads)

@@ -14,7 +14,7 @@ import numpy as np
 from sqlalchemy import select
 
 from app.evolution.state import Genome
-from app.search.records import Order
+from app.search.trial import Order
 from app.store import ids
 from app.store.tables import Candidate
 from app.supervision.supervisor import SLOT_ENVIRONMENT
@@ -36,10 +36,11 @@ class Trained:
 
 
 def first_generation(service: Service, dataset: str, seconds: int, seed: int) -> tuple[dict, Genome]:
-    """A job that is stopped after its first generation, as it stood then, and its best genome."""
-    job_id = service.submit(
-        {"dataset": dataset, "seed": seed, "budget": {"seconds": seconds, "generations": 1}}
-    )
+    """A job that is stopped after its first generation, as it stood then, and its best network."""
+    request = {"dataset": dataset, "seed": seed, "budget": {"seconds": seconds, "generations": 1}}
+    tabular = service.call("GET", f"/v1/datasets/{dataset}")["kind"] == "table"
+    networks = {"modules": {"DenseBlock": {}}} if tabular else {}
+    job_id = service.submit(request | networks | {"training": {"cross_validation": False}})
     job = service.wait(job_id, lambda job: job["progress"]["generation"] >= 1)
     service.call("POST", f"/v1/jobs/{job_id}/cancel")
     service.wait(job_id, lambda job: job["stage"] is None)
@@ -50,9 +51,9 @@ def first_generation(service: Service, dataset: str, seconds: int, seed: int) ->
 
 
 @contextmanager
-def pool(service: Service) -> Iterator[ProcessPoolExecutor]:
+def pool(environment: dict[str, str]) -> Iterator[ProcessPoolExecutor]:
     with (
-        patch.dict(os.environ, SLOT_ENVIRONMENT | service.environment),
+        patch.dict(os.environ, SLOT_ENVIRONMENT | environment),
         ProcessPoolExecutor(CORES, get_context("spawn"), _warm_up) as processes,
     ):
         wait([processes.submit(time.sleep, 1) for _ in range(CORES)])
@@ -75,24 +76,25 @@ def train(
     weights: list | None = None,
 ) -> Trained:
     """Predicts the validation split. A final training learns from that too, and predicts the test split."""
+    from workers.assignment import Assignment
     from workers.jobs import setup
-    from workers.networks import assembly, pipelines, trial
-    from workers.networks.assembly import smoothing
+    from workers.networks import assembly, fitting, pipelines
 
     job = setup(job_id)
     pipeline = pipelines.load(job.dataset, job.profile, job.config)
     random.seed(seed)
     network = assembly.assemble(pipeline, genome, job.config, job.types)
     rung, rows = ("final", pipeline.splits.test) if final else ("promotion", pipeline.splits.validation)
-    order = Order(number=1, candidate=1, rung=rung, epochs=ENDLESS_EPOCHS, seconds=seconds)
-    run = trial.prepare(
-        pipeline, job.config, trial.Assignment(genome, "", order, inherited=weights), network, seed
-    )
+    order = Order(number=1, candidate=1, rung=rung, epochs=ENDLESS_EPOCHS, seconds=seconds, repeat=seed)
+    assignment = Assignment(pipeline, job.config, job.types, genome, order, inherited=weights)
+    run = fitting.prepare(assignment, network.model)
     predictions = []
     for checkpoint in range(1, CHECKPOINTS + 1):
         run.train_until(checkpoint / CHECKPOINTS, lambda: None)
         if checkpoint > CHECKPOINTS / 2:
-            predictions.append(pipeline.target.predictions(run.program.outputs(rows), smoothing(genome)))
+            predictions.append(
+                assignment.target.predictions(run.program.outputs(rows), assignment.smoothing, {})
+            )
     return Trained(predictions, pipeline.target, pipeline.truth[rows], run.program.weights())
 
 

@@ -75,7 +75,7 @@ def _first_design(service: Service, dataset: str, seconds: int, seed: int) -> di
     """It trains on each core for the rest of the budget, and the networks are averaged."""
     job, genome = lab.first_generation(service, dataset, seconds, seed)
     spent = job["progress"]["seconds"]
-    with lab.pool(service) as pool:
+    with lab.pool(service.environment) as pool:
         started = time.monotonic()
         members = [
             pool.submit(lab.train, job["id"], genome, seconds - spent, n, final=True)

@@ -6,45 +6,41 @@ All else is the product's own: claims, leases, heartbeats and results. Each slee
 import os
 import sys
 import time
-from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from random import Random
 from types import SimpleNamespace
 
+import numpy as np
+
 from app import logs
-from app.search.records import Order
+from app.search.trial import Trial
 from app.store.tables import new_id
-from app.store.trials import Outcome
+from workers.assignment import Assignment, Bag
+
+VALIDATION_ROWS = 400
 
 
-@dataclass(frozen=True)
-class Assignment:
-    genome: object
-    identity: str
-    order: Order
-    ends_at: float | None = None
-    inherited: None = None
-
-
-def evaluate(pipeline, config, types, assignment, *_):
-    rng, started = Random(assignment.order.number), time.time()
+def evaluate(assignment: Assignment) -> tuple[Trial, Bag]:
+    order, started = assignment.order, time.time()
+    rng = np.random.default_rng(order.number)
     time.sleep(seconds := rng.uniform(1, 3))
     with Path(sys.argv[2]).open("a") as log:
         log.write(f"{started} {started + seconds}\n")
-    size = rng.randrange(100, 100_000)
-    return Outcome(rng.random(), rng.random(), parameters=size, flops=size, network={}, seconds=seconds), []
+    size, residuals = int(rng.integers(100, 100_000)), rng.normal(0.3, rng.uniform(0.1, 0.3), VALIDATION_ROWS)
+    loss, sizes = float(np.mean(residuals**2)), {"parameters": size, "flops": size, "network": {}}
+    trial = Trial(order, 1 - loss, loss, epochs=order.epochs, seconds=seconds, residuals=residuals, **sizes)
+    return trial, Bag([[]], np.arange(VALIDATION_ROWS), residuals)
 
 
 def main():
     # Without TensorFlow, and forked from one process, 64 slots fit on a small machine.
     stand_ins = {
-        "trial": SimpleNamespace(evaluate=evaluate, Assignment=Assignment),
         "pipelines": SimpleNamespace(load=lambda *_: None),
         "scoring": SimpleNamespace(check_scorable=lambda *_: None),
         "runtime": SimpleNamespace(warm_up=lambda: None),
     }
     sys.modules.update({f"workers.networks.{name}": module for name, module in stand_ins.items()})
+    sys.modules["workers.evaluation"] = SimpleNamespace(evaluate=evaluate)
     for name in ("workers.training", "psycopg", "redis", "celery.worker", "sqlalchemy.dialects.postgresql"):
         import_module(name)
     worker = import_module("workers.main")

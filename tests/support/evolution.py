@@ -24,6 +24,10 @@ def make_rules(
     )
 
 
+def one_genome(rules):
+    return codeepneat.ask(rules, founders.init(rules))[0]
+
+
 def generations(rules, count, score, state=None):
     state = state or founders.init(rules)
     for _ in range(count):

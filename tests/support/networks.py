@@ -11,7 +11,10 @@ from app.evolution.state import Blueprint, Genome, Markings, Module, Optimizer
 from app.kinds.registry import kind_named
 from app.modules.builtin import BUILT_IN
 from app.search.config import JobConfig, Training
-from workers.networks import ensemble
+from app.search.trial import Order, whole_model
+from workers.assignment import Assignment, Bag
+from workers.ensemble import Ensemble, Part
+from workers.evaluation import evaluate
 from workers.networks.assembly import assemble
 
 ADAM = {"learning_rate": 0.01, "beta_1": 0.9, "beta_2": 0.999, "epsilon": 1e-7}
@@ -58,11 +61,18 @@ def chain(*parts, **hyperparameters):
 
 
 def untrained(pipeline, *genomes, dtype="float32"):
-    """A delivered model, with every weight moved off its initial value."""
+    """A delivered model, with every weight of its networks moved off its initial value."""
     config = JobConfig(metric="accuracy" if pipeline.profile.labels else "r2", training=Training(dtype=dtype))
-    rng, members = np.random.default_rng(0), []
-    for genome in genomes:
-        weights = assemble(pipeline, genome, config, TYPES).model.get_weights()
-        moved = [w + rng.normal(0, 0.05, w.shape) for w in weights]
-        members.append(ensemble.Trained(genome, moved, np.zeros(0, int)))
-    return ensemble.deliverable(pipeline, config, TYPES, members).model
+    return Ensemble(pipeline, config, TYPES, [_part(pipeline, config, genome) for genome in genomes]).model
+
+
+def _part(pipeline, config, genome):
+    if whole_model(genome):
+        order = Order(number=1, candidate=1, rung="screening", epochs=1)
+        return Part(genome, evaluate(Assignment(pipeline, config, TYPES, genome, order))[1], votes=2)
+    rng, weights = np.random.default_rng(0), assemble(pipeline, genome, config, TYPES).model.get_weights()
+    return unscored(genome, [each + rng.normal(0, 0.05, each.shape) for each in weights])
+
+
+def unscored(genome, weights):
+    return Part(genome, Bag([weights], np.zeros(0, int), np.zeros(0)))

@@ -17,11 +17,8 @@ from app.modules.base import Context, ModuleType
 from app.modules.layers import Layer, LayerSpec, Tensor, make_layer, through
 from app.search.config import JobConfig, Limits
 from app.targets.registry import traits_of
+from workers.assignment import TooLarge
 from workers.networks import anatomy
-
-
-class TooLarge(Exception):
-    pass
 
 
 @dataclass(frozen=True)
@@ -50,10 +47,6 @@ def assemble(
         network = Network(model, parameters, sum(node["flops"] for node in diagram["nodes"]), diagram)
         _check_size(network, config.limits)
     return network
-
-
-def smoothing(genome: Genome) -> float:
-    return float(genome.blueprint.hyperparameters.get("label_smoothing", 0))
 
 
 @contextmanager

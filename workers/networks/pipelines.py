@@ -1,6 +1,9 @@
 """The pipelines that this slot has in memory."""
 
+import ctypes
+import gc
 from collections.abc import Hashable
+from contextlib import suppress
 
 from app.datasets.profile import Profile
 from app.datasets.splits import split
@@ -23,6 +26,7 @@ def load(dataset: str, profile: Profile, config: JobConfig) -> Pipeline:
         training.loss,
         training.class_weights,
         training.category_effects,
+        training.cross_validation,
     )
     if (pipeline := _loaded.pop(key, None)) is None:
         data = datasets.load(dataset, profile)
@@ -31,3 +35,11 @@ def load(dataset: str, profile: Profile, config: JobConfig) -> Pipeline:
     if len(_loaded) > KEPT:
         del _loaded[next(iter(_loaded))]
     return pipeline
+
+
+def shed() -> None:
+    """Gives their memory back. Loading them again is much quicker than starting a new process."""
+    _loaded.clear()
+    gc.collect()
+    with suppress(OSError):  # Only glibc keeps what is freed.
+        ctypes.CDLL("libc.so.6").malloc_trim(0)

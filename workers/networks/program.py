@@ -182,7 +182,11 @@ def _is_elastic(layer: Any) -> bool:
     return not own_rules and not any(getattr(layer, name, None) for name in special)
 
 
-def program_for(model: keras.Model, feed: Feed, recipe: Recipe) -> Program:
+def program_for(model: keras.Model, feed: Feed, recipe: Recipe, earlier: Program | None = None) -> Program:
+    """`earlier` trained a network of the same genome on the same feed."""
+    if earlier and updates.is_fused(recipe.optimizer):
+        earlier.load(model, recipe)
+        return earlier
     if (structure := _structure(model, recipe)) is None:
         return Program(model, feed, recipe, elastic=False)
     program: Program | None = feed.programs.pop(structure, None)

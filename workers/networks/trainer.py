@@ -9,15 +9,12 @@ from itertools import islice
 import numpy as np
 
 from app.datasets.profile import Array
+from workers.assignment import Diverged
 from workers.networks.program import Program
 
 CHUNK_SECONDS = 0.3
 SECONDS_TO_SETTLE = 0.1
 WARM_UP = 0.1
-
-
-class Diverged(Exception):
-    pass
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from app.cli.client.words import count, local_time, score
 def show_result(result: Json) -> None:
     metric, interval = result["metric"], result["test_interval"]
     entity = result["test_new_groups"] is not None and plain(result["split"]["entity"])
-    if result["model_validation"] is not None:
-        say(f"The model's validation {metric}: {score(result['model_validation'])}")
+    if result["composition"]:
+        say(f"The model's validation {metric}: {score(result['validation'])}")
     say(
         f"Test {metric}: {score(result['test'])}"
         + (f" (95% interval {score(interval[0])} to {score(interval[1])})" if interval else "")
@@ -22,7 +22,7 @@ def show_result(result: Json) -> None:
     )
     if entity:
         say(f"Test {metric} on new values of {entity}: {score(result['test_new_groups'])}", "bold")
-    say(f"Model: {count(result['members'], 'network')}, {count(result['parameters'], 'parameter')}")
+    say(f"Model: {_makeup(result)}; {count(result['parameters'], 'parameter')}")
     if targets := result["targets"]:
         rows = (
             [each["target"], each["metric"], score(each["test"]), score(each["baseline"])] for each in targets
@@ -34,13 +34,28 @@ def show_result(result: Json) -> None:
         say(f"It predicts {label} where the probability of that is above {score(result['threshold'])}")
 
 
+def _makeup(result: Json) -> str:
+    parts = result["composition"] or [
+        {"type": "network", "weight": 1, "members": result["members"], "trees": 0}
+    ]
+    families = dict.fromkeys(part["type"] for part in parts)
+
+    def described(family: str) -> str:
+        own = [part for part in parts if part["type"] == family]
+        weight, members, trees = (sum(part[name] for part in own) for name in ("weight", "members", "trees"))
+        share = f"{weight:.0%} from " * (len(families) > 1)
+        return share + count(members, plain(family).lower()) + f" ({count(trees, 'tree')})" * bool(trees)
+
+    return ", ".join(map(described, families))
+
+
 def list_models(models: Sequence[Json]) -> None:
     def row(model: Json) -> tuple[str, ...]:
         result = model["result"]
         return (
             model["id"],
             "yes" if model["current"] else "",
-            score(result["model_validation"]),
+            score(result["validation"]),
             f"{result['metric']} {score(result['test'])}",
             f"{result['parameters']:,}",
             local_time(model["created_at"]),

@@ -120,8 +120,8 @@ class GraphPipeline(Pipeline):
 
     def make_feed(self, genes: Params) -> Feed:
         if self.node_graphs is None:
-            return NodeFeed(self.graph, self.targets(), genes)
-        return WholeGraphFeed(self.graph, self.targets(), genes, self.node_graphs)
+            return NodeFeed(self.graph, self.targets(genes), genes)
+        return WholeGraphFeed(self.graph, self.targets(genes), genes, self.node_graphs)
 
     def refit_rows(self) -> Array:
         """A training mask is binding to the end, so that scores compare with others on the same split."""

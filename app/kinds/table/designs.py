@@ -1,44 +1,55 @@
+"""What is searched on tables and vectors. `python -m benchmarks portfolio` breeds the first designs."""
+
+import json
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
 from app.datasets.profile import Profile
 from app.evolution.founders import Design, Part
+from app.evolution.genes import Params
 from app.kinds.preset import COMMON_GENES, SCHEDULED, Preset, batch_size_for, epochs_for
 from app.modules.declaration import Gene
-from app.modules.values import whole
+from app.modules.forest import CATEGORIES, LOSS
+from app.modules.values import FLAG, one_of, whole
 
 MOST_ENCODED_FEATURES = 1024
+FEW_ROWS = 10_000
+PORTFOLIO = Path(__file__).with_name("portfolio.json")
+GENES = {
+    **COMMON_GENES,
+    "numeric_bins": Gene(whole(0, 256), 0),
+    "scaling": Gene(one_of("standard", "robust"), "standard"),
+    "feature_scales_flag": Gene(FLAG, False),
+    "categories": Gene(CATEGORIES, "one_hot"),
+    "loss": Gene(LOSS, "auto"),
+}
 
 
 def preset(profile: Profile) -> Preset:
     batch_size = batch_size_for(profile.rows, 256)
     bins = [count for count in (0, 8, 16, 48, 96) if count * profile.shape[0] <= MOST_ENCODED_FEATURES]
-    fine = min(bins[-1], 48)
+    graded = any(len(column.categories) > 2 for column in profile.columns)
+    shared: Params = {"categories": CATEGORIES["enum"] if graded else "one_hot", "loss": LOSS["enum"][1:]}
+    encodings = {"numeric_bins": bins, "scaling": ["standard", "robust"], "feature_scales_flag": 0.5}
     return Preset(
         batch_size=batch_size,
         epochs=epochs_for(400, profile.rows, batch_size),
-        training_genes={**COMMON_GENES, "numeric_bins": Gene(whole(0, 256), 0)},
+        training_genes=GENES,
         classic_modules={"DenseDropout": {}},
-        modules={"DenseBlock": {}},
-        training_domains=SCHEDULED | {"numeric_bins": bins},
-        designs=[
-            _design(256, 3, 0.05, 0, 0.01, 0.05, smoothing=0.1),
-            _design(128, 3, 0.2, fine, 0.005, 0.2),
-            _design(128, 3, 0.1, min(fine, 8), 0.01, 0.05),
-            _design(64, 2, 0.15, fine, 0.005, 0.05),
-        ],
+        modules={"DenseBlock": {}, "Forest": shared},
+        training_domains=SCHEDULED | encodings | shared,
+        designs=[within(design, bins[-1]) for design in read(PORTFOLIO)],
+        few_rows=FEW_ROWS,
     )
 
 
-def _design(
-    units: int, depth: int, dropout: float, bins: int, rate: float, decay: float, smoothing: float = 0
-) -> Design:
-    params = {
-        "units": units,
-        "activation": "silu",
-        "normalization": "none",
-        "residual_flag": False,
-        "dropout_rate": dropout,
-    }
-    return Design(
-        parts=[Part("DenseBlock", params)] * depth,
-        optimizer={"learning_rate": rate, "weight_decay": decay},
-        hyperparameters={"numeric_bins": bins, "label_smoothing": smoothing},
-    )
+def within(design: Design, most_bins: int) -> Design:
+    bins = min(design.hyperparameters.get("numeric_bins", 0), most_bins)
+    return replace(design, hyperparameters=design.hyperparameters | {"numeric_bins": bins})
+
+
+@cache
+def read(path: Path) -> list[Design]:
+    designs = json.loads(path.read_text())
+    return [Design(**each | {"parts": [Part(**part) for part in each["parts"]]}) for each in designs]

@@ -5,21 +5,26 @@ from typing import Any
 
 from app.evolution.genes import Params
 from app.kinds.pipeline import Pipeline, value_range
-from app.kinds.table.network.number_encoding import NumberEncoding, joined
+from app.kinds.table.network.number_encoding import NumberEncoding, joined, with_learnt_scales
+from app.modules.base import Context
 from app.modules.layers import Tensor
 
 MOST_FEATURES_WITH_RANGES = 50
 
 
 class VectorPipeline(Pipeline):
-    feed_genes = ("numeric_bins",)
+    feed_genes = ("numeric_bins", "scaling")
 
     @cached_property
     def numbers(self) -> NumberEncoding:
         return NumberEncoding(self.x[self.splits.train])
 
     def encode(self, stored: Tensor, genes: Params) -> Tensor:
-        return joined(self.numbers.encode(stored, genes.get("numeric_bins", 0)))
+        return joined(self.numbers.encode(stored, genes))
+
+    def network_inputs(self, genes: Params) -> tuple[Any, Tensor, Context]:
+        inputs, x, context = super().network_inputs(genes)
+        return inputs, with_learnt_scales(x) if genes.get("feature_scales_flag") else x, context
 
     def describe_values(self) -> dict[str, Any]:
         if self.x.shape[1] > MOST_FEATURES_WITH_RANGES:

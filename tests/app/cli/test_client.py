@@ -98,6 +98,17 @@ def test_a_model_beats_guessing_only_if_its_whole_interval_does():
     assert not views.beats_guessing({"metric": "mae", "test": 1, "test_interval": [0.5, 2.1], "baseline": 2})
 
 
+FORESTS = {
+    "candidate": "c",
+    "type": "Forest",
+    "weight": 0.4,
+    "members": 5,
+    "parameters": 9,
+    "trees": 700,
+    "trials": [],
+}
+
+
 def summary(capsys, **result):
     old = {"metric": "accuracy", "validation": 0.9, "test": 0.8, "baseline": 0.5, "test_rows": 40}
     old |= {"test_metrics": {}, "candidate": "c", "members": 1, "parameters": 5}
@@ -111,7 +122,8 @@ def test_the_summary_says_what_the_score_holds_for(capsys):
     assert "Test accuracy: 0.8000 on 40 rows; a constant guess scores 0.5000" in summary(capsys)
     said = summary(
         capsys,
-        model_validation=0.85,
+        validation=0.85,
+        composition=[FORESTS, FORESTS, FORESTS | {"type": "network", "weight": 0.2, "trees": 0}],
         test_interval=(0.7, 0.9),
         test_new_groups=0.6,
         split={"method": "random", "reason": "At random; see `group`.", "entity": "sto\nre"},
@@ -119,6 +131,7 @@ def test_the_summary_says_what_the_score_holds_for(capsys):
         confusion_matrix={"labels": ["fine", "fraud"], "counts": []},
     )
     assert "validation accuracy: 0.8500" in said
+    assert "Model: 80% from 10 forests (1,400 trees), 20% from 5 networks; 5 parameters" in said
     assert r"0.8000 (95% interval 0.7000 to 0.9000) on 40 rows with known values of sto\nre;" in said
     assert r"on new values of sto\nre: 0.6000" in said
     assert "predicts fraud where the probability of that is above 0.1200" in said

@@ -25,7 +25,6 @@ RULES = st.builds(
     blueprints=st.integers(1, 12),
     modules=st.integers(1, 14),
     speciation=st.sampled_from(["basic", "fixed", "dynamic"]),
-    adaptive=st.booleans(),
 )
 
 

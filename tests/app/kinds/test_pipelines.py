@@ -46,7 +46,7 @@ def test_held_out_rows_have_no_say_in_the_scales(make):
     usual, shifted = make(0), make(1000)
     inputs = usual.raw(np.arange(60))
     np.testing.assert_array_equal(preprocessing(usual)(inputs), preprocessing(shifted)(inputs))
-    np.testing.assert_array_equal(usual.targets()[:40], shifted.targets()[:40])
+    np.testing.assert_array_equal(usual.targets({})[:40], shifted.targets({})[:40])
 
 
 def test_raw_columns_are_encoded_as_they_were_in_training():

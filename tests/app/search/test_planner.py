@@ -1,125 +1,165 @@
-from collections import defaultdict
-from dataclasses import replace
+"""How jobs spend their budgets."""
 
-import numpy as np
+import math
+from collections import Counter
+from itertools import pairwise
+from random import Random
+from statistics import fmean
+
 import pytest
 
-from app.datasets.builtin import PROFILES
-from app.kinds.registry import kind_named
-from app.modules import registry
-from app.modules.builtin import BUILT_IN
-from app.search import pareto
-from app.search.config import Budget, Limits, Settings, Start
-from app.search.planner import Planner
-from app.search.records import Candidate, Situation, Spent, Trial, digest
-from app.search.resolve import resolve, rules_for
+from app.search.trial import whole_model
+from tests.support.simulation import PARAMETERS, Run, learner, trial_of
 
-PROFILE, SLOTS, PARAMETERS = PROFILES["digits"], 2, 1000
-CATALOG = {name: each.describe() for name, each in BUILT_IN.items()}
+NETWORKS = {"modules": {"DenseBlock": {}}}
 
 
-def simulate(seconds, epoch_seconds, learns, size=lambda number: PARAMETERS, handicap=None, **settings):
-    """A timed job on made-up trainings. Returns when it ended, and its orders by rung."""
-    budget = Budget(seconds=seconds)
-    config = resolve(Settings(**settings), budget, PROFILE, CATALOG, SLOTS)
-    rules = rules_for(config, PROFILE, registry.configured(config.modules, {}))
-    situation = Situation(budget, Spent(), SLOTS, [], [], [])
-    step = Planner(
-        config, rules, situation, kind_named(PROFILE.kind).preset(PROFILE).designs_for(config.size_counts)
-    ).begin(Start())
-    candidates, clock, orders = {}, 0.0, defaultdict(list)
-    while step.orders:
-        candidates |= {
-            n: Candidate(n, g, digest(g), size(n), size(n), False, []) for n, g in step.candidates.items()
-        }
-        free = [clock] * SLOTS
-        for order in step.orders:
-            orders[order.rung].append(order)
-            slot = free.index(min(free))
-            took = min(order.epochs * epoch_seconds, order.seconds, step.deadline - free[slot])
-            if took > 0:
-                free[slot] += took
-                epochs = took / epoch_seconds
-                loss = 0.1 + learns / (1 + epochs**0.3) + (handicap(order) if handicap else 0)
-                trial = Trial(order.number, order.rung, 1 - loss, loss, epochs, took, 0)
-                candidates[order.candidate].trials.append(trial)
-        clock = max(free)
-        scored = {number: each for number, each in candidates.items() if each.trials}
-        front = pareto.front({number: (each.best.score, each.flops) for number, each in scored.items()})
-        situation = replace(
-            situation,
-            spent=Spent(seconds=clock),
-            candidates=[candidates[number] for number in step.search.candidates],
-            leaders=sorted(scored.values(), key=lambda each: each.rank)[:12],
-            errors={number: np.array([each.best.loss]) for number, each in scored.items()},
-            favoured=[
-                scored[n] for n in [*range(1, step.search.designs + 1), *(front if config.minimize else [])]
-            ],
-        )
-        step = Planner(config, rules, situation).proceed(step.search)
-    return clock, orders
+def timed(api, seconds, train, *, folds=False, slots=2, **settings):
+    training = {"cross_validation": folds}
+    run = Run.start(api, slots, dataset="digits", budget={"seconds": seconds}, training=training, **settings)
+    run.orders = run.work(train=train)
+    assert run.job()["status"] == "succeeded"
+    return run
 
 
-@pytest.mark.parametrize(("seconds", "epoch_seconds"), [(30, 0.01), (120, 0.2), (120, 5), (1200, 5)])
-@pytest.mark.parametrize("learns", [0, 0.8])
-def test_a_timed_job_plans_to_use_its_budget_and_every_slot(seconds, epoch_seconds, learns):
-    ended, orders = simulate(seconds, epoch_seconds, learns)
-    assert 0.88 * seconds <= ended <= seconds
-    assert orders["final"] and len(orders["final"]) % SLOTS == 0
+def on(run, rung):
+    return [order for order in run.orders if order.rung == rung]
 
 
-def test_the_size_limit_bounds_the_ensemble():
-    _, orders = simulate(120, 0.05, 0.8, limits=Limits(parameters=3 * PARAMETERS))
-    assert 0 < len(orders["final"]) <= 3
+@pytest.mark.parametrize(("seconds", "epoch_seconds"), [(20, 0.03), (120, 0.2), (120, 5), (600, 5)])
+@pytest.mark.parametrize(("gain", "folds"), [(0, False), (0.8, False), (0.8, True)])
+def test_a_timed_job_keeps_every_slot_busy_to_the_end(api, seconds, epoch_seconds, gain, folds):
+    run = timed(api, seconds, learner(epoch_seconds, gain), folds=folds, **NETWORKS)
+    assert 0.85 * seconds <= run.clock <= seconds
+    assert run.busy > 0.93 * 2 * run.clock
+    assert Counter(order.fold for order in on(run, "final")).keys() == (set() if folds else {0, 1})
 
 
-@pytest.mark.parametrize(("settings", "limit"), [({}, 36_000), ({"limits": Limits(seconds=100)}, 100)])
-def test_a_final_training_is_planned_within_the_limit_on_one_training(settings, limit):
-    _, orders = simulate(36_000, 500, 0.8, **settings)
-    assert all(limit / 10 < order.seconds < limit for order in orders["final"])
+def test_a_slow_candidate_holds_up_no_slot_and_still_counts_in_its_generation(api):
+    def train(order, genome, seconds):
+        return trial_of(order, 0.5, seconds=40 if order.number == 1 else min(seconds, 1))
+
+    run = timed(api, 60, train, **NETWORKS)
+    assert [order.number for order in run.orders].index(1) > 30
+    sizes = [generation["evaluated"] for generation in run.items("generations")]
+    assert set(sizes[:-1]) == {run.job()["config"]["population"]["blueprints"]}
+    assert Counter(each["generation"] for each in run.items("candidates", limit=1000))[1] == sizes[1]
 
 
-def test_a_large_design_that_starts_slowly_wins_through_the_playoff():
-    def handicap(order):
-        return (order.candidate == 3) * (-0.01 if order.rung == "playoff" else 0.1)
-
-    _, orders = simulate(600, 2, 0.8, size=lambda number: PARAMETERS * (1 + (number == 3)), handicap=handicap)
-    assert 3 not in {order.candidate for order in orders["promotion"]}
-    assert {order.candidate for order in orders["final"]} == {3}
+def test_each_family_gets_longer_trials(api):
+    run = timed(api, 60, learner(0.05, 0.8, lambda order, genome: 0.3 * (not whole_model(genome))))
+    assert {run.families[order.candidate] for order in on(run, "promotion")} == {"Forest", "network"}
 
 
-def test_where_length_pays_one_final_training_goes_on_from_the_playoff():
-    _, orders = simulate(600, 2, 0.8)
-    sources = {order.candidate: order.number for order in orders["playoff"]}
-    first, *others = orders["final"]
-    assert first.inherits == sources[first.candidate]
-    assert {order.inherits for order in others if order.repeat} == {None}
-    assert {order.inherits for order in simulate(600, 0.01, 0)[1]["final"]} == {None}
+def test_the_size_limit_bounds_the_final_trainings(api):
+    run = timed(api, 60, learner(0.2, 0.8), slots=8, limits={"parameters": 3 * PARAMETERS}, **NETWORKS)
+    assert 0 < len(on(run, "final")) <= 3
 
 
-def test_there_is_no_playoff_where_longer_training_gains_nothing():
-    assert not simulate(600, 0.01, 0)[1]["playoff"]
+@pytest.mark.parametrize(("limits", "limit"), [({}, 36_000), ({"seconds": 100}, 100)])
+def test_a_training_is_planned_within_the_limit_on_one_training(api, limits, limit):
+    run = Run.start(api, 2, dataset="cifar10", budget={"seconds": 36_000, "candidates": 8}, limits=limits)
+    finals = [order for order in run.work(train=learner(500, 0.8)) if order.rung == "final"]
+    assert finals and all(limit / 10 < order.seconds < limit for order in finals)
 
 
-def test_time_that_a_playoff_shows_the_final_not_to_need_goes_back_to_the_search():
-    ended, orders = simulate(600, 0.01, 0.8, handicap=lambda order: 0.2 * (order.rung == "playoff"))
-    assert orders["screening"][-1].number > orders["playoff"][-1].number
-    assert 0.88 * 600 <= ended <= 600
+def test_a_large_design_that_starts_slowly_wins_through_the_playoff(api):
+    def handicap(order, genome):
+        return (order.candidate == 3) * (-0.05 if order.rung == "playoff" else 0.1)
+
+    train = learner(2, 0.8, handicap, size=lambda number: PARAMETERS * (1 + (number == 3)))
+    run = timed(api, 600, train, **NETWORKS)
+    assert 3 not in {order.candidate for order in on(run, "promotion")}
+    first, second = sorted(on(run, "final"), key=lambda order: order.number)
+    assert (first.candidate, second.candidate, second.inherits) == (3, 3, None)
+    assert first.inherits == next(order.number for order in on(run, "playoff") if order.candidate == 3)
 
 
-def test_with_a_second_objective_small_members_of_the_front_train_longer_too():
-    _, orders = simulate(
-        120, 0.01, 0.8, size=lambda n: 10_000 // n, handicap=lambda o: o.candidate / 1000, minimize="flops"
+def test_little_time_goes_to_longer_training_where_it_gains_nothing(api):
+    run = timed(
+        api, 60, learner(0.05, 0, lambda order, genome: 0.01 * (order.rung != "screening")), **NETWORKS
     )
-    contenders = [order.candidate for order in orders["playoff"]]
-    assert min(contenders) == 1 and max(contenders) > 10
-    assert [order.candidate for order in orders["final"]] == [1]
+    assert not on(run, "playoff") and 10 * len(on(run, "promotion")) < len(on(run, "screening"))
+    assert {order.inherits for order in on(run, "final")} == {None}
 
 
-def test_a_job_resumed_in_its_playoff_goes_back_to_its_generations():
-    config = resolve(Settings(), budget := Budget(seconds=120), PROFILE, CATALOG, SLOTS)
-    rules = rules_for(config, PROFILE, registry.configured(config.modules, {}))
-    planner = Planner(config, rules, Situation(budget, Spent(), SLOTS, [], [], []))
-    search = planner.begin(Start()).search.replace(rung="playoff", playoff_due=False)
-    step = planner.proceed(search.reopened())
-    assert (step.search.rung, step.search.playoff_due, step.search.resumed) == ("screening", True, True)
+def test_a_longer_trial_demotes_a_candidate_that_a_short_one_flattered(api):
+    def train(order, genome, seconds):
+        lucky = {"screening": 0.01, "promotion": 0.4}.get(order.rung, 0.4)
+        return trial_of(order, lucky if order.candidate == 1 else 0.2 + order.candidate / 1000)
+
+    run = Run.start(api, dataset="digits", budget={"generations": 1}, **NETWORKS)
+    run.work(train=train)
+    assert run.items("candidates")[0]["fitness"] == pytest.approx(0.6)
+    assert run.job()["best"]["fitness"] == pytest.approx(0.798)
+    assert [each["number"] for each in run.items("pareto")] == [3]
+
+
+@pytest.mark.parametrize("strategy", ["classic", "adaptive"])
+def test_with_a_second_objective_members_show_scores_and_not_ranks(api, strategy):
+    settings = {"strategy": strategy, "minimize": "flops", "population": {"genomes_per_blueprint": 1}}
+    run = Run.start(api, dataset="digits", budget={"generations": 3}, **settings)
+    orders = run.work(
+        train=lambda order, *_: trial_of(order, 0.5 - order.candidate / 1000, size=order.candidate)
+    )
+    shown = [each["fitness"] for name in ("modules", "blueprints") for each in run.items(name)]
+    assert 0.5 < min(filter(None, shown)) < max(filter(None, shown)) < 0.54
+    assert sum(order.rung == "final" for order in orders) == (strategy != "classic")
+
+
+def test_a_twin_is_trained_like_any_other_candidate_but_not_promoted_beside_it(api):
+    fixed = {"leaves": 4, "learning_rate": 0.1, "leaf_rows": 5, "feature_share": 1, "row_share": 1, "l2": 1}
+    modules = {"Forest": fixed | {"categories": "one_hot"}}
+    run = Run.start(api, dataset="digits", budget={"candidates": 30}, modules=modules)
+    rungs = Counter(order.rung for order in run.work(train=lambda order, *_: trial_of(order, 0.5)))
+    assert rungs == {"screening": 30, "promotion": 1}
+
+
+def test_evolution_climbs_a_noisy_hill_faster_than_random_search(api):
+    def height(genome):
+        genes = whole_model(genome).params
+        peaks = {"leaves": 90, "leaf_rows": 3, "l2": 10, "learning_rate": 0.04}
+        return sum(math.log(genes[name] / peak) ** 2 for name, peak in peaks.items()) / 100
+
+    def best_quarter(strategy):
+        heights, rng = [], Random(0)
+
+        def train(order, genome, seconds):
+            heights.append(height(genome))
+            return trial_of(order, 0.1 + height(genome) + rng.gauss(0, 0.003))
+
+        request = {"strategy": strategy, "budget": {"candidates": 60}, "modules": {"Forest": {}}}
+        Run.start(api, dataset="digits", **request).work(train=train)
+        return fmean(sorted(heights)[:15])
+
+    assert best_quarter("adaptive") < best_quarter("random") / 2
+
+
+def test_an_untimed_job_takes_the_same_course_on_any_number_of_slots(api):
+    def course(slots):
+        rng, run = Random(slots), Run.start(api, slots, dataset="digits", budget={"generations": 3})
+        orders = run.work(
+            train=lambda o, *_: trial_of(o, Random(o.number).uniform(0.1, 0.5), seconds=rng.random())
+        )
+        return sorted(orders, key=lambda order: order.number), [
+            each["params"] for each in run.items("modules")
+        ]
+
+    assert all(one == other for one, other in pairwise(map(course, (1, 3))))
+
+
+def test_a_replay_makes_the_same_decisions_though_its_trials_end_in_another_order(api):
+    def train(order, genome, seconds):
+        return trial_of(
+            order, Random(order.number).uniform(0.1, 0.5), seconds=min(seconds, rng.uniform(0.1, 2))
+        )
+
+    rng, courses = Random(0), []
+    run = Run.start(api, 3, dataset="digits", budget={"seconds": 20}, training={"cross_validation": False})
+    original = run.work(train=train)
+    replay = Run(api, run.post("replay")["id"], 2)
+    replayed = replay.work(train=train)
+    for each, orders in ((run, original), (replay, replayed)):
+        modules = [module["params"] for module in each.items("modules")]
+        courses.append((sorted(orders, key=lambda order: order.number), modules, each.job()["status"]))
+    assert courses[0] == courses[1] and original != replayed

@@ -3,86 +3,17 @@
 import pytest
 from sqlalchemy import select
 
-from app.search.records import Order
-from app.store import jobs, tables, tasks, trials
-from app.store.database import reading, writing
-from app.store.trials import Outcome
+from app.store import tables
+from app.store.database import reading
+from tests.support.simulation import Run, breaks, learns
 from tests.support.tables import HEADER, as_text, customers
-from workers import breeding
-from workers.lease import Lease
 
 POPULATION = {"blueprints": 4, "modules": 4, "genomes_per_blueprint": 1}
 
 
-def learns(order):
-    sizes = {"parameters": 10, "flops": 10}
-    fitness = 1 - 1 / (1 + order.number)
-    return Outcome(
-        fitness,
-        1 - fitness,
-        epochs=order.epochs,
-        seconds=order.number / 1000,
-        weights=f"w/{order.number}",
-        **sizes,
-    )
-
-
-def breaks(order):
-    return Outcome(failure="error", error="It broke.")
-
-
-class Run:
-    """Stands in for the workers of one job."""
-
-    def __init__(self, api, job_id):
-        self.api, self.id, self.path = api, job_id, f"/v1/jobs/{job_id}"
-
-    def post(self, action, **body):
-        return self.api.post(f"{self.path}/{action}", json=body).raise_for_status().json()
-
-    def job(self):
-        return self.api.get(self.path).json()
-
-    def work(self, trainings=None, outcome=learns):
-        """Until no task is left, or just after so many trainings. Returns their orders."""
-        orders = []
-        while len(orders) != trainings and (task := _claim()):
-            if task.kind == "advance":
-                breeding.run(Lease(task))
-            elif task.kind == "deliver":
-                _deliver(task)
-            else:
-                orders.append(_train(task, outcome))
-        return orders
-
-
-def _claim():
-    with writing() as session:
-        return tasks.claim(session, "control", "slot") or tasks.claim(session, "train", "slot")
-
-
-def _train(task, outcome):
-    order = Order.model_validate(task.request["order"])
-    result = outcome(order)
-    with writing() as session:
-        job = jobs.finish_task(session, task)
-        trials.record(session, job, order, result)
-        if not tasks.remaining(session, job.id):
-            jobs.advance(session, job)
-    return order
-
-
-def _deliver(task):
-    with writing() as session:
-        job = jobs.finish_task(session, task)
-        job.stage, job.model_id = None, "made-up"
-        if job.status in jobs.OPEN:
-            jobs.end(session, job, "succeeded")
-
-
 def start(api, **settings):
-    request = {"dataset": "iris", "population": POPULATION, "budget": {"generations": 1}} | settings
-    return Run(api, api.post("/v1/jobs", json=request).raise_for_status().json()["id"])
+    request = {"dataset": "iris", "population": POPULATION, "budget": {"generations": 1}}
+    return Run.start(api, **request | {"modules": {"DenseBlock": {}}} | settings)
 
 
 def screened(orders):
@@ -149,7 +80,7 @@ def test_a_job_of_one_network_resumes_by_training_it_longer(api, origin, budget)
 @pytest.mark.parametrize("origin", ["in full", "genotype"])
 def test_a_job_whose_one_network_failed_tries_the_same_again(api, origin):
     run = alone(api, origin)
-    run.work(outcome=breaks)
+    run.work(train=breaks)
     run.post("resume", budget={"generations": 5})
     assert screened(run.work()) == 1
     with reading() as session:
@@ -161,29 +92,17 @@ def test_a_job_whose_one_network_failed_tries_the_same_again(api, origin):
 def test_a_job_whose_trainings_all_fail_after_resuming_fails(api, strategy):
     (run := start(api, strategy=strategy)).work()
     run.post("resume")
-    run.work(outcome=breaks)
+    run.work(train=breaks)
     job = run.job()
     assert (job["status"], job["model_id"]) == ("failed", "made-up")
     assert "It broke." in job["error"]
 
     run.post("resume")
-    assert screened(run.work(outcome=lambda order: (breaks if order.number % 2 else learns)(order))) == 4
+    assert (
+        screened(run.work(train=lambda order, *more: (breaks if order.number % 2 else learns)(order, *more)))
+        == 4
+    )
     assert run.job()["status"] == "succeeded"
-
-
-def test_a_twins_copied_score_does_not_hide_that_every_training_failed(api):
-    (run := start(api)).work()
-
-    def copied_or_broken(order):
-        with writing() as session:
-            twin = session.get_one(tables.Candidate, (run.id, order.candidate))
-            if order.candidate == 5:
-                twin.digest = session.get_one(tables.Candidate, (run.id, 1)).digest
-            return order.rung == "screening" and trials.earlier(session, run.id, twin.digest, order)
-
-    run.post("resume")
-    run.work(outcome=lambda order: copied_or_broken(order) or breaks(order))
-    assert run.job()["status"] == "failed"
 
 
 def test_nothing_more_is_trained_on_a_deleted_upload(api):

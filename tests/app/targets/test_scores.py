@@ -6,7 +6,7 @@ from sklearn import metrics as reference
 from app.datasets.profile import Profile, TargetProfile
 from app.errors import Invalid
 from app.search.config import Training
-from app.targets.base import HeldOut, Truth
+from app.targets.base import Truth
 from app.targets.classes import METRICS, Classes, decided
 from app.targets.intervals import Scored
 from app.targets.quantity import Quantity
@@ -95,7 +95,8 @@ def test_calibration_undoes_what_training_did_to_the_probabilities(smoothing, we
     target = classes(y, weighted)
     learnt = np.column_stack([1 - true, true]) * (target.class_weights if weighted else 1)
     learnt = learnt / learnt.sum(1, keepdims=True) * (1 - smoothing) + smoothing / 2
-    _, _, p = target.calibrated(Truth(y), [HeldOut(np.arange(len(y)), sharpened * np.log(learnt), smoothing)])
+    outputs = sharpened * np.log(learnt)
+    p = target.predictions(outputs, smoothing, target.calibration(Truth(y), outputs, smoothing))
     assert np.abs(p[:, 1] - true).mean() < 0.006 and p[:, 1].min() < 0.005
 
 
@@ -124,7 +125,7 @@ def test_the_loss_fits_the_target(draw, power):
     y = draw(np.random.default_rng(0)).astype(float)
     target = quantity(y)
     assert getattr(target, "power", None) == power
-    assert (target.predictions(np.array([[-50.0]]), 0)[0] >= 0) == (y.min() >= 0)
+    assert (target.predictions(np.array([[-50.0]]), 0, {})[0] >= 0) == (y.min() >= 0)
 
 
 @pytest.mark.parametrize("group_size", [1, 10])
@@ -142,12 +143,3 @@ def test_a_perfect_score_on_few_rows_leaves_doubt():
     y = np.arange(30) % 2
     low, high = Scored(classes(y), "accuracy", Truth(y), np.eye(2)[y], {}).interval(np.arange(30))
     assert 0.85 < low < 0.9 and high == 1
-
-
-def test_an_overconfident_network_does_not_outvote_a_sound_one():
-    rng, rows = np.random.default_rng(0), np.arange(5000)
-    logit = rng.normal(-1, 2, (5000, 1))
-    y = (rng.random(5000) < expit(logit[:, 0])).astype(int)
-    networks = [HeldOut(rows, logit, 0), HeldOut(rows, 10 * (logit + rng.normal(0, 3, (5000, 1))), 0)]
-    _, _, p = classes(y).calibrated(Truth(y), networks)
-    assert np.abs(p[:, 1] - expit(logit[:, 0])).mean() < 0.07

@@ -11,7 +11,6 @@ from app.errors import Invalid
 from app.modules.layers import LAYERS, MERGE_LAYERS, make_layer, through
 from app.modules.values import ACTIVATION
 from app.search.config import Training
-from app.targets.base import HeldOut
 from tests.support.networks import chain, pipeline_of, table_pipeline, untrained
 from workers.networks import export
 from workers.networks.onnx_export import METADATA_KEY, save_onnx
@@ -52,12 +51,16 @@ def table():
         )
         for normalization, bins in (("batch", 0), ("layer", 8))
     ]
+    robust = {"scaling": "robust", "feature_scales_flag": True, "categories": "effects"}
+    members += [chain(("DenseBlock", {"units": 16}), **robust), chain(("Forest", {"leaf_rows": 1}))]
     return pipeline, untrained(pipeline, *members)
 
 
 def vector():
     pipeline = pipeline_of("vector", gapped(rng.normal(size=(ROWS, 4))), rng.normal(size=ROWS))
-    return pipeline, untrained(pipeline, chain(("DenseDropout", {}), numeric_bins=4), dtype="bfloat16")
+    return pipeline, untrained(
+        pipeline, chain(("DenseDropout", {}), numeric_bins=4), chain(("Forest", {})), dtype="bfloat16"
+    )
 
 
 def image():
@@ -164,9 +167,7 @@ def test_the_head_computes_what_calibration_fitted():
     pipeline = pipeline_of(
         "vector", rng.normal(size=(ROWS, 2)), CLASSES, training=Training(class_weights=True)
     )
-    logits, rows = rng.normal(0, 3, (2, ROWS, 3)).astype("float32"), np.arange(ROWS)
-    networks = [HeldOut(rows, logits[0], 0.1), HeldOut(rows, logits[1], 0)]
-    calibration, _, expected = pipeline.target.calibrated(pipeline.truth, networks)
-    inputs = [keras.Input((3,)), keras.Input((3,))]
-    head = keras.Model(inputs, pipeline.target.head(inputs, [0.1, 0], calibration))
-    np.testing.assert_allclose(head(list(logits)), expected, atol=1e-5)
+    logits, target, x = rng.normal(0, 3, (ROWS, 3)).astype("float32"), pipeline.target, keras.Input((3,))
+    calibration = target.calibration(pipeline.truth, logits, 0.1)
+    head = keras.Model(x, target.head(x, 0.1, calibration))
+    np.testing.assert_allclose(head(logits), target.predictions(logits, 0.1, calibration), atol=1e-5)

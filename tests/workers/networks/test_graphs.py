@@ -12,12 +12,14 @@ from app.kinds import uploads
 from app.kinds.graph.pipeline import GraphPipeline, with_reverse_edges
 from app.modules.layers import ADD
 from app.search.config import JobConfig, Training
-from app.search.records import Order
+from app.search.trial import Order
 from tests.support.graphs import follower_tables, followers, rings_and_paths, zipped
-from tests.support.networks import DEFAULTS, TYPES, chain, untrained
-from workers.networks import ensemble, export, onnx_export
+from tests.support.networks import DEFAULTS, TYPES, chain, unscored, untrained
+from workers.assignment import Assignment
+from workers.ensemble import Ensemble
+from workers.evaluation import evaluate
+from workers.networks import export, onnx_export
 from workers.networks.assembly import assemble
-from workers.networks.trial import Assignment, evaluate
 
 CONFIG = JobConfig(metric="accuracy", training=Training(batch_size=128))
 CONVOLUTION = ("ResGatedGraphConv", {"out_channels": 8, "activation": "tanh", "dropout_flag": False})
@@ -45,9 +47,9 @@ def rings(tmp_path):
 
 def trained(pipeline, genome, epochs, config=CONFIG):
     order = Order(number=1, candidate=1, rung="screening", epochs=epochs)
-    outcome, weights = evaluate(pipeline, config, TYPES, Assignment(genome, "a", order, None), lambda: None)
+    outcome, bag = evaluate(Assignment(pipeline, config, TYPES, genome, order))
     assert outcome.error is None
-    return outcome, weights
+    return outcome, bag.members[0]
 
 
 def words():
@@ -105,11 +107,9 @@ def test_a_graphs_output_is_the_same_in_any_batch_and_in_the_delivered_model(rin
     )
     network, rows = assemble(pipeline, genome, CONFIG, TYPES).model, np.array([7, 2, 39, 2, 0])
     batched = pipeline.feed({}).forward(network, tf.constant(rows, tf.int32), None).numpy()
-    delivered = ensemble.deliverable(
-        pipeline, CONFIG, TYPES, [ensemble.Trained(genome, network.get_weights(), np.zeros(0, int))]
-    ).model
+    delivered = Ensemble(pipeline, CONFIG, TYPES, [unscored(genome, network.get_weights())]).model
     alone = np.concatenate([pipeline.predict(delivered, rows[at : at + 1]) for at in range(len(rows))])
-    np.testing.assert_allclose(pipeline.target.predictions(batched, 0), alone, atol=1e-5)
+    np.testing.assert_allclose(pipeline.target.predictions(batched, 0, {}), alone, atol=1e-5)
     np.testing.assert_allclose(pipeline.predict(delivered, rows), alone, atol=1e-5)
 
 

@@ -29,6 +29,8 @@ const LAYER_COLUMNS = [
   { title: "Parameters", class: "number", cell: (layer) => whole(layer.parameters) },
 ];
 
+const isForest = (modules) => Object.values(modules).some(({ type }) => type === "Forest");
+
 function Anatomy({ network }) {
   if (!network)
     return html`<${Card} title="Network"><${Empty} title="This network has not been built" /><//>`;
@@ -42,7 +44,7 @@ function Anatomy({ network }) {
   <//>`;
 }
 
-function LearningCurve({ evaluations, metric }) {
+function LearningCurve({ evaluations, metric, boosted }) {
   const trainings = evaluations.filter(({ curve }) => curve.length);
   const [chosen, setChosen] = useState(null);
   const [shown, setShown] = useState("loss");
@@ -57,24 +59,27 @@ function LearningCurve({ evaluations, metric }) {
   const { curve, stage } = trainings[at];
   const of = (name) => curve.map((point) => ({ x: point.epoch, y: point[name] }));
   const validation = (name) => line("Validation", of(name), "series-1", { ...DASHED, pointRadius: 4 });
+  const training = line("Training", of("loss"), "series-0", { pointRadius: 3 });
   const build = () => ({
     datasets:
       shown === "loss"
-        ? [line("Training", of("loss"), "series-0", { pointRadius: 3 }), validation("validation_loss")]
+        ? [...(boosted ? [] : [training]), validation("validation_loss")]
         : [validation("fitness")],
-    x: { title: "Epoch", min: 0, grace: "5%" },
+    x: { title: boosted ? "Round" : "Epoch", min: 0, grace: "5%" },
     y: { title: shown === "loss" ? "Loss" : metricName(metric) },
   });
   const options = trainings.map((each, at) => [
     at,
-    `${words(each.stage)}: ${brief(Number(each.epochs.toFixed(1)))} epochs in ${duration(each.seconds)}`,
+    `${words(each.stage)}: ${brief(Number(each.epochs.toFixed(1)))} ${boosted ? "rounds" : "epochs"} in ${duration(each.seconds)}`,
   ]);
   const toggle = html`<${Toggle} label="Curve" options=${[
     ["loss", "Loss"],
     ["fitness", metricName(metric)],
   ]} value=${shown} onChange=${setShown} />`;
   const hint =
-    stage === "final" && "A final training may include the validation rows, which flatters this curve.";
+    stage === "final"
+      ? "A final training may include the validation rows, which flatters this curve."
+      : "With cross-validation, this is the curve of the first fold.";
   return html`<${Card} title="Learning curve" tools=${toggle}>
     <${Plot} label="Learning curve of ${count(curve.length, "point")}" build=${build} inputs=${[curve, shown]} />
     <${Field} label="Training" options=${options} value=${at} hint=${hint} onChange=${({ target }) => setChosen(Number(target.value))} />
@@ -85,6 +90,11 @@ function Genes({ genome: { blueprint, modules } }) {
   const pairs = (genes) =>
     html`<${Pairs} items=${Object.entries(genes).map(([name, value]) => [name, text(value)])} />`;
   const { optimizer, hyperparameters } = blueprint;
+  const training = html`<div>
+    <h3>Training</h3>
+    <p class="muted">Blueprint ${numberOf(blueprint.id)}, species ${blueprint.species}</p>
+    ${pairs({ optimizer: optimizer.class_name, ...optimizer.config, ...hyperparameters })}
+  </div>`;
   return html`<${Card} title="Genes">
     <div class="tiles">
       ${Object.entries(modules).map(
@@ -94,11 +104,7 @@ function Genes({ genome: { blueprint, modules } }) {
           ${pairs(module.params)}
         </div>`,
       )}
-      <div>
-        <h3>Training</h3>
-        <p class="muted">Blueprint ${numberOf(blueprint.id)}, species ${blueprint.species}</p>
-        ${pairs({ optimizer: optimizer.class_name, ...optimizer.config, ...hyperparameters })}
-      </div>
+      ${!isForest(modules) && training}
     </div>
   <//>`;
 }
@@ -131,7 +137,9 @@ export function Candidate({ job, number, version }) {
       </div>
       ${failure && html`<${Notice} kind="error"><strong>${words(failure)}.</strong> ${error}<//>`}
       <div class="columns">
-        <${LearningCurve} evaluations=${candidate.evaluations} metric=${job.config.metric} />
+        <${LearningCurve}
+          evaluations=${candidate.evaluations} metric=${job.config.metric} boosted=${isForest(candidate.genome.modules)}
+        />
         <${Anatomy} network=${candidate.network} />
       </div>
       <${Genes} genome=${candidate.genome} />

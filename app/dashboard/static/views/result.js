@@ -1,10 +1,10 @@
 import { download, get, getAll, session } from "../lib/api.js";
-import { brief, count, isOpen, moment, score, text, whole } from "../lib/format.js";
+import { brief, count, isOpen, moment, numberOf, score, text, whole } from "../lib/format.js";
 import { useLoad } from "../lib/loading.js";
-import { setQuery } from "../lib/router.js";
+import { candidateHref, setQuery } from "../lib/router.js";
 import { snippets } from "../lib/snippets.js";
 import { html, useState } from "../lib/ui.js";
-import { Action, Card, Empty, Failure, Loading, Notice, Toggle, loaded } from "../parts/basics.js";
+import { Action, Card, Empty, Failure, Loading, Notice, Table, Toggle, loaded } from "../parts/basics.js";
 import { DASHED, Plot, dots, line } from "../parts/chart.js";
 import { Code } from "../parts/code.js";
 import { Field } from "../parts/forms.js";
@@ -52,14 +52,27 @@ function Residuals({ actual, predicted }) {
   <//>`;
 }
 
+function Composition({ jobId, parts }) {
+  const link = (number) => html`<a href=${candidateHref(jobId, number)}>Candidate ${number}</a>`;
+  const makeup = ({ type, members, trees }) =>
+    count(members, type.toLowerCase()) + (trees ? `, ${count(trees, "tree")}` : "");
+  const columns = [
+    { title: "From", cell: ({ candidate }) => link(numberOf(candidate)) },
+    { title: "Made of", cell: makeup },
+    { title: "Weight", class: "number", cell: ({ weight }) => `${Math.round(100 * weight)}%` },
+  ];
+  return html`<${Table} label="What the model is made of" columns=${columns} rows=${parts} />`;
+}
+
 function Model({ job, model, description }) {
   const [shown, setShown] = useState("Keras");
   const code = snippets(job.id, description, model.current ? null : model.id);
-  const { members, parameters } = model.result;
+  const { members, parameters, composition } = model.result;
   const button = ([format, name]) => html`<${Action}
     kind=${format === "keras" ? "primary" : ""} action=${() => download(`v1/jobs/${job.id}/model`, { format, model: model.id })}
   >Download ${name}<//>`;
-  return html`<${Card} title="Model" note="${members > 1 ? `The average of ${members} networks` : "One network"}, with ${count(parameters, "parameter")}">
+  return html`<${Card} title="Model" note="${count(members, "member")}, with ${count(parameters, "parameter")}">
+    ${composition && html`<${Composition} jobId=${job.id} parts=${composition} />`}
     <div class="row">${Object.entries(FORMATS).map(button)}</div>
     <${Toggle} label="Code for" options=${Object.keys(code).map((name) => [name, name])} value=${shown} onChange=${setShown} />
     <${Code} label="Code that uses the model" code=${code[shown]} />
@@ -102,12 +115,10 @@ function Choice({ models, shown }) {
     id,
     [
       `Model ${models.length - at}${current ? " (current)" : ""}`,
-      result.model_validation != null && `validation ${score(result.model_validation)}`,
+      `validation ${score(result.validation)}`,
       `test ${score(result.test)}`,
       moment(created),
-    ]
-      .filter(Boolean)
-      .join(" · "),
+    ].join(" · "),
   ];
   return html`<${Card} title="Delivered models" note="The job keeps every one. The current one is the best on validation.">
     ${!models[0].current && html`<${Notice}>The newest model did no better on validation, so the job keeps an earlier one as its current model.<//>`}

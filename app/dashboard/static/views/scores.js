@@ -20,8 +20,7 @@ function rows(result) {
     { name: `This model, ${tested}`, value: result.test, interval: result.test_interval, main: true },
     { name: `Its design, on new values of ${entity}`, value: result.test_new_groups, main: true },
     { name: "Baseline: the same answer for every row", value: result.baseline },
-    { name: "This model, on validation", value: result.model_validation },
-    { name: "Its candidate, on validation", value: result.validation },
+    { name: `${result.composition ? "This model" : "Its candidate"}, on validation`, value: result.validation },
   ].filter(({ value }) => value != null);
 }
 

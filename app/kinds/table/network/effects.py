@@ -12,6 +12,14 @@ SWEEPS = 3
 ROWS_PER_SLOPE = 20
 
 
+def _shrunk(codes: Array, outcomes: Array, count: int) -> Array:
+    """Each value's mean, shrunk as far as it could be chance."""
+    levels = Levels.of(codes, outcomes, count)
+    signal = levels.counts * levels.between
+    means: Array = levels.means * (signal / np.maximum(signal + levels.within, 1e-12))[:, None]
+    return means
+
+
 @dataclass(frozen=True)
 class Effects:
     """The columns and a linear model of the numbers are fitted together, so that none is noise to another."""
@@ -22,7 +30,7 @@ class Effects:
     outcomes: Array
 
     def tables(self, rows: Array) -> list[Array]:
-        """For each column and value: its effects, shrunk as far as they could be chance, and its share."""
+        """For each column and value: its effects beside the other columns and alone, and its share."""
         residuals = self.outcomes[rows] - self.outcomes[rows].mean(0)
         numbers = self.numbers[rows, : len(rows) // ROWS_PER_SLOPE]
         inverse = np.linalg.inv(numbers.T @ numbers + np.eye(numbers.shape[1]))
@@ -31,17 +39,16 @@ class Effects:
             np.bincount(own, minlength=every.max() + 1) for own, every in zip(codes, self.codes, strict=True)
         ]
         effects = [np.zeros((len(each), residuals.shape[1])) for each in counts]
+        alone = [_shrunk(own, residuals, len(count)) for own, count in zip(codes, counts, strict=True)]
         for _ in range(SWEEPS):
             residuals -= numbers @ (inverse @ (numbers.T @ residuals.astype(numbers.dtype)))
             for at, own in enumerate(codes):
                 residuals += effects[at][own]
-                levels = Levels.of(own, residuals, len(counts[at]))
-                signal = levels.counts * levels.between
-                effects[at] = levels.means * (signal / np.maximum(signal + levels.within, 1e-12))[:, None]
+                effects[at] = _shrunk(own, residuals, len(counts[at]))
                 residuals -= effects[at][own]
         tables = [
-            np.column_stack([effect, np.log1p(count * len(self.outcomes) / len(rows))]).astype("float32")
-            for effect, count in zip(effects, counts, strict=True)
+            np.column_stack([*effect, np.log1p(count * len(self.outcomes) / len(rows))]).astype("float32")
+            for *effect, count in zip(effects, alone, counts, strict=True)
         ]
         for table in tables:
             table[0] = 0

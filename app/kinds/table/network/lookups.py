@@ -24,7 +24,7 @@ def of_texts(inputs: list[Tensor], spellings: list[dict[str, int]]) -> Tensor:
 def of_numbers(values: Tensor, known: list[Array]) -> Tensor:
     """Each value's place among its column's sorted ones, from 1, or 0. By bisection, which ONNX lacks."""
     columns = [np.r_[BELOW_ALL, each] for each in known]
-    keys, starts = _frozen(np.concatenate(columns)[:, None]), _starts(columns).astype("int32")
+    keys, starts = frozen(np.concatenate(columns)[:, None]), _starts(columns).astype("int32")
     ends = starts + np.array([len(each) for each in known], "int32")
     place = ops.zeros_like(values, dtype="int32") + starts
     for power in reversed(range(max(map(len, known)).bit_length())):
@@ -35,14 +35,14 @@ def of_numbers(values: Tensor, known: list[Array]) -> Tensor:
 
 def rows_of(tables: list[Array], places: Tensor) -> Tensor:
     """Each column's row of its own table, side by side."""
-    return layers.Flatten()(_frozen(np.concatenate(tables))(places + _starts(tables).astype("int32")))
+    return layers.Flatten()(frozen(np.concatenate(tables))(places + _starts(tables).astype("int32")))
 
 
 def _starts(parts: list[Array]) -> Array:
     return np.cumsum([0, *map(len, parts[:-1])])
 
 
-def _frozen(table: Array) -> keras.Layer:
+def frozen(table: Array) -> keras.Layer:
     layer = layers.Embedding(
         *table.shape, embeddings_initializer="zeros", dtype=table.dtype.name, trainable=False
     )

@@ -1,13 +1,16 @@
 """Numbers as a network's features."""
 
 import numpy as np
-from keras import layers, ops
+from keras import initializers, layers, ops
 
 from app.datasets.profile import Array
+from app.evolution.genes import Params
 from app.kinds.pipeline import standardised
 from app.modules.layers import Tensor
 
 FARTHEST_OUTLIER = 6.0
+SCALES_PACE = 6.0
+"""Learnt scales move this many times as fast as other weights."""
 MOST_ROWS_FITTED = 100_000
 
 
@@ -21,13 +24,21 @@ class NumberEncoding:
         sample = values[:: -(-len(values) // MOST_ROWS_FITTED)]
         self.scores = ((sample - self.mean) / np.where(self.deviation > 0, self.deviation, 1)).filled(0)
 
-    def encode(self, x: Tensor, bins: int) -> list[Tensor]:
+    def encode(self, x: Tensor, genes: Params) -> list[Tensor]:
         missing = ops.isnan(x)
         scores = ops.where(missing, 0.0, standardised(x, self.mean, self.deviation))
-        parts = [ops.clip(scores, -FARTHEST_OUTLIER, FARTHEST_OUTLIER)]
+        scaled = self._compressed(scores) if genes.get("scaling") == "robust" else scores
+        parts = [ops.clip(scaled, -FARTHEST_OUTLIER, FARTHEST_OUTLIER)]
         if len(self.gapped):
             parts.append(columns(ops.cast(missing, "float32"), self.gapped))
-        return parts + self._binned(scores, bins)
+        return parts + self._binned(scores, genes.get("numeric_bins", 0))
+
+    def _compressed(self, scores: Tensor) -> Tensor:
+        """Linear near the median and logarithmic far from it, so a long tail leaves room for the rest."""
+        median = np.median(self.scores, axis=0)
+        spread = np.abs(self.scores - median).mean(0) / 2
+        known = np.arcsinh((self.scores - median) / np.where(spread > 0, spread, 1))
+        return standardised(ops.arcsinh(standardised(scores, median, spread)), known.mean(0), known.std(0))
 
     def _binned(self, scores: Tensor, bins: int) -> list[Tensor]:
         """One feature for each stretch between two quantiles: flat below and above it, linear within."""
@@ -52,6 +63,14 @@ def _edges(values: Array, bins: int) -> Array:
     levels = np.linspace(0, 1, bins + 1)
     edges: Array = np.unique(np.quantile(distinct, levels, weights=weights, method="inverted_cdf"))
     return edges
+
+
+def with_learnt_scales(x: Tensor) -> Tensor:
+    """A factor for each feature, with which a network can turn useless ones down."""
+    start = initializers.Constant(1 / SCALES_PACE)
+    return layers.Rescaling(SCALES_PACE)(
+        layers.EinsumDense("ab,b->ab", x.shape[1:], kernel_initializer=start)(x)
+    )
 
 
 def columns(x: Tensor, positions: Array) -> Tensor:

@@ -1,7 +1,7 @@
 """Named columns of numbers, booleans, dates, times and categories, possibly with gaps."""
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -14,12 +14,20 @@ from app.datasets import association
 from app.datasets.profile import Array, Data
 from app.datasets.splits import Splits, folds
 from app.evolution.genes import Params
+from app.kinds.feed import Feed, RowFeed
 from app.kinds.pipeline import Pipeline, in_pieces, value_range
 from app.kinds.table.network import lookups
 from app.kinds.table.network.effects import FOLDS, Effects
 from app.kinds.table.network.input_names import input_names
-from app.kinds.table.network.number_encoding import FARTHEST_OUTLIER, NumberEncoding, columns, joined
+from app.kinds.table.network.number_encoding import (
+    FARTHEST_OUTLIER,
+    NumberEncoding,
+    columns,
+    joined,
+    with_learnt_scales,
+)
 from app.kinds.table.network.table_numbers import Scaling, in_two_parts, needs_more_digits, rounded
+from app.modules.base import Context
 from app.modules.layers import Tensor
 from app.targets.base import Fitting
 
@@ -43,7 +51,7 @@ class TablePipeline(Pipeline):
     Inside, a category or a numeric code is its place among the column's values, from 1. 0 is unknown.
     """
 
-    feed_genes = ("numeric_bins",)
+    feed_genes = ("numeric_bins", "scaling", "categories")
 
     def __init__(self, data: Data, splits: Splits, fitting: Fitting) -> None:
         super().__init__(data, splits, fitting)
@@ -54,13 +62,15 @@ class TablePipeline(Pipeline):
         self.known_rows = self.input_rows() if fitting.category_effects else self.input_training_rows()
         self.codes = self._numeric_codes() if fitting.category_effects else {}
         self.precise = {at for at in self.numeric if self._is_precise(at)}
-        self.one_hot, leftovers = self._one_hot_values(bool(fitting.category_effects))
-        self.with_effects = [*leftovers, *self.codes]
-        parts = [self._scaled_numbers()] if self.numeric else []
-        if self.with_effects:
-            parts.append(self._effects(parts[0] if parts else np.zeros((len(self.table), 0), "float32")))
+        self.one_hot, self.leftovers = self._one_hot_values(bool(fitting.category_effects))
+        graded = [at for at in self.textual if at in self.leftovers or np.count_nonzero(self._counts(at)) > 2]
+        self.with_effects = [*graded, *self.codes] if fitting.category_effects else []
+        numbers = self._scaled_numbers() if self.numeric else np.zeros((len(self.table), 0), "float32")
+        parts = [numbers, self._effects(numbers)] if self.with_effects else [numbers]
+        self.effect_columns = np.arange(numbers.shape[1], sum(part.shape[1] for part in parts))
         self.numbers_width = sum(part.shape[1] for part in parts)
         self.x = np.column_stack([*parts, *(self._positions(at)[self._places(at)] for at in self.textual)])
+        self._by_fold: dict[int, tf.Tensor] = {}
 
     def _numeric_codes(self) -> dict[int, Array]:
         """The sorted values of the number columns that are codes. They stay numbers too."""
@@ -117,19 +127,44 @@ class TablePipeline(Pipeline):
         return scaled
 
     def _effects(self, numbers: Array) -> Array:
-        train = self.splits.train
         scores = np.clip(np.nan_to_num(numbers), -FARTHEST_OUTLIER, FARTHEST_OUTLIER)
         quantities = np.delete(scores, [self.numeric.index(at) for at in self.codes], axis=1)
-        effects = Effects(
-            list(map(self._places, self.with_effects)), quantities, self.target.outcomes(self.y)
-        )
-        features = effects.features(train, folds(self.data, train, FOLDS, 0))
+        codes = list(map(self._places, self.with_effects))
+        self.effects = Effects(codes, quantities, self.target.outcomes(self.y))
+        features = self._effects_learnt_from(self.splits.train)
         # A network has learnt nothing of a feature that never varied, so that must stay 0.
-        varied = features[train].any(0)
-        own_varied = np.split(varied, len(self.with_effects))
-        delivered = effects.tables(self.refit_rows())
-        self.effect_tables = [table * own for table, own in zip(delivered, own_varied, strict=True)]
-        return features * varied
+        self.varied = features[self.splits.train].any(0)
+        varied: Array = features * self.varied
+        return varied
+
+    def _effects_learnt_from(self, rows: Array) -> Array:
+        return self.effects.features(rows, folds(self.data, rows, FOLDS, 0))
+
+    def _effect_tables(self) -> list[Array]:
+        own_varied, tables = (
+            np.split(self.varied, len(self.with_effects)),
+            self.effects.tables(self.refit_rows()),
+        )
+        return [table * own for table, own in zip(tables, own_varied, strict=True)]
+
+    def stored(self, fold: int) -> tf.Tensor:
+        """No effect may know the targets that the fold holds out."""
+        if not (fold and self.with_effects):
+            return super().stored(fold)
+        if fold not in self._by_fold:
+            x = self.x.astype("float32")
+            x[:, self.effect_columns] = self._effects_learnt_from(self.folds[fold].learnt) * self.varied
+            self._by_fold[fold] = tf.constant(x)
+        return self._by_fold[fold]
+
+    def make_feed(self, genes: Params) -> Feed:
+        return RowFeed(self.stored(0), self.targets(genes), self.encoder(genes), changing=len(self.folds) > 1)
+
+    def feed(self, genes: Params, fold: int = 0) -> Feed:
+        feed = super().feed(genes, fold)
+        assert isinstance(feed, RowFeed)
+        feed.show(self.stored(fold))
+        return feed
 
     def _positions(self, at: int) -> Array:
         """From a category's place to its position among the one-hot values, from 1."""
@@ -137,24 +172,40 @@ class TablePipeline(Pipeline):
         positions[self.one_hot[at] + 1] = np.arange(1, len(self.one_hot[at]) + 1)
         return positions
 
-    @cached_property
-    def numbers(self) -> NumberEncoding:
-        return NumberEncoding(self.x[self.input_training_rows(), : self.numbers_width])
+    def _chosen(self, genes: Params) -> tuple[Array, list[int]]:
+        """The stored columns that a model reads as numbers, and the table's columns that it reads one-hot."""
+        how = genes.get("categories", "one_hot")
+        needed = [how != "one_hot" or at in self.leftovers or at in self.codes for at in self.with_effects]
+        unused = (
+            self.effect_columns[~np.repeat(needed, len(self.effect_columns) // len(needed))] if needed else []
+        )
+
+        one_hot = [at for at in self.textual if how != "effects" or at not in self.with_effects]
+        return np.setdiff1d(np.arange(self.numbers_width), unused), one_hot
 
     def encode(self, stored: Tensor, genes: Params) -> Tensor:
-        parts = []
-        if self.numbers_width:
-            numbers = columns(stored, np.arange(self.numbers_width))
-            parts = self.numbers.encode(numbers, genes.get("numeric_bins", 0))
-        return joined([*parts, self._one_hot(stored)] if self.textual else parts)
+        (numbers, one_hot), parts = self._chosen(genes), []
+        if len(numbers):
+            encoding = NumberEncoding(self.x[np.ix_(self.input_training_rows(), numbers)])
+            parts = encoding.encode(columns(stored, numbers), genes)
+        return joined([*parts, self._one_hot(stored, one_hot)] if one_hot else parts)
 
-    def _one_hot(self, stored: Tensor) -> Tensor:
+    def tree_features(self, stored: Tensor, genes: Params) -> Tensor:
+        numbers, one_hot = self._chosen(genes)
+        parts = [columns(stored, numbers)] if len(numbers) else []
+        return joined([*parts, self._one_hot(stored, one_hot)] if one_hot else parts)
+
+    def network_inputs(self, genes: Params) -> tuple[Any, Tensor, Context]:
+        inputs, x, context = super().network_inputs(genes)
+        return inputs, with_learnt_scales(x) if genes.get("feature_scales_flag") else x, context
+
+    def _one_hot(self, stored: Tensor, chosen: list[int]) -> Tensor:
         """Unknown is all zeros: a feature of its own might never be trained, and would then add noise.
 
         Gaps count as unknown too, so that the delivered model reads every spelling of a gap alike.
         """
-        sizes = [len(known) for known in self.one_hot.values()]
-        sources = np.repeat(self.numbers_width + np.arange(len(sizes)), sizes)
+        sizes = [len(self.one_hot[at]) for at in chosen]
+        sources = np.repeat([self.numbers_width + self.textual.index(at) for at in chosen], sizes)
         positions = np.concatenate([np.arange(1, size + 1, dtype="float32") for size in sizes])
         return ops.cast(ops.equal(columns(stored, sources), positions), "float32")
 
@@ -176,7 +227,7 @@ class TablePipeline(Pipeline):
                 coded = columns(numbers, np.array([self.numeric.index(at) for at in self.codes]))
                 places.append(lookups.of_numbers(coded, list(self.codes.values())))
         if places:
-            parts.append(lookups.rows_of(self.effect_tables, ops.concatenate(places, axis=1)))
+            parts.append(lookups.rows_of(self._effect_tables(), ops.concatenate(places, axis=1)))
         if self.textual:
             parts.append(lookups.rows_of([self._positions(at)[:, None] for at in self.textual], texts))
         return dict(zip(self.names, inputs, strict=True)), joined(parts)

@@ -1,13 +1,13 @@
 import pytest
 
-from workers.delivery import replaces
+from app.search.ranking import replaces
 
 
 def result(score, refitted, metric="accuracy"):
     interval = [score - 0.03, score + 0.03]
     return {
         "metric": metric,
-        "model_validation": score,
+        "validation": score,
         "validation_interval": interval,
         "refitted": refitted,
     }

@@ -1,0 +1,1 @@
+"""Which trials to run next, and for how long."""

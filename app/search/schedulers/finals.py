@@ -1,0 +1,118 @@
+"""Without cross-validation, the search's leaders are trained again: longer, and on the validation rows too.
+
+Each is trained twice or more. A training leaves out half of those rows, so that together they predict all.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+from app.search.schedulers import lengths
+from app.search.schedulers.base import Scheduler
+from app.search.schedulers.lengths import FACTOR
+from app.search.trial import Candidate, Order
+
+MOST_FINALISTS = 4
+LEAST_SHARE = 0.15
+"""Of the ensemble's votes."""
+MORE_ROWS = 1.15
+
+
+@dataclass(frozen=True)
+class Finals:
+    scheduler: Scheduler
+    families: dict[str, list[Candidate]]
+    """Each with its best first."""
+
+    @property
+    def seconds(self) -> float:
+        """What they would take, at the length that still pays."""
+        each = [self._seconds(finalist) for finalist in self._finalists]
+        return max([0, *each, self._copies * sum(each) / self.scheduler.situation.slots])
+
+    def orders(self) -> list[Order]:
+        """The quickest go first, and the time that they leave goes to the others."""
+        left, slots = self.scheduler.seconds_left, self.scheduler.situation.slots
+        if not self.scheduler.situation.budget.seconds:
+            return [
+                order
+                for each in self._finalists
+                for order in self._orders(each, min(self._growth(each), 2), None)
+            ]
+        finalists = sorted(
+            (each for each in self._finalists if each.ladder[-1].seconds < 2 * left), key=self._seconds
+        )
+        spare, orders = left * slots / self._copies, []
+        for place, finalist in enumerate(finalists):
+            seconds, growth = min(left, spare / (len(finalists) - place)), self._growth(finalist)
+            # Where length pays most, the clock ends the training.
+            orders += self._orders(finalist, growth * (FACTOR if growth > FACTOR else 1), seconds)
+            spare -= min(seconds, self._seconds(finalist))
+        return orders
+
+    def _orders(self, finalist: Candidate, growth: float, seconds: float | None) -> list[Order]:
+        """Where length pays, the first goes on from its weights. Networks that differ make a better mean."""
+        known = finalist.ladder[-1]
+        order = self.scheduler.order(
+            finalist.number, "final", min(known.epochs, known.order.epochs) * growth, seconds
+        )
+        source = known.order.number if known.weights and self._growth(finalist) > FACTOR else None
+        return [
+            order.replace(repeat=copy, fold=copy, inherits=None if copy else source)
+            for copy in range(self._copies)
+        ]
+
+    @property
+    def _alone(self) -> bool:
+        return bool(self.scheduler.config.minimize) or self.scheduler.situation.sole
+
+    @cached_property
+    def _finalists(self) -> list[Candidate]:
+        """The best of each family that has votes or is still improving; and others, if time allows."""
+        scheduler = self.scheduler
+        if scheduler.config.training.cross_validation:
+            return []
+        if self._alone or not scheduler.leaders:
+            return scheduler.leaders[:1]
+        votes = Counter(entry.candidate.number for entry, own in scheduler.ensemble for _ in range(own))
+        least = LEAST_SHARE * votes.total()
+        chosen = [
+            family[0]
+            for family in self.families.values()
+            if sum(votes[each.number] for each in family) >= least or self._growth(family[0]) > FACTOR
+        ]
+        budget = scheduler.situation.budget.seconds
+        room = (budget or 0) * scheduler.situation.slots / 4
+        for number, own in votes.most_common():
+            other = scheduler.situation.candidates[number]
+            wanted = own >= least and len(other.ladder) > 1 and all(each.number != number for each in chosen)
+            if wanted and sum(map(self._seconds, [*chosen, other])) < room:
+                chosen.append(other)
+        return chosen[:MOST_FINALISTS] or scheduler.leaders[:1]
+
+    @cached_property
+    def _copies(self) -> int:
+        if self._alone or not self._finalists:
+            return 1
+        timed, limit = self.scheduler.situation.budget.seconds, self.scheduler.config.limits.parameters
+        wanted = max(2, self.scheduler.situation.slots // len(self._finalists) if timed else 0)
+        return max(
+            1, min(wanted, limit // max(1, *(each.ladder[-1].parameters or 0 for each in self._finalists)))
+        )
+
+    def _growth(self, finalist: Candidate) -> float:
+        return lengths.growth(self.families[finalist.family])
+
+    def _seconds(self, finalist: Candidate) -> float:
+        known = finalist.ladder[-1]
+        return known.setup_seconds + MORE_ROWS * known.training_seconds * self._growth(finalist)
+
+
+def longer(scheduler: Scheduler) -> list[Order]:
+    """One more training of a job's only network: from its latest weights, for twice its most epochs."""
+    candidate, timed = scheduler.leaders[0], scheduler.situation.budget.seconds
+    trials = [each for each in candidate.trials if not each.failure]
+    epochs = max(min(each.epochs, each.order.epochs) for each in trials) * (2 * FACTOR if timed else 2)
+    order = scheduler.order(candidate.number, "final", epochs, timed and scheduler.seconds_left)
+    source = max((each.order.number for each in trials if each.weights), default=None)
+    return [] if scheduler.out_of_time else [order.replace(fold=0, inherits=source)]

@@ -1,0 +1,155 @@
+"""Asynchronous successive halving. Families race apart, as a forest is done long before a network is."""
+
+from dataclasses import replace
+from functools import cached_property
+from statistics import median
+
+from app.search import ranking
+from app.search.schedulers import lengths
+from app.search.schedulers.base import NEW, Scheduler
+from app.search.schedulers.finals import Finals
+from app.search.schedulers.lengths import FACTOR
+from app.search.trial import RUNGS, Candidate, Order, Rung
+
+LEAST_SEARCH = 0.25
+MOST_PLAYOFF = 0.21
+"""As shares of the budget."""
+PLAYOFF_GROWTH = 3
+EPOCHS_TO_JUDGE = 5
+
+
+class Halving(Scheduler):
+    def next(self) -> list[Order]:
+        if self.search.closing or self.out_of_time:
+            return []
+        if not self.situation.budget.seconds:
+            return self._in_step()
+        orders: list[Order] = []
+        # A few more than there are slots, so that a slot that comes free finds work waiting.
+        while len(self.search.orders) + len(orders) < self.situation.slots * 1.25 + 0.5:
+            queued = self.search.replace(orders=[*self.search.orders, *orders])
+            fresh = self.newcomers - sum(order.candidate == NEW for order in orders)
+            orders += (more := replace(self, search=queued, newcomers=fresh)._for_a_free_slot())
+            if not more or more[0].rung == "final":
+                break
+        return orders
+
+    def screening(self, candidate: int = NEW) -> Order:
+        return self._on("screening", candidate)
+
+    def _on(self, rung: Rung, candidate: int) -> Order:
+        epochs = self.config.training.epochs * FACTOR ** RUNGS.index(rung)
+        return self.order(candidate, rung, epochs, lengths.seconds_on(rung, self.situation.budget))
+
+    def _in_step(self) -> list[Order]:
+        """Without a clock, each decision waits for all trials, so that their order changes nothing."""
+        orders = [self._on(rung, each.number) for rung, each in self._promotable()]
+        return orders or [self.screening()] * self.newcomers or self._finals.orders()
+
+    def _for_a_free_slot(self) -> list[Order]:
+        left = self._search_ends - self.situation.spent.seconds - self._screening_seconds
+        if self._playoff and (left < 1.2 * self._playoff_seconds or self._exhausted):
+            return [self._on("playoff", each.number) for each in self._playoff]
+        for rung, each in self._promotable(last_call=left <= 0):
+            first = not any(other.at("promotion") for other in self._families[each.family])
+            if self._seconds(each, rung) < max(left, first * self.seconds_left / 3):
+                return [self._on(rung, each.number)]
+        searching = left > 0 and not self._exhausted
+        if not (searching or self._awaited) and (finals := self._finals.orders()):
+            return finals
+        return [self.screening()] * (self.newcomers > 0 and self._screening_seconds < 2 * self.seconds_left)
+
+    @property
+    def _exhausted(self) -> bool:
+        return not (self.newcomers or self.search.orders)
+
+    @property
+    def _awaited(self) -> bool:
+        """Whether a trial is under way that says how long the finals should be, or whose they are."""
+        promoted = {each.family for each in self.leaders if each.at("promotion")}
+        known = self.situation.candidates
+        return any(
+            order.rung == "playoff"
+            or (order.rung == "promotion" and known[order.candidate].family not in promoted)
+            for order in self.search.orders
+        )
+
+    @cached_property
+    def _families(self) -> dict[str, list[Candidate]]:
+        """Best first."""
+        families: dict[str, list[Candidate]] = {}
+        for each in self.leaders:
+            families.setdefault(each.family, []).append(each)
+        return families
+
+    @cached_property
+    def _finals(self) -> Finals:
+        return Finals(self, self._families)
+
+    def _has_been_on(self, candidate: Candidate, rung: Rung) -> bool:
+        orders = [*(trial.order for trial in candidate.trials), *self.search.orders]
+        return any((order.candidate, order.rung) == (candidate.number, rung) for order in orders)
+
+    def _promotable(self, *, last_call: bool = False) -> list[tuple[Rung, Candidate]]:
+        """The best quarter of each rung goes up, where longer training has paid. So does a new best."""
+        ending = last_call or self._exhausted
+        found: list[tuple[Rung, Candidate]] = []
+        for family in self._families.values():
+            for below, rung in ((RUNGS[1], RUNGS[2]), (RUNGS[0], RUNGS[1])):
+                ranked = ranking.distinct(ranking.on_rung(self.config, family, below))
+                seats = max((len(ranked) + 1) // FACTOR, int(ending and rung == "promotion"))
+                free = seats - sum(self._has_been_on(each, rung) for each in family)
+                if not self._length_pays(family, rung):
+                    seats = min(seats, int(rung == "promotion"))
+                waiting = [each for each in ranked[:seats] if not self._has_been_on(each, rung)]
+                found += [
+                    (rung, each) for each in waiting[: max(free, int(ending and ranked[:1] == waiting[:1]))]
+                ]
+        return found
+
+    def _length_pays(self, family: list[Candidate], rung: Rung) -> bool:
+        if rung == "playoff":
+            return lengths.growth(family) >= PLAYOFF_GROWTH
+        return len(known := lengths.gains(family, rung)) < 2 or median(known) > 0
+
+    def _seconds(self, candidate: Candidate, rung: Rung) -> float:
+        """What its trial on this rung would take."""
+        known = candidate.ladder[-1]
+        factor = FACTOR ** (RUNGS.index(rung) - RUNGS.index(known.order.rung))
+        most = (lengths.seconds_on(rung, self.situation.budget) or 0) * self.config.training.folds
+        return float(known.setup_seconds + min(known.training_seconds * factor, most))
+
+    @property
+    def _screening_seconds(self) -> float:
+        return median([each.ladder[0].seconds for each in self.leaders] or [0.0])
+
+    @cached_property
+    def _playoff(self) -> list[Candidate]:
+        """A family that is far from trained out gets one playoff, however few were promoted."""
+        total, contenders = self.situation.budget.seconds or 0, []
+        for family in self._families.values():
+            if any(each.at("promotion") for each in family) and self._length_pays(family, "playoff"):
+                begun = any(self._has_been_on(each, "playoff") for each in family)
+                own = ranking.distinct([*family[: 1 - begun], *self._challenger(family)])
+                contenders += [each for each in own if not self._has_been_on(each, "playoff")]
+        finals_follow = not self.config.training.cross_validation
+        most = min(MOST_PLAYOFF * total, self.seconds_left / 2) if finals_follow else self.seconds_left
+        return [each for each in contenders if self._seconds(each, "playoff") <= most]
+
+    def _challenger(self, family: list[Candidate]) -> list[Candidate]:
+        """The largest first design with too few epochs to be judged. Short trials favour small ones."""
+        designs = [each for each in family if each.number <= self.search.designs]
+        unjudged = [each for each in designs if each.ladder[:2][-1].epochs < EPOCHS_TO_JUDGE]
+        return (
+            [] if self.config.minimize else sorted(unjudged, key=lambda each: each.ladder[0].flops or 0)[-1:]
+        )
+
+    @property
+    def _playoff_seconds(self) -> float:
+        return max((self._seconds(each, "playoff") for each in self._playoff), default=0)
+
+    @cached_property
+    def _search_ends(self) -> float:
+        assert self.deadline and self.situation.budget.seconds
+        least = LEAST_SEARCH * self.situation.budget.seconds * (1 + bool(self.config.minimize))
+        return min(max(self.deadline - self._finals.seconds, least + self._playoff_seconds), self.deadline)

@@ -1,0 +1,57 @@
+"""How long trials are, and what a longer one would cost and gain."""
+
+import math
+from collections.abc import Iterable
+from itertools import pairwise
+from statistics import median
+
+from app.search.config import DEFAULT_SECONDS, Budget
+from app.search.selection import Votes
+from app.search.trial import RUNGS, Candidate, Rung
+
+FACTOR = 4
+"""Each rung is this many times as long as the one below, and one in so many candidates reaches it."""
+SHORTEST_TRAINING = 0.3
+MOST_GROWTH = 8
+GROWTH_PER_GAIN = 30
+RECENT_LENGTHENINGS = 3
+
+
+def _scale(budget: Budget) -> float:
+    return (budget.seconds or DEFAULT_SECONDS) / DEFAULT_SECONDS
+
+
+def screening_epochs(usual: int, budget: Budget) -> int:
+    return round(usual * math.sqrt(max(1.0, _scale(budget))))
+
+
+def seconds_on(rung: Rung, budget: Budget) -> float | None:
+    """For each fold. A larger budget buys both more candidates and a longer look at each."""
+    return 1.5 * _scale(budget) ** 0.7 * FACTOR ** RUNGS.index(rung) if budget.seconds else None
+
+
+def gains(candidates: Iterable[Candidate], rung: Rung) -> list[float]:
+    """By what share the latest steps up to this rung lowered the loss."""
+    steps = [pair for each in candidates for pair in pairwise(each.ladder) if pair[1].order.rung == rung]
+    latest = sorted(steps, key=lambda pair: pair[1].order.number)[-RECENT_LENGTHENINGS:]
+    return [1 - (long.loss or 0) / short.loss if short.loss else 0 for short, long in latest]
+
+
+def growth(family: Iterable[Candidate]) -> float:
+    """How much longer their next training should be: more, the more that the last lengthening paid."""
+    own = list(family)
+    if not (known := gains(own, "playoff") or gains(own, "promotion")):
+        return MOST_GROWTH
+    return min(max(1, 1 + GROWTH_PER_GAIN * median(known)), MOST_GROWTH)
+
+
+def without_a_stand_in(budget: Budget) -> Budget:
+    """What is left if the delivery trains a model for `test_new_groups`, at most as long as a promotion."""
+    if not (total := budget.seconds):
+        return budget
+    return budget.replace(seconds=total - min(0.15 * total, seconds_on("promotion", budget) or 0))
+
+
+def delivery_seconds(total: float, ensemble: Votes) -> float:
+    members, trees = (sum(e.members for e, _ in ensemble), sum(e.size("trees") for e, _ in ensemble))
+    return min(0.1 * total, 2 + 0.01 * total + members / 20 + trees / 5000)

@@ -1,0 +1,134 @@
+"""The ensemble: a weighted greedy selection over the trials' stored residuals."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from app.datasets.profile import Array
+from app.search import ranking
+from app.search.config import JobConfig
+from app.search.trial import Candidate, Trial
+
+VOTES = 16
+MOST_ENTRIES = 8
+MOST_TREES = 20_000
+KEPT_OF_A_FAMILY = 16
+KEPT_LEADERS = 5
+TOLERATED_EXCESS = 0.1
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A trial of the search, or final trainings of one candidate that left out different rows."""
+
+    candidate: Candidate
+    trials: list[Trial]
+    members: int
+    """How many networks or forests it has."""
+    residuals: Array | None
+
+    def size(self, name: str) -> int:
+        return int(max(getattr(trial, name) or 0 for trial in self.trials) * self.members)
+
+
+Votes = list[tuple[Entry, int]]
+
+
+def ensemble(config: JobConfig, candidates: Iterable[Candidate]) -> Votes:
+    """The entries of the best model that the kept weights allow, those with the most votes first."""
+    leaders = ranking.leaders(config, candidates)
+    entries = [each for leader in leaders for each in _entries(config, leader) if each.residuals is not None]
+    room = np.array([MOST_ENTRIES, config.limits.parameters, MOST_TREES])
+    entries = [each for each in entries if (_sizes(each) <= room).all()]
+    if not entries:
+        return single(config, leaders) if leaders else []
+    residuals = np.array([each.residuals for each in entries], "float64")
+    sizes = np.array(list(map(_sizes, entries)))
+    votes = greedy(
+        residuals @ residuals.T / residuals.shape[1],
+        lambda chosen: (sizes[chosen].sum(0) + sizes <= room).all(1),
+    )
+    return sorted(((e, int(own)) for e, own in zip(entries, votes, strict=True) if own), key=lambda p: -p[1])
+
+
+def greedy(products: Array, may_join: Callable[[Array], Array] = np.ones_like) -> Array:
+    """Each vote goes where it lowers the loss of the mean most (Caruana et al., 2004).
+
+    `products` are the mean products of the residuals. Few votes leave little room to fit their noise.
+    """
+    votes = np.zeros(len(products), int)
+    best = np.inf, votes
+    for count in range(1, VOTES + 1):
+        losses = (votes @ products @ votes + 2 * products @ votes + products.diagonal()) / count**2
+        added = np.where((votes > 0) | may_join(votes > 0), losses, np.inf).argmin()
+        votes = votes + (np.arange(len(votes)) == added)
+        best = min(best, (losses[added], votes), key=lambda pair: pair[0])
+    return best[1]
+
+
+def single(config: JobConfig, candidates: Iterable[Candidate]) -> Votes:
+    """The best candidate alone, at its longest sound training."""
+    leaders = ranking.leaders(config, candidates)
+    return [(next(entries[-1] for each in leaders if (entries := _entries(config, each))), 1)]
+
+
+def _entries(config: JobConfig, candidate: Candidate) -> list[Entry]:
+    """Shortest first. Finals have learnt from more rows, so they displace the search's trials."""
+    folds = config.training.folds
+    searched = [Entry(candidate, [each], folds, each.residuals) for each in candidate.ladder if each.weights]
+    standard = candidate.ladder[-1].residuals
+    finals = [
+        each
+        for each in candidate.trials
+        if each.order.rung == "final" and each.weights and _sound(each, standard)
+    ]
+    groups = [list(group) for _, group in groupby(finals, lambda each: each.order.number - each.order.repeat)]
+    return [Entry(candidate, group, len(group), _pooled(group, standard)) for group in groups] or searched
+
+
+def _pooled(finals: Sequence[Trial], standard: Array | None) -> Array | None:
+    """Where they all learnt a row, the search's trial stands in."""
+    if standard is None:
+        return None
+    known = np.ma.masked_invalid(
+        [each.residuals for each in finals if each.residuals is not None] or [standard]
+    )
+    return np.where(known.count(0), known.mean(0).filled(0), standard)
+
+
+def _sound(final: Trial, standard: Array | None) -> bool:
+    """False if it is clearly worse than the search's trial, on the rows that neither learnt."""
+    if final.residuals is None or standard is None or not (unlearnt := ~np.isnan(final.residuals)).any():
+        return True
+    own, other = (each[unlearnt].astype("float64") ** 2 for each in (final.residuals, standard))
+    excess = own - other
+    # One row with a huge error is no chance, though it is as large as the standard error.
+    noise = min(2 * excess.std() / np.sqrt(len(excess)), max(other.mean(), 0.1))
+    return bool(excess.mean() <= max(TOLERATED_EXCESS * other.mean(), noise, 1e-4))
+
+
+def _sizes(entry: Entry) -> list[int]:
+    return [1, entry.size("parameters"), entry.size("trees")]
+
+
+def surplus(
+    config: JobConfig, candidates: Iterable[Candidate], votes: Votes, *, searching: bool
+) -> list[int]:
+    """The trials whose weights no model is likely to need."""
+    leaders = ranking.leaders(config, candidates)
+    kept = [trial for entry, _ in votes for trial in entry.trials]
+    kept += [leader.ladder[-1] for leader in leaders[:KEPT_LEADERS]]
+    stored = [(leader.family, trial) for leader in leaders for trial in leader.trials if trial.weights]
+    if searching:
+        kept += [trial for _, trial in stored if trial.order.rung != "screening" and _recent(trial, stored)]
+        for family in {family for family, _ in stored} if config.strategy != "classic" else ():
+            own = [trial for name, trial in stored if name == family]
+            kept += sorted(own, key=lambda trial: trial.loss or 0)[:KEPT_OF_A_FAMILY]
+    numbers = {trial.order.number for trial in kept}
+    return [trial.order.number for _, trial in stored if trial.order.number not in numbers]
+
+
+def _recent(trial: Trial, stored: list[tuple[str, Trial]]) -> bool:
+    return sum(other.order.number > trial.order.number for _, other in stored) < KEPT_OF_A_FAMILY

@@ -1,0 +1,114 @@
+"""The delivered model: raw inputs, preprocessing, and a weighted mean of calibrated networks and forests."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import keras
+from keras import layers
+
+from app.datasets.profile import Array
+from app.evolution.genes import Params
+from app.evolution.state import Genome
+from app.keras_internals import producer, sources
+from app.kinds.pipeline import Pipeline
+from app.modules.base import ModuleType
+from app.modules.layers import Tensor
+from app.search.config import JobConfig
+from app.search.trial import training_genes, whole_model
+from app.targets.base import pooled
+from app.targets.intervals import Scored
+from workers.assignment import Bag
+from workers.forests.walking import Forests
+from workers.networks.assembly import assemble
+
+
+@dataclass(frozen=True)
+class Part:
+    genome: Genome
+    bag: Bag
+    votes: int = 1
+
+
+class Ensemble:
+    def __init__(
+        self, pipeline: Pipeline, config: JobConfig, types: Mapping[str, ModuleType], parts: list[Part]
+    ) -> None:
+        self.pipeline, self.types = pipeline, types
+        # Weights are float32 however they were trained, and runtimes disagree on half-precision arithmetic.
+        self.config = config.replace(training=config.training.replace(dtype="float32"))
+        self._forests: list[Forests] = []
+        self._networks, self._encoded, self._held_out = 0, dict[Any, Tensor](), list[tuple[Array, Array]]()
+        inputs, self._stored = pipeline.raw_inputs()
+        output = _mean([head for part in parts for head in [self._head(part)] * part.votes])
+        _yield_names_to(inputs, output)
+        self.model = keras.Model(inputs, output, name="neatwork")
+
+    def predict(self, rows: Array) -> Array:
+        with ExitStack() as stack:
+            for forests in self._forests:
+                stack.enter_context(forests.walked_by_lightgbm())
+            return self.pipeline.predict(self.model, rows)
+
+    @cached_property
+    def validation(self) -> tuple[Array, Scored]:
+        """Rows, each predicted by the members that did not learn it; or by the model, if they all did."""
+        pipeline, metric = self.pipeline, self.config.metric
+        known = pooled(*zip(*self._held_out, strict=True)) if self._held_out else None
+        if not (known and pipeline.target.scorable(metric, pipeline.truth[known[0]])):
+            known = pipeline.scored_rows, self.predict(pipeline.scored_rows)
+        rows, predictions = known
+        decision = pipeline.target.decision(metric, truth := pipeline.truth[rows], predictions)
+        return rows, Scored(pipeline.target, metric, truth, predictions, decision)
+
+    def _head(self, part: Part) -> Tensor:
+        genes, bag, calibration = training_genes(part.genome), part.bag, {}
+        target, smoothing = self.pipeline.target_for(genes), genes.get("label_smoothing", 0)
+        if len(bag.rows):
+            calibration = target.calibration(self.pipeline.truth[bag.rows], bag.outputs, smoothing)
+            predictions = target.predictions(bag.outputs, smoothing, calibration)
+            self._held_out += [(bag.rows, predictions)] * part.votes
+        outputs = (self._forest if whole_model(part.genome) else self._network)(part, genes)
+        return target.head(outputs, smoothing, calibration)
+
+    def _network(self, part: Part, genes: Params) -> Tensor:
+        if (key := self.pipeline.feed_key(genes)) not in self._encoded:
+            self._encoded[key] = self.pipeline.encode(self._stored, genes)
+        outputs = []
+        for weights in part.bag.members:
+            network = assemble(self.pipeline, part.genome, self.config, self.types).model
+            network.set_weights(weights)
+            self._networks += 1
+            network.name = f"network_{self._networks}"
+            outputs.append(network(self._encoded[key]))
+        return _mean(outputs)
+
+    def _forest(self, part: Part, genes: Params) -> Tensor:
+        target, x = self.pipeline.target_for(genes), self.pipeline.tree_features(self._stored, genes)
+        forests = Forests.of(
+            part.bag.members, target.objectives(self.pipeline.truth), x.shape[1], target.width
+        )
+        self._forests.append(forests)
+        forests.model.name = f"forest_{len(self._forests)}"
+        return forests.model(x)
+
+
+def _mean(tensors: list[Tensor]) -> Tensor:
+    """A tensor that stands several times weighs more. Unlike a factor, that is exact in float64."""
+    return layers.Average(dtype=tensors[0].dtype)(tensors) if len(set(map(id, tensors))) > 1 else tensors[0]
+
+
+def _yield_names_to(inputs: Any, output: Tensor) -> None:
+    """Keras wants unique names, and a column may be called `average` or `stack`, as an operation is."""
+    reserved = {x.name for x in keras.tree.flatten(inputs)}
+    pending, seen = [output], set()
+    while pending:
+        tensor = pending.pop()
+        operation = producer(tensor)
+        if id(tensor) not in seen and not isinstance(operation, layers.InputLayer):
+            seen.add(id(tensor))
+            pending += sources(tensor)
+            while operation.name in reserved:
+                operation.name += "_"

@@ -1,0 +1,1 @@
+"""Boosted trees: fitting them, and turning them into Keras layers."""

@@ -1,0 +1,202 @@
+"""Fitting a forest on each of a trial's folds. The folds are boosted in step, and stop together."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from statistics import fmean
+from typing import Any
+
+import lightgbm
+import numpy as np
+from scipy.special import logit
+
+from app.datasets.profile import Array
+from app.evolution.genes import Params
+from app.evolution.graph import INPUT, OUTPUT
+from app.search.trial import Trial, whole_model
+from app.targets.base import Objective
+from workers.assignment import Assignment, Bag, TooLarge
+from workers.forests.trees import NUMBERS_PER_NODE, sizes
+
+MOST_TREES = 9000
+"""Of a trial's folds together, or of two final trainings. A delivered model walks every tree for every row."""
+SLOWEST = 4
+"""A longer trial learns more slowly, by up to this factor."""
+CURVE_POINTS = 8
+LEAST_GAIN = 0.002
+"""Boosting goes on while it soon lowers the loss by this share again."""
+QUIET = {"verbosity": -1, "num_threads": 1, "deterministic": True, "feature_pre_filter": False}
+
+
+def _log(values: Array) -> Array:
+    return np.log(np.maximum(values, 1e-300))
+
+
+LINKS: dict[str, Callable[[Array], Array]] = {"l2": np.asarray, "binary": lambda p: logit(p).clip(-40, 40)}
+"""From a prediction back to the raw score. For the other objectives, that is the logarithm."""
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    rounds: int
+    loss: float
+    predictions: list[list[Array]]
+    """Of each fold's boosters, on its scored rows."""
+
+
+def fit(assignment: Assignment, trial: Trial) -> tuple[Bag, float]:
+    """Fills in the trial's sizes and course. Also returns the seconds that went to boosting alone."""
+    pipeline, objectives = assignment.pipeline, assignment.target.objectives(assignment.pipeline.truth)
+    most, boosters = _most_rounds(assignment, objectives), []
+    for at in range(len(assignment.folds)):
+        x = pipeline.tree_matrix(assignment.genes, at)
+        boosters.append([_booster(assignment, at, x, objective) for objective in objectives])
+    started = time.monotonic()
+    (*earlier, best), boosted = _boost(assignment, boosters, most)
+    seconds = time.monotonic() - started
+    models = [[booster.model_to_string(num_iteration=best.rounds) for booster in own] for own in boosters]
+    _describe(assignment, trial, models, x.shape[1])
+    trial.epochs, trial.pace = best.rounds, [[boosted, 1, 0]]
+
+    def outputs_of(predictions: list[Array]) -> Array:
+        raw = [
+            LINKS.get(o.settings["objective"], _log)(p) for o, p in zip(objectives, predictions, strict=True)
+        ]
+        return side_by_side(raw, objectives, assignment.target.width)
+
+    for point in (*earlier[-CURVE_POINTS:], best):
+        measured = assignment.measured(assignment.folds[0].scored, outputs_of(point.predictions[0]))
+        trial.curve.append({"epoch": point.rounds} | measured)
+    members = [[np.frombuffer(text.encode(), "uint8") for text in own] for own in models]
+    return Bag.of(members, assignment.folds, list(map(outputs_of, best.predictions))), seconds
+
+
+def side_by_side(raw: Sequence[Array], objectives: Sequence[Objective], width: int) -> Array:
+    """Boosters' raw scores, as a network's outputs."""
+    outputs = np.zeros((len(raw[0]), width))
+    for scores, objective in zip(raw, objectives, strict=True):
+        outputs[:, objective.columns] = scores.reshape(len(scores), -1)
+    return outputs
+
+
+def _learning_rate(assignment: Assignment) -> float:
+    length = max(1.0, assignment.order.epochs / assignment.config.training.epochs)
+    return float(assignment.genes["learning_rate"] / min(math.sqrt(length), SLOWEST))
+
+
+def _most_rounds(assignment: Assignment, objectives: Sequence[Objective]) -> int:
+    """A forest stops growing at the size limits."""
+    genes, limits = assignment.genes, assignment.config.limits
+    trees, leaves = (
+        sum(len(each.columns) for each in objectives),
+        min(genes["leaves"], 2 ** genes["max_depth"]),
+    )
+    of_a_round = {"parameters": trees * NUMBERS_PER_NODE * (2 * leaves - 1), "flops": trees * _flops(genes)}
+    for name, size in of_a_round.items():
+        if size > (limit := getattr(limits, name)):
+            raise TooLarge(f"One round of its trees has {size:,} {name}; limits.{name} is {limit:,}.")
+    return int(
+        min(
+            max(1, MOST_TREES // max(2, len(assignment.folds)) // trees),
+            *(getattr(limits, n) // size for n, size in of_a_round.items()),
+        )
+    )
+
+
+def _flops(genes: Params) -> int:
+    """Of one tree: a comparison and an addition at each level."""
+    return int(2 * min(genes["max_depth"], genes["leaves"] - 1))
+
+
+def _booster(assignment: Assignment, at: int, x: Array, objective: Objective) -> lightgbm.Booster:
+    genes, fold = assignment.genes, assignment.folds[at]
+    settings = {
+        "learning_rate": _learning_rate(assignment),
+        "num_leaves": genes["leaves"],
+        "max_depth": genes["max_depth"],
+        "min_data_in_leaf": min(genes["leaf_rows"], max(1, len(fold.learnt) // 10)),
+        "feature_fraction": genes["feature_share"],
+        "bagging_fraction": max(genes["row_share"], min(1, 10 / len(fold.learnt))),
+        "bagging_freq": 1,
+        "lambda_l2": genes["l2"],
+        "extra_trees": genes["random_splits_flag"],
+        "force_col_wise": True,
+        "seed": assignment.seed(at),
+    }
+    settings |= QUIET | objective.settings
+
+    def dataset(rows: Array, reference: lightgbm.Dataset | None = None) -> lightgbm.Dataset:
+        weights = None if objective.weights is None else objective.weights[rows]
+        return lightgbm.Dataset(x[rows], objective.labels[rows], reference, weights, params=settings)
+
+    booster = lightgbm.Booster(settings, learnt := dataset(fold.learnt))
+    return booster.add_valid(dataset(fold.scored, learnt), "held out")
+
+
+def _boost(
+    assignment: Assignment, boosters: list[list[lightgbm.Booster]], most: int
+) -> tuple[list[Checkpoint], int]:
+    """Until the held-out loss has long stopped falling, or the time is up.
+
+    Returns a few checkpoints, of which the last is the best; and how many rounds it boosted.
+    """
+    rate, ends_at = _learning_rate(assignment), math.inf
+    if assignment.pace:
+        most = int(assignment.pace[0][0])
+    else:
+        allowed = (assignment.order.seconds or math.inf) * len(assignment.folds)
+        ends_at = min(time.monotonic() + allowed, assignment.ends_at or math.inf)
+    kept, gained, stride = list[Checkpoint](), (0, math.inf), max(1, round(0.25 / rate))
+    for rounds in range(1, most + 1):
+        assignment.check()
+        for booster in chain(*boosters):
+            booster.update()
+        last = rounds == most or time.monotonic() >= ends_at
+        if last or rounds % stride == 0:
+            point = _checkpoint(boosters, rounds)
+            if not kept or point.loss < kept[-1].loss:
+                spaced = len(kept) < 2 or kept[-1].rounds > 1.5 * kept[-2].rounds
+                kept = [*(kept if spaced else kept[:-1]), point]
+            gained = (rounds, point.loss) if point.loss < (1 - LEAST_GAIN) * gained[1] else gained
+            if last or rounds - gained[0] > max(2 / rate, 0.2 * gained[0]):
+                break
+    return kept, rounds
+
+
+def _checkpoint(boosters: list[list[lightgbm.Booster]], rounds: int) -> Checkpoint:
+    """A booster keeps its held-out predictions up to date, but shows them only to a metric."""
+    losses, predictions = [], list[list[Array]]()
+
+    def note(predicted: Array, _: object) -> list[Any]:
+        predictions[-1].append(predicted.copy())
+        return []
+
+    for own in boosters:
+        predictions.append([])
+        losses += [booster.eval_valid(note)[0][2] for booster in own]
+    return Checkpoint(rounds, fmean(losses), predictions)
+
+
+def _describe(assignment: Assignment, trial: Trial, models: list[list[str]], features: int) -> None:
+    nodes = max((np.concatenate(list(map(sizes, own))) for own in models), key=np.sum)
+    trial.trees, trial.parameters = len(nodes), NUMBERS_PER_NODE * int(nodes.sum())
+    trial.flops, module = len(nodes) * _flops(assignment.genes), whole_model(assignment.genome)
+    assert module
+    species = next(number for number, each in assignment.genome.modules.items() if each.id == module.id)
+    measures = {
+        "output_shape": [assignment.target.width],
+        "parameters": trial.parameters,
+        "flops": trial.flops,
+    }
+    entrance: dict[str, Any] = {"output_shape": [features], "parameters": 0, "flops": 0}
+    trial.network = {
+        "nodes": [
+            {"id": INPUT, "type": "Input", "module": None, "species": None, "layers": []} | entrance,
+            {"id": OUTPUT, "type": module.type, "module": module.id, "species": species}
+            | {"layers": [{"class_name": f"{len(nodes):,} trees"} | measures]}
+            | measures,
+        ],
+        "edges": [{"source": INPUT, "target": OUTPUT}],
+    }
