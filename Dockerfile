@@ -9,6 +9,8 @@ RUN python -m venv /opt/neatwork \
 
 FROM python:3.11-slim-bookworm
 
+# LightGBM needs OpenMP.
+RUN apt-get update && apt-get install --yes --no-install-recommends libgomp1 && rm -rf /var/lib/apt/lists/*
 # A new named volume takes its owner from the folder that it is mounted on.
 RUN useradd --uid 10001 --create-home neatwork && install -d -o neatwork -g neatwork /storage
 COPY --from=build /opt/neatwork /opt/neatwork

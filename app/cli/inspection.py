@@ -53,6 +53,7 @@ class Inspection:
             yield _finding("breeding", self.breeding)
             yield _finding("domains", self.domains)
             yield _finding("distance", self.distance)
+        if first.verdict == "ok" and not self.module_type.whole_model:
             yield _finding("build", self.build)
             yield _finding("downsampling", self.downsampling)
             yield _finding("saving", self.saving)

@@ -21,7 +21,7 @@ from workers.assignment import Assignment, Bag, TooLarge
 from workers.forests.trees import NUMBERS_PER_NODE, sizes
 
 MOST_TREES = 9000
-"""Of a trial's folds together, or of two final trainings. A delivered model walks every tree for every row."""
+"""Of a trial's folds together, or of two final trainings. A model walks every tree for every row."""
 SLOWEST = 4
 """A longer trial learns more slowly, by up to this factor."""
 CURVE_POINTS = 8

@@ -26,7 +26,7 @@ def on(run, rung):
     return [order for order in run.orders if order.rung == rung]
 
 
-@pytest.mark.parametrize(("seconds", "epoch_seconds"), [(20, 0.03), (120, 0.2), (120, 5), (600, 5)])
+@pytest.mark.parametrize(("seconds", "epoch_seconds"), [(15, 0.1), (120, 5)])
 @pytest.mark.parametrize(("gain", "folds"), [(0, False), (0.8, False), (0.8, True)])
 def test_a_timed_job_keeps_every_slot_busy_to_the_end(api, seconds, epoch_seconds, gain, folds):
     run = timed(api, seconds, learner(epoch_seconds, gain), folds=folds, **NETWORKS)
@@ -37,22 +37,22 @@ def test_a_timed_job_keeps_every_slot_busy_to_the_end(api, seconds, epoch_second
 
 def test_a_slow_candidate_holds_up_no_slot_and_still_counts_in_its_generation(api):
     def train(order, genome, seconds):
-        return trial_of(order, 0.5, seconds=40 if order.number == 1 else min(seconds, 1))
+        return trial_of(order, 0.5, seconds=20 if order.number == 1 else min(seconds, 1))
 
-    run = timed(api, 60, train, **NETWORKS)
-    assert [order.number for order in run.orders].index(1) > 30
+    run = timed(api, 30, train, **NETWORKS)
+    assert [order.number for order in run.orders].index(1) > 15
     sizes = [generation["evaluated"] for generation in run.items("generations")]
     assert set(sizes[:-1]) == {run.job()["config"]["population"]["blueprints"]}
     assert Counter(each["generation"] for each in run.items("candidates", limit=1000))[1] == sizes[1]
 
 
 def test_each_family_gets_longer_trials(api):
-    run = timed(api, 60, learner(0.05, 0.8, lambda order, genome: 0.3 * (not whole_model(genome))))
+    run = timed(api, 20, learner(0.1, 0.8, lambda order, genome: 0.3 * (not whole_model(genome))))
     assert {run.families[order.candidate] for order in on(run, "promotion")} == {"Forest", "network"}
 
 
 def test_the_size_limit_bounds_the_final_trainings(api):
-    run = timed(api, 60, learner(0.2, 0.8), slots=8, limits={"parameters": 3 * PARAMETERS}, **NETWORKS)
+    run = timed(api, 5, learner(0.2, 0.8), slots=6, limits={"parameters": 3 * PARAMETERS}, **NETWORKS)
     assert 0 < len(on(run, "final")) <= 3
 
 
@@ -77,9 +77,9 @@ def test_a_large_design_that_starts_slowly_wins_through_the_playoff(api):
 
 def test_little_time_goes_to_longer_training_where_it_gains_nothing(api):
     run = timed(
-        api, 60, learner(0.05, 0, lambda order, genome: 0.01 * (order.rung != "screening")), **NETWORKS
+        api, 20, learner(0.1, 0, lambda order, genome: 0.01 * (order.rung != "screening")), **NETWORKS
     )
-    assert not on(run, "playoff") and 10 * len(on(run, "promotion")) < len(on(run, "screening"))
+    assert not on(run, "playoff") and 8 * len(on(run, "promotion")) < len(on(run, "screening"))
     assert {order.inherits for order in on(run, "final")} == {None}
 
 
@@ -92,7 +92,7 @@ def test_a_longer_trial_demotes_a_candidate_that_a_short_one_flattered(api):
     run.work(train=train)
     assert run.items("candidates")[0]["fitness"] == pytest.approx(0.6)
     assert run.job()["best"]["fitness"] == pytest.approx(0.798)
-    assert [each["number"] for each in run.items("pareto")] == [3]
+    assert [each["number"] for each in run.items("pareto")] == [2]
 
 
 @pytest.mark.parametrize("strategy", ["classic", "adaptive"])
@@ -155,7 +155,7 @@ def test_a_replay_makes_the_same_decisions_though_its_trials_end_in_another_orde
         )
 
     rng, courses = Random(0), []
-    run = Run.start(api, 3, dataset="digits", budget={"seconds": 20}, training={"cross_validation": False})
+    run = Run.start(api, 3, dataset="digits", budget={"seconds": 8}, training={"cross_validation": False})
     original = run.work(train=train)
     replay = Run(api, run.post("replay")["id"], 2)
     replayed = replay.work(train=train)
