@@ -84,9 +84,7 @@ def loss(residuals: Residuals, chosen: list[int], names: list[str]) -> float:
 
     def of(own: list[np.ndarray]) -> float:
         stacked = np.array(own or [[1.0]], "float64")
-        products = stacked @ stacked.T / stacked.shape[1]
-        weights = (votes := selection.greedy(products)) / votes.sum()
-        return np.log(weights @ products @ weights) / 2
+        return np.log(np.mean(np.average(stacked, 0, selection.greedy(stacked)) ** 2)) / 2
 
     return float(
         np.mean([of([r for at in chosen if (r := residuals[name][at]) is not None]) for name in names])

@@ -12,7 +12,6 @@ from keras import layers
 from app.datasets import novelty
 from app.datasets.profile import Array, Data
 from app.datasets.splits import Fold, Splits, cross_validation_folds, folds
-from app.errors import Invalid
 from app.evolution.genes import Params
 from app.kinds.feed import Augmentation, Feed, RowFeed
 from app.modules.base import Context
@@ -51,13 +50,8 @@ class Pipeline:
         self._encoders: dict[Hashable, keras.Model] = {}
 
     def target_for(self, genes: Params) -> Target:
-        """With the loss that the genes name, unless the targets' values rule that out."""
         if (loss := genes.get("loss", "auto")) not in self._targets:
-            trained, fitting = self.truth[self.splits.train], self.fitting.replace(loss=loss)
-            try:
-                self._targets[loss] = BY_TASK[self.profile.task].fitted(self.profile, trained, fitting)
-            except Invalid:
-                self._targets[loss] = self.target
+            self._targets[loss] = self.target.with_loss(loss, self.truth[self.splits.train])
         return self._targets[loss]
 
     def encode(self, stored: Any, genes: Params) -> Any:

@@ -5,7 +5,7 @@ from app.modules.declaration import Gene
 from app.modules.layers import Layer
 from app.modules.values import FLAG, number, one_of, positive, whole
 
-LOSS = one_of("auto", "squared_error", "poisson", "gamma")
+LOSS = one_of("auto", "squared_error", "deviance", "gamma")
 CATEGORIES = one_of("one_hot", "effects", "both")
 
 

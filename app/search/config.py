@@ -96,6 +96,11 @@ class JobConfig(Settings):
 
     metric: Metric
 
+    @property
+    def limits_of_a_fold(self) -> Limits:
+        """A trial's folds are delivered together, so they share the limit on parameters."""
+        return self.limits.replace(parameters=max(1, self.limits.parameters // self.training.folds))
+
 
 class Start(Record):
     """Where a job starts instead of a new population: an imported state, or one genome to train."""

@@ -12,6 +12,7 @@ from app.search.config import JobConfig
 from app.search.trial import Candidate, Trial
 
 VOTES = 16
+SHRINKAGE = 20
 MOST_ENTRIES = 8
 MOST_TREES = 20_000
 KEPT_OF_A_FAMILY = 16
@@ -39,25 +40,25 @@ Votes = list[tuple[Entry, int]]
 def ensemble(config: JobConfig, candidates: Iterable[Candidate]) -> Votes:
     """The entries of the best model that the kept weights allow, those with the most votes first."""
     leaders = ranking.leaders(config, candidates)
-    entries = [each for leader in leaders for each in _entries(config, leader) if each.residuals is not None]
-    room = np.array([MOST_ENTRIES, config.limits.parameters, MOST_TREES])
-    entries = [each for each in entries if (_sizes(each) <= room).all()]
-    if not entries:
-        return single(config, leaders) if leaders else []
+    entries = [each for leader in leaders for each in _entries(config, leader)]
+    # A leader from schema 0001 has no residuals, so nothing shows that any ensemble is better.
+    if not entries or entries[0].residuals is None:
+        return single(config, leaders) if entries else []
+    entries, room = [each for each in entries if each.residuals is not None], _room(config)
     residuals = np.array([each.residuals for each in entries], "float64")
     sizes = np.array(list(map(_sizes, entries)))
-    votes = greedy(
-        residuals @ residuals.T / residuals.shape[1],
-        lambda chosen: (sizes[chosen].sum(0) + sizes <= room).all(1),
-    )
+    votes = greedy(residuals, lambda chosen: (sizes[chosen].sum(0) + sizes <= room).all(1))
     return sorted(((e, int(own)) for e, own in zip(entries, votes, strict=True) if own), key=lambda p: -p[1])
 
 
-def greedy(products: Array, may_join: Callable[[Array], Array] = np.ones_like) -> Array:
+def greedy(residuals: Array, may_join: Callable[[Array], Array] = np.ones_like) -> Array:
     """Each vote goes where it lowers the loss of the mean most (Caruana et al., 2004).
 
-    `products` are the mean products of the residuals. Few votes leave little room to fit their noise.
+    On few rows a lead is mostly luck, so a penalty draws the votes towards equal shares.
     """
+    products = residuals @ residuals.T / residuals.shape[1]
+    disagreement = np.median(products.diagonal()[:, None] + products.diagonal() - 2 * products) / 2
+    products += np.eye(len(products)) * disagreement * SHRINKAGE / np.sqrt(residuals.shape[1])
     votes = np.zeros(len(products), int)
     best = np.inf, votes
     for count in range(1, VOTES + 1):
@@ -84,18 +85,23 @@ def _entries(config: JobConfig, candidate: Candidate) -> list[Entry]:
         for each in candidate.trials
         if each.order.rung == "final" and each.weights and _sound(each, standard)
     ]
-    groups = [list(group) for _, group in groupby(finals, lambda each: each.order.number - each.order.repeat)]
-    return [Entry(candidate, group, len(group), _pooled(group, standard)) for group in groups] or searched
+    pooled = []
+    for _, group in groupby(finals, lambda each: each.order.number - each.order.repeat):
+        own = list(group)
+        while own and (_sizes(Entry(candidate, own, len(own), None)) > _room(config)).any():
+            own.pop()
+        pooled += [Entry(candidate, own, len(own), _pooled(own, standard))] if own else []
+    return pooled or searched
 
 
 def _pooled(finals: Sequence[Trial], standard: Array | None) -> Array | None:
     """Where they all learnt a row, the search's trial stands in."""
+    if not (known := [each.residuals for each in finals if each.residuals is not None]):
+        return standard
+    mean = np.ma.masked_invalid(known).mean(0).filled(np.nan)
     if standard is None:
-        return None
-    known = np.ma.masked_invalid(
-        [each.residuals for each in finals if each.residuals is not None] or [standard]
-    )
-    return np.where(known.count(0), known.mean(0).filled(0), standard)
+        return None if np.isnan(mean).any() else np.asarray(mean)
+    return np.where(np.isnan(mean), standard, mean)
 
 
 def _sound(final: Trial, standard: Array | None) -> bool:
@@ -109,8 +115,12 @@ def _sound(final: Trial, standard: Array | None) -> bool:
     return bool(excess.mean() <= max(TOLERATED_EXCESS * other.mean(), noise, 1e-4))
 
 
-def _sizes(entry: Entry) -> list[int]:
-    return [1, entry.size("parameters"), entry.size("trees")]
+def _sizes(entry: Entry) -> Array:
+    return np.array([1, entry.size("parameters"), entry.size("trees")])
+
+
+def _room(config: JobConfig) -> Array:
+    return np.array([MOST_ENTRIES, config.limits.parameters, MOST_TREES])
 
 
 def surplus(
@@ -122,13 +132,18 @@ def surplus(
     kept += [leader.ladder[-1] for leader in leaders[:KEPT_LEADERS]]
     stored = [(leader.family, trial) for leader in leaders for trial in leader.trials if trial.weights]
     if searching:
-        kept += [trial for _, trial in stored if trial.order.rung != "screening" and _recent(trial, stored)]
+        kept += [trial for _, trial in stored if trial.order.rung == "final" or _is_recent(trial, stored)]
         for family in {family for family, _ in stored} if config.strategy != "classic" else ():
             own = [trial for name, trial in stored if name == family]
             kept += sorted(own, key=lambda trial: trial.loss or 0)[:KEPT_OF_A_FAMILY]
     numbers = {trial.order.number for trial in kept}
+    # A final training is judged against its candidate's last trial.
+    finalists = {trial.order.candidate for trial in kept if trial.order.rung == "final"}
+    numbers |= {leader.ladder[-1].order.number for leader in leaders if leader.number in finalists}
     return [trial.order.number for _, trial in stored if trial.order.number not in numbers]
 
 
-def _recent(trial: Trial, stored: list[tuple[str, Trial]]) -> bool:
-    return sum(other.order.number > trial.order.number for _, other in stored) < KEPT_OF_A_FAMILY
+def _is_recent(trial: Trial, stored: list[tuple[str, Trial]]) -> bool:
+    """Whether it is a longer trial that a final may yet go on from."""
+    longer = [other.order.number for _, other in stored if other.order.rung in ("promotion", "playoff")]
+    return trial.order.number in sorted(longer)[-KEPT_OF_A_FAMILY:]

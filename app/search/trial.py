@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, get_args
 
 from pydantic import ConfigDict, Field
@@ -77,7 +78,7 @@ class Candidate:
     digest: str
     trials: list[Trial] = field(default_factory=list)
 
-    @property
+    @cached_property
     def family(self) -> str:
         return family(self.genome)
 
@@ -85,7 +86,7 @@ class Candidate:
         """Its trial on this rung, if that succeeded."""
         return next((each for each in self.trials if each.order.rung == rung and not each.failure), None)
 
-    @property
+    @cached_property
     def ladder(self) -> list[Trial]:
         """Its successes in the search, from the lowest rung up. Finals learn from the validation rows."""
         return [trial for rung in RUNGS[:-1] if (trial := self.at(rung))]

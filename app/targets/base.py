@@ -57,7 +57,6 @@ class Fitting(Protocol):
     def category_effects(self) -> bool | None: ...
     @property
     def cross_validation(self) -> bool | None: ...
-    def replace(self, **changes: Any) -> "Fitting": ...
 
 
 @dataclass(frozen=True)
@@ -96,6 +95,10 @@ class Target(ABC):
     @abstractmethod
     def answers(cls, delivered: Array, description: Mapping[str, Any]) -> Json:
         """From a stored model's output to the fields of a reply. This needs no data set."""
+
+    def with_loss(self, gene: str, trained: Truth) -> "Target":
+        """As the gene `loss` asks, where that suits the training rows."""
+        return self
 
     @abstractmethod
     def encoded(self, y: Array) -> Array:

@@ -12,6 +12,8 @@ from app.targets.base import Fitting, Json, Objective, Target, Tensor, Traits, T
 
 MOST_RESIDUALS = 500
 POWERS = {"poisson": 1.0, "tweedie": 1.5, "gamma": 2.0}
+LEAST_VARIATION = 0.25
+"""As a share of the mean. With less, a logarithm is all but linear, and its range too small to learn."""
 FARTHEST_GROWTH = 3.0
 """An exponential output soon runs away, so it ends at this many times the largest value in training."""
 
@@ -48,6 +50,14 @@ class Quantity(Target):
     @classmethod
     def answers(cls, delivered: Array, description: Mapping[str, Any]) -> Json:
         return {"predictions": delivered[:, 0].tolist()}
+
+    def with_loss(self, gene: str, trained: Truth) -> "Quantity":
+        y = trained.y
+        if gene == "squared_error" or y.min() < 0 or y.std() <= LEAST_VARIATION * y.mean():
+            return Quantity(self.profile, trained)
+        if gene == "gamma":
+            return Amount(self.profile, trained, "gamma" if y.min() > 0 else "tweedie")
+        return Amount(self.profile, trained, loss if (loss := _fitting_loss(y)) in POWERS else "poisson")
 
     def encoded(self, y: Array) -> Array:
         return (y - self.mean) / self.deviation

@@ -21,6 +21,8 @@ PARTS: dict[str, type[Target]] = {"classification": Classes, "regression": Quant
 class Several(Target):
     """A target of two classes takes one output. Predictions are those of the parts, side by side."""
 
+    profile: Profile
+
     def __init__(self, profile: Profile, parts: list[Target]) -> None:
         self.profile, self.parts = profile, parts
         widths = [1 if part.width == 2 else part.width for part in parts]
@@ -69,6 +71,10 @@ class Several(Target):
 
     def _truth(self, truth: Truth, at: int) -> Truth:
         return _column(truth, at, bool(self.parts[at].profile.labels))
+
+    def with_loss(self, gene: str, trained: Truth) -> "Several":
+        parts = [part.with_loss(gene, self._truth(trained, at)) for at, part in enumerate(self.parts)]
+        return self if parts == self.parts else type(self)(self.profile, parts)
 
     def encoded(self, y: Array) -> Array:
         columns = [part.encoded(self._truth(Truth(y), at).y) for at, part in enumerate(self.parts)]

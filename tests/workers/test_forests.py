@@ -45,6 +45,15 @@ def test_the_keras_layers_agree_with_lightgbm_also_on_gaps_and_extremes(target, 
     assert 0.3 * 5 * trial.parameters < ensemble.model.count_params() < 1.5 * 5 * trial.parameters
 
 
+def test_the_saved_forest_is_the_scored_one_though_some_rounds_found_no_split():
+    pipeline = pipeline_of("vector", np.column_stack([X[:, 0], X[:, 1:] > 2.2]), TARGETS["a number"])
+    genome = chain(("Forest", {"feature_share": 0.25, "leaf_rows": 20, "learning_rate": 0.2, "l2": 0}))
+    config, order = JobConfig(metric="rmse"), Order(number=1, candidate=1, rung="screening", epochs=10)
+    _, bag = evaluate(Assignment(pipeline, config, TYPES, genome, order))
+    ensemble = Ensemble(pipeline, config, TYPES, [Part(genome, bag)])
+    np.testing.assert_allclose(ensemble.predict(bag.rows), ensemble.validation[1].predictions, atol=1e-5)
+
+
 def test_a_forest_that_found_no_split_is_a_constant(tmp_path):
     _, ensemble = fitted(TARGETS["a number"], leaves=2, l2=1e6, max_depth=1, leaf_rows=100_000)
     ensemble.model.save(tmp_path / "a.keras")
@@ -52,8 +61,8 @@ def test_a_forest_that_found_no_split_is_a_constant(tmp_path):
 
 
 def test_a_forest_stops_growing_at_the_size_limit_and_fails_below_one_round():
-    assert 500 < fitted(TARGETS["a number"], Limits(parameters=1000))[0].parameters <= 1000
-    assert fitted(TARGETS["a number"], Limits(parameters=50))[0].failure == "too_large"
+    assert 500 < fitted(TARGETS["a number"], Limits(parameters=5000))[0].parameters <= 1000
+    assert fitted(TARGETS["a number"], Limits(parameters=250))[0].failure == "too_large"
 
 
 def test_a_forest_that_the_clock_stopped_is_grown_again_from_its_pace():

@@ -42,6 +42,8 @@ LINKS: dict[str, Callable[[Array], Array]] = {"l2": np.asarray, "binary": lambda
 class Checkpoint:
     rounds: int
     loss: float
+    iterations: list[int]
+    """Of each booster. LightGBM does not count a round that found no split."""
     predictions: list[list[Array]]
     """Of each fold's boosters, on its scored rows."""
 
@@ -56,7 +58,10 @@ def fit(assignment: Assignment, trial: Trial) -> tuple[Bag, float]:
     started = time.monotonic()
     (*earlier, best), boosted = _boost(assignment, boosters, most)
     seconds = time.monotonic() - started
-    models = [[booster.model_to_string(num_iteration=best.rounds) for booster in own] for own in boosters]
+    iterations = iter(best.iterations)
+    models = [
+        [booster.model_to_string(num_iteration=next(iterations)) for booster in own] for own in boosters
+    ]
     _describe(assignment, trial, models, x.shape[1])
     trial.epochs, trial.pace = best.rounds, [[boosted, 1, 0]]
 
@@ -88,7 +93,7 @@ def _learning_rate(assignment: Assignment) -> float:
 
 def _most_rounds(assignment: Assignment, objectives: Sequence[Objective]) -> int:
     """A forest stops growing at the size limits."""
-    genes, limits = assignment.genes, assignment.config.limits
+    genes, limits = assignment.genes, assignment.config.limits_of_a_fold
     trees, leaves = (
         sum(len(each.columns) for each in objectives),
         min(genes["leaves"], 2 ** genes["max_depth"]),
@@ -176,7 +181,9 @@ def _checkpoint(boosters: list[list[lightgbm.Booster]], rounds: int) -> Checkpoi
     for own in boosters:
         predictions.append([])
         losses += [booster.eval_valid(note)[0][2] for booster in own]
-    return Checkpoint(rounds, fmean(losses), predictions)
+    return Checkpoint(
+        rounds, fmean(losses), [each.current_iteration() for each in chain(*boosters)], predictions
+    )
 
 
 def _describe(assignment: Assignment, trial: Trial, models: list[list[str]], features: int) -> None:

@@ -45,7 +45,7 @@ def assemble(
         diagram = anatomy.diagram(genome, tensors, output)
         parameters = sum(math.prod(weight.shape) for weight in model.weights)
         network = Network(model, parameters, sum(node["flops"] for node in diagram["nodes"]), diagram)
-        _check_size(network, config.limits)
+        _check_size(network, config.limits_of_a_fold)
     return network
 
 

@@ -1,6 +1,6 @@
 """Asynchronous successive halving. Families race apart, as a forest is done long before a network is."""
 
-from dataclasses import replace
+import math
 from functools import cached_property
 from statistics import median
 
@@ -22,17 +22,7 @@ class Halving(Scheduler):
     def next(self) -> list[Order]:
         if self.search.closing or self.out_of_time:
             return []
-        if not self.situation.budget.seconds:
-            return self._in_step()
-        orders: list[Order] = []
-        # A few more than there are slots, so that a slot that comes free finds work waiting.
-        while len(self.search.orders) + len(orders) < self.situation.slots * 1.25 + 0.5:
-            queued = self.search.replace(orders=[*self.search.orders, *orders])
-            fresh = self.newcomers - sum(order.candidate == NEW for order in orders)
-            orders += (more := replace(self, search=queued, newcomers=fresh)._for_a_free_slot())
-            if not more or more[0].rung == "final":
-                break
-        return orders
+        return self._by_the_clock() if self.situation.budget.seconds else self._in_step()
 
     def screening(self, candidate: int = NEW) -> Order:
         return self._on("screening", candidate)
@@ -46,18 +36,33 @@ class Halving(Scheduler):
         orders = [self._on(rung, each.number) for rung, each in self._promotable()]
         return orders or [self.screening()] * self.newcomers or self._finals.orders()
 
-    def _for_a_free_slot(self) -> list[Order]:
+    def _by_the_clock(self) -> list[Order]:
+        # A few more than there are slots, so that a slot that comes free finds work waiting.
+        room = math.ceil(1.25 * self.situation.slots) - len(self.search.orders)
+        if room <= 0:
+            return []
         left = self._search_ends - self.situation.spent.seconds - self._screening_seconds
+        longer = self._longer(left, room)
+        searching = longer or self._awaited or (left > 0 and not self._exhausted)
+        if not searching and (finals := self._finals.orders()):
+            return finals
+        fits = self._screening_seconds < 2 * self.seconds_left
+        return longer + [self.screening()] * min(room - len(longer), self.newcomers * fits)
+
+    def _longer(self, left: float, room: int) -> list[Order]:
+        """Those that end within the search. A family's first promotion may end later: it sets the finals."""
         if self._playoff and (left < 1.2 * self._playoff_seconds or self._exhausted):
             return [self._on("playoff", each.number) for each in self._playoff]
-        for rung, each in self._promotable(last_call=left <= 0):
-            first = not any(other.at("promotion") for other in self._families[each.family])
-            if self._seconds(each, rung) < max(left, first * self.seconds_left / 3):
-                return [self._on(rung, each.number)]
-        searching = left > 0 and not self._exhausted
-        if not (searching or self._awaited) and (finals := self._finals.orders()):
-            return finals
-        return [self.screening()] * (self.newcomers > 0 and self._screening_seconds < 2 * self.seconds_left)
+        return [
+            self._on(rung, each.number)
+            for rung, each in self._promotable(last_call=left <= 0)
+            if self._seconds(each, rung)
+            < (left if each.family in self._promoted else max(left, self.seconds_left / 3))
+        ][:room]
+
+    @cached_property
+    def _promoted(self) -> set[str]:
+        return {each.family for each in self.leaders if each.at("promotion")}
 
     @property
     def _exhausted(self) -> bool:
@@ -66,11 +71,10 @@ class Halving(Scheduler):
     @property
     def _awaited(self) -> bool:
         """Whether a trial is under way that says how long the finals should be, or whose they are."""
-        promoted = {each.family for each in self.leaders if each.at("promotion")}
         known = self.situation.candidates
         return any(
             order.rung == "playoff"
-            or (order.rung == "promotion" and known[order.candidate].family not in promoted)
+            or (order.rung == "promotion" and known[order.candidate].family not in self._promoted)
             for order in self.search.orders
         )
 
@@ -87,11 +91,15 @@ class Halving(Scheduler):
         return Finals(self, self._families)
 
     def _has_been_on(self, candidate: Candidate, rung: Rung) -> bool:
-        orders = [*(trial.order for trial in candidate.trials), *self.search.orders]
-        return any((order.candidate, order.rung) == (candidate.number, rung) for order in orders)
+        return (candidate.number, rung) in self._ordered
+
+    @cached_property
+    def _ordered(self) -> set[tuple[int, Rung]]:
+        done = (trial.order for each in self.leaders for trial in each.trials)
+        return {(order.candidate, order.rung) for order in (*done, *self.search.orders)}
 
     def _promotable(self, *, last_call: bool = False) -> list[tuple[Rung, Candidate]]:
-        """The best quarter of each rung goes up, where longer training has paid. So does a new best."""
+        """The best quarter of a rung goes up where length has paid. At the end, its best always does."""
         ending = last_call or self._exhausted
         found: list[tuple[Rung, Candidate]] = []
         for family in self._families.values():
@@ -127,8 +135,8 @@ class Halving(Scheduler):
     def _playoff(self) -> list[Candidate]:
         """A family that is far from trained out gets one playoff, however few were promoted."""
         total, contenders = self.situation.budget.seconds or 0, []
-        for family in self._families.values():
-            if any(each.at("promotion") for each in family) and self._length_pays(family, "playoff"):
+        for name, family in self._families.items():
+            if name in self._promoted and self._length_pays(family, "playoff"):
                 begun = any(self._has_been_on(each, "playoff") for each in family)
                 own = ranking.distinct([*family[: 1 - begun], *self._challenger(family)])
                 contenders += [each for each in own if not self._has_been_on(each, "playoff")]

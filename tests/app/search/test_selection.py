@@ -59,6 +59,27 @@ def test_finals_displace_the_searchs_trial_unless_they_went_wrong(factors, expec
     assert chosen([candidate(trial(1, SHARED), *finals)]) == [expected]
 
 
+def test_on_few_rows_luck_does_not_take_most_of_the_votes():
+    draws = np.random.default_rng(0).normal(size=(30, 9, 40))
+    votes = [selection.greedy(3 * each[0] + each[1:]) for each in draws]
+    assert np.mean([each.max() / each.sum() for each in votes]) < 0.35
+
+
+def test_finals_beyond_the_size_limit_are_left_out_and_not_their_candidate():
+    large = candidate(trial(1, SHARED, parameters=1), *halves(SHARED, SHARED))
+    assert [chosen([large], CONFIG.replace(limits=Limits(parameters=most))) for most in (15, 5)] == [
+        [[2]],
+        [[1]],
+    ]
+
+
+def test_a_leader_without_residuals_is_not_displaced_by_weaker_trials_that_have_them():
+    old = trial(1, SHARED, "promotion")
+    old.residuals = None
+    assert chosen([candidate(old), candidate(trial(9, 2 * SHARED))]) == [[1]]
+    assert chosen([candidate(old, *halves(SHARED, SHARED)), candidate(trial(9, 2 * SHARED))]) == [[2, 3]]
+
+
 def test_the_weights_of_the_model_and_of_the_leaders_are_never_surplus():
     errors = [SHARED * (1 + number / 100) for number in range(39)] + [-2 * SHARED]
     candidates = [candidate(trial(number, each)) for number, each in enumerate(errors, 1)]

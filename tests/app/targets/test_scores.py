@@ -128,6 +128,21 @@ def test_the_loss_fits_the_target(draw, power):
     assert (target.predictions(np.array([[-50.0]]), 0, {})[0] >= 0) == (y.min() >= 0)
 
 
+@pytest.mark.parametrize(
+    ("y", "powers"),
+    [
+        ([1, 2, 3], [None, 1, 2]),
+        ([0, 2, 3], [None, 1, 1.5]),
+        ([-1, 2, 3], [None] * 3),
+        ([1e9, 1e9 + 5], [None] * 3),
+    ],
+)
+def test_the_loss_gene_takes_a_logarithm_only_where_the_targets_allow(y, powers):
+    y = np.array(y, float)
+    targets = [quantity(y).with_loss(gene, Truth(y)) for gene in ("squared_error", "deviance", "gamma")]
+    assert [getattr(target, "power", None) for target in targets] == powers
+
+
 @pytest.mark.parametrize("group_size", [1, 10])
 def test_the_interval_covers_the_true_score_also_where_rows_come_in_groups(group_size):
     rng, groups, covered = np.random.default_rng(0), np.arange(400) // group_size, 0
