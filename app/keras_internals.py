@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 Tensor = Any
@@ -33,6 +34,13 @@ def nested_layers(model: Layer) -> list[Layer]:
 def replace_variable(weight: Any, variable: Any) -> None:
     """Makes a Keras weight stand for another TensorFlow variable."""
     weight._value = variable
+
+
+def remember_attribute_lists() -> None:
+    """Keras means to, but under another key than it looks up. That doubles the time to save a model."""
+    from keras.src.saving import saving_lib
+
+    saving_lib.get_attr_skipset = cache(saving_lib.get_attr_skipset)
 
 
 @contextmanager

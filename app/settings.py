@@ -28,7 +28,7 @@ class Settings(BaseSettings):
     storage_url: str = Field("", repr=False)
 
     lease_seconds: float = Field(15, ge=2)
-    slot_megabytes: int = Field(1300, ge=1)
+    slot_megabytes: int = Field(1600, ge=1)
     cache_megabytes: int = Field(10_240, ge=1)
     module_types: str = ""
     allowed_origins: str = ""

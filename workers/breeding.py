@@ -57,8 +57,7 @@ def run(lease: Lease) -> None:
 
 
 def _plan(job: Setup, situation: Situation, search: Search | None, start: dict[str, object]) -> Step:
-    if job.profile.split and job.profile.split.entity:
-        situation = replace(situation, budget=lengths.without_a_stand_in(situation.budget))
+    situation = replace(situation, budget=lengths.for_the_search(situation.budget, job.profile))
     planner = Planner(job.config, rules_for(job.config, job.profile, job.types), situation)
     if search:
         return planner.proceed(search)

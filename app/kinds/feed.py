@@ -12,6 +12,7 @@ from app.datasets.profile import Array
 PHILOX = 1
 LARGEST_PRECOMPUTED = 2**25
 VALUES_AT_ONCE = 2**17
+PIECES_ENCODED_AT_ONCE = 8
 
 
 class Noise:
@@ -48,6 +49,8 @@ class Feed:
 
     rows_at_once = 1024
     """How many rows are scored in one call."""
+    size = 0
+    """How many values it holds of its own."""
 
     def __init__(self, targets: Array) -> None:
         self.targets = tf.constant(targets, tf.float32 if targets.dtype.kind == "f" else tf.int32)
@@ -78,6 +81,7 @@ class RowFeed(Feed):
         self.rows_at_once = max(32, VALUES_AT_ONCE // width)
         self.encoder, self.augment, self._shown = encoder, augment, x
         self.precomputed = augment is None and width * len(targets) <= LARGEST_PRECOMPUTED
+        self.size = width * len(targets) * self.precomputed
         self.x = tf.Variable(self._prepared(x), trainable=False) if changing else self._prepared(x)
 
     def show(self, x: tf.Tensor) -> None:
@@ -87,7 +91,13 @@ class RowFeed(Feed):
             self._shown = x
 
     def _prepared(self, x: tf.Tensor) -> tf.Tensor:
-        return self.encoder(tf.cast(x, tf.float32)) if self.precomputed else x
+        """In pieces, as an eager call holds all its intermediate values until it ends."""
+        if not self.precomputed:
+            return x
+        step = PIECES_ENCODED_AT_ONCE * self.rows_at_once
+        return tf.concat(
+            [self.encoder(tf.cast(x[at : at + step], tf.float32)) for at in range(0, len(x), step)], 0
+        )
 
     def forward(self, model: keras.Model, rows: tf.Tensor, noise: Noise | None) -> tf.Tensor:
         x = tf.gather(self.x, rows)

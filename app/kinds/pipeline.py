@@ -19,10 +19,10 @@ from app.modules.layers import Tensor
 from app.targets.base import Fitting, Target, Truth
 from app.targets.registry import BY_TASK
 
-KEPT_FEEDS = 4
-SMALL_DATA = 2**18
-"""Of values. Four times as many feeds of such data are kept."""
+KEPT_FEEDS = 12
+KEPT_VALUES = 2**26
 VALUES_AT_ONCE = 2**18
+ROWS_IN_AN_EAGER_CALL = 8192
 ROWS_AT_ONCE = 1024
 """A forest holds several numbers for each row and tree."""
 
@@ -35,6 +35,9 @@ class Pipeline:
 
     feed_genes: tuple[str, ...] = ()
     """The training genes that `encode` and `augmentation` read."""
+
+    values_at_once = VALUES_AT_ONCE
+    """In one eager call of a delivered model."""
 
     def __init__(self, data: Data, splits: Splits, fitting: Fitting) -> None:
         self.profile, self.arrays, self.splits = data.profile, data.arrays, splits
@@ -104,7 +107,7 @@ class Pipeline:
     def feed(self, genes: Params, fold: int = 0) -> Feed:
         key = self.feed_key(genes), self.target_for(genes)
         self._feeds[key] = self._feeds.pop(key) if key in self._feeds else self.make_feed(genes)
-        if len(self._feeds) > KEPT_FEEDS * (4 if self.x.size <= SMALL_DATA else 1):
+        while len(self._feeds) > KEPT_FEEDS or sum(feed.size for feed in self._feeds.values()) > KEPT_VALUES:
             del self._feeds[next(iter(self._feeds))]
         return self._feeds[key]
 
@@ -184,7 +187,8 @@ class Pipeline:
         return tf.cast(self.x[rows], tf.float32)
 
     def predict(self, model: keras.Model, rows: Array) -> Array:
-        pieces = np.array_split(rows, -(-len(rows) * self.x[0].size // VALUES_AT_ONCE))
+        step = min(ROWS_IN_AN_EAGER_CALL, max(1, self.values_at_once // self.x[0].size))
+        pieces = np.array_split(rows, -(-len(rows) // step))
         return self.target.from_model(
             np.concatenate([model(self.raw(p)).numpy() for p in pieces if len(p)]).astype("float64")
         )

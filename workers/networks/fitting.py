@@ -3,7 +3,9 @@
 import math
 import random
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
 
 import keras
 import numpy as np
@@ -17,25 +19,53 @@ from workers.networks.assembly import assemble
 from workers.networks.program import Program, Recipe, program_for
 from workers.networks.trainer import Course, Run
 
-MOST_CURVE_POINTS = 8
-EPOCHS_PER_CURVE_POINT = 2
+MOST_CHECKPOINTS = 8
+EPOCHS_PER_CHECKPOINT = 2
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    epochs: float
+    training_loss: float
+    outputs: Array
+    """For the fold's scored rows."""
+    weights: list[Array] | None
 
 
 def fit(assignment: Assignment, trial: Trial) -> tuple[Bag, float]:
     """Fills in the trial's sizes and course. Also returns the seconds that went to training alone."""
-    members, outputs, seconds, program = [], [], 0.0, None
-    for at, fold in enumerate(assignment.folds):
+    courses, seconds, program, folds = [], 0.0, None, assignment.folds
+    for at, fold in enumerate(folds):
         _reseed(assignment.seed(at), assignment.types)
         network = assemble(assignment.pipeline, assignment.genome, assignment.config, assignment.types)
         trial.parameters, trial.flops, trial.network = network.parameters, network.flops, network.diagram
         run = prepare(assignment, network.model, at, program)
-        points = max(1, min(MOST_CURVE_POINTS, run.course.epochs // EPOCHS_PER_CURVE_POINT))
-        outputs.append(_train(assignment, run, fold.scored, 1 if at else points, [] if at else trial.curve))
-        members.append((program := run.program).weights())
-        seconds += run.training_seconds
-        trial.epochs += (run.epochs - trial.epochs) / (at + 1)
+        courses.append(_train(assignment, run, fold.scored))
+        program, seconds = run.program, seconds + run.training_seconds
         trial.pace += [[steps, progress, at] for steps, progress in run.pace]
-    return Bag.of(members, assignment.folds, outputs), seconds
+    trial.curve = [
+        {"epoch": point.epochs, "loss": point.training_loss}
+        | assignment.measured(folds[0].scored, point.outputs)
+        for point in {point.epochs: point for point in courses[0]}.values()
+    ]
+    chosen = _best(assignment, list(zip(*courses, strict=True))) if len(folds) > 1 else courses[0][-1:]
+    trial.epochs = fmean(point.epochs for point in chosen)
+    members = [point.weights or run.program.weights() for point in chosen]
+    return Bag.of(members, folds, [point.outputs for point in chosen]), seconds
+
+
+def _best(assignment: Assignment, stages: list[tuple[Checkpoint, ...]]) -> Sequence[Checkpoint]:
+    """Small data is soon learnt by heart. The folds stop at one point, since each alone is too noisy."""
+    target, rows = assignment.target, np.concatenate([fold.scored for fold in assignment.folds])
+    truth = assignment.pipeline.truth[rows]
+
+    def loss(stage: Sequence[Checkpoint]) -> float:
+        predictions = target.predictions(
+            np.concatenate([each.outputs for each in stage]), assignment.smoothing, {}
+        )
+        return truth.mean((target.residuals(truth.y, predictions) ** 2).sum(1))
+
+    return min(reversed(stages), key=loss)
 
 
 def _reseed(seed: int, types: Mapping[str, ModuleType]) -> None:
@@ -77,17 +107,21 @@ def prepare(assignment: Assignment, model: keras.Model, at: int = 0, earlier: Pr
     return Run(program, course)
 
 
-def _train(
-    assignment: Assignment, run: Run, rows: Array, points: int, curve: list[dict[str, float]]
-) -> Array:
-    """Returns the outputs for `rows`. They are scored at up to so many points on the way."""
-    validated = 0.0
-    for point in range(1, points + 1):
-        training_loss = run.train_until(point / points, assignment.check)
-        if training_loss is None or (point < points and run.progress < 1 and run.epochs - validated < 1):
-            continue
-        if not np.isfinite(outputs := run.program.outputs(rows)).all():
+def _train(assignment: Assignment, run: Run, rows: Array) -> list[Checkpoint]:
+    """With folds, each has the same number of checkpoints, and these hold their weights."""
+    folded, course = len(assignment.folds) > 1, list[Checkpoint]()
+    count = (
+        MOST_CHECKPOINTS
+        if folded
+        else max(1, min(MOST_CHECKPOINTS, run.course.epochs // EPOCHS_PER_CHECKPOINT))
+    )
+    for point in range(1, count + 1):
+        loss = run.train_until(point / count, assignment.check)
+        soon = point < count and run.progress < 1 and run.epochs - (course[-1].epochs if course else 0) < 1
+        if loss is None or (soon and not folded):
+            course += course[-1:]
+        elif np.isfinite(outputs := run.program.outputs(rows)).all():
+            course.append(Checkpoint(run.epochs, loss, outputs, run.program.weights() if folded else None))
+        else:
             raise Diverged("Its outputs on the validation rows are not finite.")
-        validated = run.epochs
-        curve.append({"epoch": run.epochs, "loss": training_loss} | assignment.measured(rows, outputs))
-    return outputs
+    return course

@@ -5,6 +5,8 @@ from importlib import import_module
 
 import tensorflow as tf
 
+from app.keras_internals import remember_attribute_lists
+
 
 def configure() -> None:
     # One thread: gradients differ with the thread count, and a slot per core scales better anyway.
@@ -14,6 +16,7 @@ def configure() -> None:
     tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
     for gpu in tf.config.list_physical_devices("GPU"):
         tf.config.experimental.set_memory_growth(gpu, True)
+    remember_attribute_lists()
 
 
 def warm_up() -> None:

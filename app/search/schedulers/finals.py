@@ -12,7 +12,8 @@ from app.search.schedulers.base import Scheduler
 from app.search.schedulers.lengths import FACTOR
 from app.search.trial import Candidate, Order
 
-MOST_FINALISTS = 4
+MOST_FOR_OTHERS = 0.45
+"""Further members of the ensemble join while the finals stay within this share of the budget."""
 LEAST_SHARE = 0.15
 """Of the ensemble's votes."""
 MORE_ROWS = 1.15
@@ -81,14 +82,15 @@ class Finals:
             for family in self.families.values()
             if sum(votes[each.number] for each in family) >= least or self._growth(family[0]) > FACTOR
         ]
-        budget = scheduler.situation.budget.seconds
-        room = (budget or 0) * scheduler.situation.slots / 4
-        for number, own in votes.most_common():
+        room = (scheduler.situation.budget.seconds or 0) * scheduler.situation.slots * MOST_FOR_OTHERS
+        for number, _ in votes.most_common():
             other = scheduler.situation.candidates[number]
-            wanted = own >= least and len(other.ladder) > 1 and all(each.number != number for each in chosen)
-            if wanted and sum(map(self._seconds, [*chosen, other])) < room:
+            if (
+                all(each.number != number for each in chosen)
+                and 2 * sum(map(self._seconds, [*chosen, other])) < room
+            ):
                 chosen.append(other)
-        return chosen[:MOST_FINALISTS] or scheduler.leaders[:1]
+        return chosen or scheduler.leaders[:1]
 
     @cached_property
     def _copies(self) -> int:

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from itertools import pairwise
 from statistics import median
 
+from app.datasets.profile import Profile
 from app.search.config import DEFAULT_SECONDS, Budget
 from app.search.selection import Votes
-from app.search.trial import RUNGS, Candidate, Rung
+from app.search.trial import NETWORK, RUNGS, Candidate, Rung
 
 FACTOR = 4
 """Each rung is this many times as long as the one below, and one in so many candidates reaches it."""
@@ -15,6 +16,7 @@ SHORTEST_TRAINING = 0.3
 MOST_GROWTH = 8
 GROWTH_PER_GAIN = 30
 RECENT_LENGTHENINGS = 3
+SECONDS_PER_INPUT = 0.003
 
 
 def _scale(budget: Budget) -> float:
@@ -45,13 +47,21 @@ def growth(family: Iterable[Candidate]) -> float:
     return min(max(1, 1 + GROWTH_PER_GAIN * median(known)), MOST_GROWTH)
 
 
-def without_a_stand_in(budget: Budget) -> Budget:
-    """What is left if the delivery trains a model for `test_new_groups`, at most as long as a promotion."""
+def for_the_search(budget: Budget, profile: Profile) -> Budget:
+    """Less what the delivery needs for an input of each column, and for a `test_new_groups` stand-in."""
     if not (total := budget.seconds):
         return budget
-    return budget.replace(seconds=total - min(0.15 * total, seconds_on("promotion", budget) or 0))
+    stand_in = (
+        min(0.15 * total, seconds_on("promotion", budget) or 0)
+        if profile.split and profile.split.entity
+        else 0
+    )
+    return budget.replace(
+        seconds=total - stand_in - min(0.3 * total, SECONDS_PER_INPUT * len(profile.columns))
+    )
 
 
 def delivery_seconds(total: float, ensemble: Votes) -> float:
-    members, trees = (sum(e.members for e, _ in ensemble), sum(e.size("trees") for e, _ in ensemble))
-    return min(0.1 * total, 2 + 0.01 * total + members / 20 + trees / 5000)
+    networks = sum(entry.members for entry, _ in ensemble if entry.candidate.family == NETWORK)
+    trees = sum(entry.size("trees") for entry, _ in ensemble)
+    return min(0.1 * total, 2 + 0.01 * total + networks / 10 + trees / 8000)

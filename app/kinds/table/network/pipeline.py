@@ -52,6 +52,7 @@ class TablePipeline(Pipeline):
     """
 
     feed_genes = ("numeric_bins", "scaling", "categories")
+    values_at_once = 2**21
 
     def __init__(self, data: Data, splits: Splits, fitting: Fitting) -> None:
         super().__init__(data, splits, fitting)
