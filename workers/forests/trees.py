@@ -94,7 +94,8 @@ def _field(model: str, name: str, kind: type) -> Array:
 
 
 def _starts(counts: Array) -> Array:
-    return np.cumsum(counts) - counts
+    starts: Array = np.cumsum(counts) - counts
+    return starts
 
 
 def _rounded_down(thresholds: Array) -> Array:

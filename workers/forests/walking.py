@@ -98,6 +98,5 @@ def _raw_scores(booster: lightgbm.Booster, x: Array) -> Array:
     """A few trees at a time, so that they stay in the processor's cache."""
     rounds = max(1, TREES_IN_CACHE // booster.num_model_per_iteration())
     starts = range(0, booster.current_iteration(), rounds)
-    return np.sum(
-        [booster.predict(x, start, rounds, raw_score=True, num_threads=2) for start in starts], axis=0
-    )
+    parts = [booster.predict(x, start, rounds, raw_score=True, num_threads=2) for start in starts]
+    return np.asarray(np.sum(parts, axis=0))

@@ -74,7 +74,10 @@ def with_learnt_scales(x: Tensor) -> Tensor:
 
 
 def columns(x: Tensor, positions: Array) -> Tensor:
-    return ops.take(x, np.asarray(positions, "int32"), axis=1)
+    """TensorFlow copies whole rows three times as fast as single values, which pays where they repeat."""
+    if len(chosen := np.asarray(positions, "int32")) <= 2 * x.shape[1]:
+        return ops.take(x, chosen, axis=1)
+    return ops.transpose(ops.take(ops.transpose(x), chosen, axis=0))
 
 
 def joined(parts: list[Tensor]) -> Tensor:
