@@ -58,7 +58,9 @@ def greedy(residuals: Array, may_join: Callable[[Array], Array] = np.ones_like) 
     """
     products = residuals @ residuals.T / residuals.shape[1]
     disagreement = np.median(products.diagonal()[:, None] + products.diagonal() - 2 * products) / 2
-    products += np.eye(len(products)) * disagreement * SHRINKAGE / np.sqrt(residuals.shape[1])
+    # Else hopeless entries, which disagree most, would make room for themselves.
+    penalty = min(disagreement, products.diagonal().min() / 4) * SHRINKAGE / np.sqrt(residuals.shape[1])
+    products += np.eye(len(products)) * penalty
     votes = np.zeros(len(products), int)
     best = np.inf, votes
     for count in range(1, VOTES + 1):

@@ -120,12 +120,16 @@ def test_from_a_csv_to_a_model(page, embedded, iris_csv, tmp_path):
     expect(page.get_by_text("Baseline")).to_be_visible()
     assert len(embedded.items("/v1/datasets")) == uploads + 1
 
-    page.get_by_role("link", name="Open candidate").click()
-    assert plotted(page, "Learning curve", "Training") > 0
-    expect(page.get_by_role("img", name="A network of Input")).to_contain_text("Dense")
-    expect(page.get_by_role("region", name="Ancestry")).to_contain_text("Founder")
+    for number, curve, drawn in ((1, "Validation", "Forest"), (2, "Training", "Dense")):
+        page.goto(f"{embedded.url}/#/jobs/{embedded.items('/v1/jobs')[0]['id']}/candidates/{number}")
+        expect(page.get_by_role("img", name="A network of Input")).to_contain_text(drawn)
+        assert plotted(page, "Learning curve", curve) > 0
+        expect(page.get_by_role("region", name="Ancestry")).to_contain_text("Founder")
 
     page.get_by_role("link", name="Result").click()
+    expect(page.get_by_role("region", name="What the model is made of")).to_contain_text(
+        re.compile("5 (for|net)")
+    )
     expect(page.get_by_role("rowheader", name=MARKUP)).to_be_visible()
     assert "model.weights.h5" in zipfile.ZipFile(download(page, "Download Keras", tmp_path)).namelist()
     expect(page.get_by_label(f"it's {MARKUP}")).to_have_value("5.1")

@@ -21,7 +21,7 @@ JOB = {
     "seed": 3,
     "budget": {"generations": 3},
     "population": {"blueprints": 3, "modules": 6, "genomes_per_blueprint": 2},
-    "training": {"epochs": 2},
+    "training": {"epochs": 2, "cross_validation": False},
     "modules": {"Gated": SMALL},
 }
 ONE_CANDIDATE = JOB | {

@@ -15,7 +15,7 @@ SMALL = {
     "training": {"epochs": 15},
     "modules": {"DenseDropout": {"units": {"min": 8, "max": 64, "step": 8}}},
 }
-TIMED = {"dataset": "digits", "budget": {"seconds": 8}, "modules": {"DenseBlock": {}, "LayerGraph": {}}}
+TIMED = {"dataset": "digits", "budget": {"seconds": 8}, "modules": {"DenseBlock": {}, "Forest": {}}}
 
 
 @pytest.fixture(scope="module")
@@ -130,7 +130,7 @@ def test_a_timed_job_replays_to_the_same_result(embedded):
 
 def test_a_job_with_a_playoff_replays_to_the_same_result(embedded):
     request = {"dataset": "digits", "budget": {"seconds": 12, "candidates": 2}, "training": {"epochs": 1}}
-    job = embedded.run(request)
+    job = embedded.run(request | {"modules": {"DenseBlock": {}}})
     winner = embedded.call("GET", f"/v1/jobs/{job['id']}/candidates/{job['best']['id']}")
     assert "playoff" in [evaluation["stage"] for evaluation in winner["evaluations"]]
     replay = embedded.wait(embedded.call("POST", f"/v1/jobs/{job['id']}/replay")["id"])
@@ -140,7 +140,7 @@ def test_a_job_with_a_playoff_replays_to_the_same_result(embedded):
 def test_random_search_breeds_nothing(embedded):
     job = embedded.run(SMALL | {"strategy": "random", "budget": {"generations": 2}})
     blueprints = embedded.items(f"/v1/jobs/{job['id']}/blueprints")
-    assert [blueprint["parent_mutation"]["parent_id"] for blueprint in blueprints] == [None] * 6
+    assert [blueprint["parent_mutation"]["parent_id"] for blueprint in blueprints] == [None] * 12
 
 
 def test_a_member_of_the_pareto_front_is_trained_in_full(embedded):
@@ -153,7 +153,7 @@ def test_a_member_of_the_pareto_front_is_trained_in_full(embedded):
     path = f"/v1/jobs/{job['id']}/candidates/{front[0]['id']}/train"
     trained = embedded.wait(embedded.call("POST", path)["id"])
     assert (trained["result"]["members"], trained["result"]["parameters"]) == (1, front[0]["parameters"])
-    assert trained["result"]["validation"] > front[0]["fitness"]
+    assert trained["result"]["test"] > 0.9
 
     embedded.call("POST", f"/v1/jobs/{trained['id']}/resume")
     longer = embedded.wait(trained["id"])

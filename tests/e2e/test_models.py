@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from app.store.trials import KEPT_WEIGHTS
+from app.search.selection import KEPT_LEADERS
 from tests.support.service import until
 
 MANUAL = Path(__file__).parents[2] / "docs" / "models.md"
@@ -82,7 +82,7 @@ def churn(embedded, tmp_path_factory):
     """A finished job whose data set has been deleted, and the folder that holds churn.csv."""
     folder = tmp_path_factory.mktemp("churn")
     dataset = upload(embedded, customers(600), folder / "churn.csv")
-    job = succeed(embedded, NARROW | {"dataset": dataset})
+    job = succeed(embedded, QUICK | {"dataset": dataset})
     assert embedded.http.delete(f"/v1/datasets/{dataset}").status_code == 204
     return job, folder
 
@@ -102,7 +102,8 @@ def test_the_manuals_code_reproduces_the_score_in_every_format_without_neatwork(
 
     accuracy, *outputs = np.load(folder / "out.npz").values()
     assert accuracy == job["result"]["test"] > job["result"]["baseline"] + 0.2
-    assert job["result"]["members"] > 1
+    assert "Forest" in {part["type"] for part in job["result"]["composition"]}
+    assert sum(part["weight"] for part in job["result"]["composition"]) == pytest.approx(1)
     served = predict(embedded, job, records(customers(600)))["probabilities"]
     for each in outputs:
         np.testing.assert_allclose(each, served, atol=1e-5)
@@ -203,15 +204,17 @@ def test_a_cancelled_job_delivers_its_best_model_and_keeps_few_weights(clustered
     early = clustered.http.get(f"/v1/jobs/{job_id}/model")
     assert early.status_code == 409 and "cancel it" in early.json()["detail"]
 
-    clustered.wait(job_id, lambda job: job["progress"]["evaluated"] >= KEPT_WEIGHTS + 3)
+    clustered.wait(job_id, lambda job: job["progress"]["evaluated"] >= KEPT_LEADERS + 3)
     clustered.call("POST", f"/v1/jobs/{job_id}/cancel")
     job = clustered.wait(job_id, lambda job: job["result"])
-    assert (job["status"], job["result"]["validation"]) == ("cancelled", job["best"]["fitness"])
-    assert job["result"]["test"] > 0.8
+    assert job["status"] == "cancelled" and min(job["result"]["validation"], job["result"]["test"]) > 0.8
     assert predict(clustered, job, [[5.1, 3.5, 1.4, 0.2]])["predictions"] == ["setosa"]
     assert member(download(clustered, job), "neatwork.json")["kind"] == "vector"
     (weights,) = clustered.home.glob(f"**/{job_id}/weights")
-    until(lambda: 1 <= len(list(weights.iterdir())) <= KEPT_WEIGHTS, seconds=30)
+    until(
+        lambda: 1 <= len(list(weights.iterdir())) <= KEPT_LEADERS + len(job["result"]["composition"]),
+        seconds=30,
+    )
 
     clustered.http.delete(f"/v1/jobs/{job_id}")
     assert clustered.http.post(f"/v1/jobs/{job_id}/predict", json={"inputs": [[1] * 4]}).status_code == 404

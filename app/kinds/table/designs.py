@@ -15,6 +15,7 @@ from app.modules.values import FLAG, one_of, whole
 
 MOST_ENCODED_FEATURES = 1024
 FEW_ROWS = 10_000
+FEWEST_ROWS_FOR_TREES = 30
 PORTFOLIO = Path(__file__).with_name("portfolio.json")
 GENES = {
     **COMMON_GENES,
@@ -37,7 +38,7 @@ def preset(profile: Profile) -> Preset:
         epochs=epochs_for(400, profile.rows, batch_size),
         training_genes=GENES,
         classic_modules={"DenseDropout": {}},
-        modules={"DenseBlock": {}, "Forest": shared},
+        modules={"DenseBlock": {}} | ({"Forest": shared} if profile.rows >= FEWEST_ROWS_FOR_TREES else {}),
         training_domains=SCHEDULED | encodings | shared,
         designs=[within(design, bins[-1]) for design in read(PORTFOLIO)],
         few_rows=FEW_ROWS,

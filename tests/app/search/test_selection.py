@@ -65,6 +65,10 @@ def test_on_few_rows_luck_does_not_take_most_of_the_votes():
     assert np.mean([each.max() / each.sum() for each in votes]) < 0.35
 
 
+def test_a_hopeless_majority_gets_no_vote_however_few_the_rows():
+    assert selection.greedy(np.vstack([OWN[0, :50], 30 + OWN[1:4, :50] * 30])).tolist()[1:] == [0, 0, 0]
+
+
 def test_finals_beyond_the_size_limit_are_left_out_and_not_their_candidate():
     large = candidate(trial(1, SHARED, parameters=1), *halves(SHARED, SHARED))
     assert [chosen([large], CONFIG.replace(limits=Limits(parameters=most))) for most in (15, 5)] == [
