@@ -35,22 +35,25 @@ class Preset:
     """Up to so many, a job of the usual budget cross-validates."""
 
     def designs_for(self, size_counts: bool) -> list[Design]:
-        """Where size counts, narrower forms of the first network come before the less usual designs."""
+        """Where size counts, narrower forms of the widest design come before the less usual designs."""
         if not size_counts:
             return self.designs
-        networks = [each for each in self.designs if each.parts[0].params.keys() & set(WIDTH_GENES)]
-        narrow = [_narrowed(design, divisor) for design in networks[:1] for divisor in (4, 2, 8)]
+        widest = max(
+            self.designs, key=lambda each: max(each.parts[0].params.get(name, 0) for name in WIDTH_GENES)
+        )
+        narrow = [_narrowed(widest, divisor) for divisor in (4, 2, 8)]
         return [*self.designs[:2], *narrow, *self.designs[2:]]
 
 
 def _narrowed(design: Design, divisor: int) -> Design:
-    """A narrow network has no capacity to spare for dropout."""
+    """A narrow network has no capacity to spare for dropout, and bins would be most of its size."""
 
     def narrowed(params: Params) -> Params:
         widths = {name: max(1, params[name] // divisor) for name in WIDTH_GENES if name in params}
         return params | widths | {"dropout_rate": 0}
 
-    return replace(design, parts=[replace(part, params=narrowed(part.params)) for part in design.parts])
+    parts = [replace(part, params=narrowed(part.params)) for part in design.parts]
+    return replace(design, parts=parts, hyperparameters=design.hyperparameters | {"numeric_bins": 0})
 
 
 def batch_size_for(rows: int, largest: int) -> int:

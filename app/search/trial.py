@@ -35,6 +35,8 @@ class Order(Record):
     """Repeats of one candidate start from different weights."""
     inherits: int | None = None
     """The earlier order whose trained weights this one starts from."""
+    most_flops: int | None = None
+    """A network with more would overrun its seconds just to be scored."""
     fold: int | None = None
     """A final training leaves out this half of the validation rows. None: it learns them all."""
 

@@ -12,6 +12,7 @@ QUICK = {
     "budget": {"generations": 1},
     "population": {"blueprints": 2, "modules": 6, "genomes_per_blueprint": 1},
     "modules": {"DenseBlock": {"units": 32}},
+    "training": {"cross_validation": False},
 }
 
 
@@ -40,12 +41,13 @@ def onnx_model(service, job):
     return onnxruntime.InferenceSession(service.http.get(f"/v1/jobs/{job['id']}/model?format=onnx").content)
 
 
-def test_a_coin_flip_for_each_patient_scores_at_chance(learn, rng):
+def test_a_coin_flip_for_each_patient_scores_at_chance_on_the_folds_too(learn, rng):
     patient = np.repeat(np.arange(200), 10)
     signs = {name: rng.normal(size=200)[patient] + rng.normal(0, 0.1, 2000) for name in "abcdef"}
     table = pd.DataFrame({"patient_id": patient, **signs, "sick": rng.integers(0, 2, 200)[patient]})
-    result = learn(table)[0]["result"]
+    result = learn(table, modules={"Forest": {}}, training={"cross_validation": True})[0]["result"]
     low, high = result["test_interval"]
+    assert result["validation"] < 0.62
     assert result["split"]["group"] == "patient_id" and low < 0.5 < high < 0.8
 
 
@@ -107,7 +109,9 @@ def test_amounts_are_positive_and_as_good_as_boosting(learn, rng):
     assert min(answers) > 0 and mean_gamma_deviance(new["amount"], answers) < theirs
 
 
-@pytest.mark.parametrize("training", [{}, {"class_weights": True, "genes": {"label_smoothing": 0.1}}])
+@pytest.mark.parametrize(
+    "training", [{"cross_validation": False}, {"class_weights": True, "genes": {"label_smoothing": 0.1}}]
+)
 def test_a_rare_class_is_caught_with_true_probabilities(learn, embedded, rng, training):
     a, b = rng.normal(size=(2, 9000))
     chance = expit(-5.4 + 1.1 * a + 0.7 * b)

@@ -138,7 +138,8 @@ def test_a_job_with_a_playoff_replays_to_the_same_result(embedded):
 
 
 def test_random_search_breeds_nothing(embedded):
-    job = embedded.run(SMALL | {"strategy": "random", "budget": {"generations": 2}})
+    quick = {"budget": {"generations": 2}, "training": {"epochs": 1, "cross_validation": False}}
+    job = embedded.run(SMALL | quick | {"strategy": "random"})
     blueprints = embedded.items(f"/v1/jobs/{job['id']}/blueprints")
     assert [blueprint["parent_mutation"]["parent_id"] for blueprint in blueprints] == [None] * 12
 

@@ -21,7 +21,7 @@ MANUAL = Path(__file__).parents[2] / "docs" / "models.md"
 QUICK = {
     "budget": {"generations": 1},
     "population": {"blueprints": 2, "modules": 4, "genomes_per_blueprint": 1},
-    "training": {"epochs": 12},
+    "training": {"epochs": 12, "cross_validation": False},
 }
 NARROW = QUICK | {"modules": {"DenseBlock": {"units": 32}}}
 ROW = {"age": 25, "plan": "basic", "joined": "2021-03-04", "monthly fee ($)": 20.5, "paperless": True}
@@ -151,7 +151,10 @@ def test_a_bad_input_is_named(embedded, churn, inputs, named):
 
 def test_shuffled_labels_score_at_chance(embedded, tmp_path):
     table = customers(1500).assign(Churn=np.random.default_rng(1).permutation(["leaves", "stays"] * 750))
-    memorising = {"modules": {"DenseBlock": {"units": 64}}, "training": {"epochs": 25}}
+    memorising = {
+        "modules": {"DenseBlock": {"units": 64}},
+        "training": {"epochs": 25, "cross_validation": False},
+    }
     job = succeed(embedded, QUICK | memorising | {"dataset": upload(embedded, table, tmp_path / "a.csv")})
     right = np.array(predict(embedded, job, records(table))["predictions"]) == table["Churn"].to_numpy()
     tested = member(download(embedded, job), "test_rows.json")

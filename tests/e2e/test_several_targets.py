@@ -17,7 +17,8 @@ from tests.support.service import KEY
 QUICK = {
     "budget": {"generations": 1},
     "population": {"blueprints": 2, "modules": 6, "genomes_per_blueprint": 1},
-    "modules": {"DenseBlock": {"units": 32}},
+    "modules": {"DenseBlock": {"units": 32}, "Forest": {}},
+    "training": {"cross_validation": False},
 }
 A, B = np.random.default_rng(0).normal(size=(2, 600)).round(3)
 

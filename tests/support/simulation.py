@@ -46,7 +46,9 @@ def learner(epoch_seconds, gain, handicap=lambda order, genome: 0, size=lambda n
     def train(order, genome, seconds):
         took = min(order.epochs * epoch_seconds, seconds)
         loss = 0.1 + gain / (1 + (took / epoch_seconds) ** 0.3) + handicap(order, genome)
-        return trial_of(order, loss, took / epoch_seconds, took, size(order.candidate))
+        trial = trial_of(order, loss, took / epoch_seconds, took, size(order.candidate))
+        trial.pace = [[1, 1, 0]] * (took == seconds)
+        return trial
 
     return train
 

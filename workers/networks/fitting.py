@@ -14,7 +14,7 @@ from app.datasets.profile import Array
 from app.modules.base import ModuleType
 from app.modules.builtin import BUILT_IN
 from app.search.trial import Trial
-from workers.assignment import Assignment, Bag, Diverged
+from workers.assignment import Assignment, Bag, Diverged, TooLarge
 from workers.networks.assembly import assemble
 from workers.networks.program import Program, Recipe, program_for
 from workers.networks.trainer import Course, Run
@@ -39,6 +39,8 @@ def fit(assignment: Assignment, trial: Trial) -> tuple[Bag, float]:
         _reseed(assignment.seed(at), assignment.types)
         network = assemble(assignment.pipeline, assignment.genome, assignment.config, assignment.types)
         trial.parameters, trial.flops, trial.network = network.parameters, network.flops, network.diagram
+        if (most := assignment.order.most_flops) and network.flops > most:
+            raise TooLarge(f"It has {network.flops:,} flops; the budget affords a screening about {most:,}.")
         run = prepare(assignment, network.model, at, program)
         courses.append(_train(assignment, run, fold.scored))
         program, seconds = run.program, seconds + run.training_seconds

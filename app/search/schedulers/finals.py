@@ -45,11 +45,25 @@ class Finals:
         )
         spare, orders = left * slots / self._copies, []
         for place, finalist in enumerate(finalists):
-            seconds, growth = min(left, spare / (len(finalists) - place)), self._growth(finalist)
+            seconds, growth = (
+                min(left, spare * self._share(finalist, finalists[place:])),
+                self._growth(finalist),
+            )
             # Where length pays most, the clock ends the training.
             orders += self._orders(finalist, growth * (FACTOR if growth > FACTOR else 1), seconds)
             spare -= min(seconds, self._seconds(finalist))
         return orders
+
+    def _share(self, finalist: Candidate, among: list[Candidate]) -> float:
+        """Of their time. It goes by the votes of each one's family, squared so as not to be spread thin."""
+
+        def claim(candidate: Candidate) -> float:
+            votes = sum(
+                own for entry, own in self.scheduler.ensemble if entry.candidate.family == candidate.family
+            )
+            return max(votes / sum(own for _, own in self.scheduler.ensemble), 2 * LEAST_SHARE) ** 2
+
+        return claim(finalist) / sum(map(claim, among))
 
     def _orders(self, finalist: Candidate, growth: float, seconds: float | None) -> list[Order]:
         """Where length pays, the first goes on from its weights. Networks that differ make a better mean."""

@@ -9,13 +9,15 @@ from app.search.schedulers import lengths
 from app.search.schedulers.base import NEW, Scheduler
 from app.search.schedulers.finals import Finals
 from app.search.schedulers.lengths import FACTOR
-from app.search.trial import RUNGS, Candidate, Order, Rung
+from app.search.trial import NETWORK, RUNGS, Candidate, Order, Rung
 
 LEAST_SEARCH = 0.25
 MOST_PLAYOFF = 0.21
 """As shares of the budget."""
 PLAYOFF_GROWTH = 3
-EPOCHS_TO_JUDGE = 5
+EPOCHS_TO_JUDGE = 3
+SCORING_IN_EPOCHS = 1 / 12
+"""A quarter of the rows, at a third of the cost."""
 
 
 class Halving(Scheduler):
@@ -25,7 +27,16 @@ class Halving(Scheduler):
         return self._by_the_clock() if self.situation.budget.seconds else self._in_step()
 
     def screening(self, candidate: int = NEW) -> Order:
-        return self._on("screening", candidate)
+        return self._on("screening", candidate).replace(most_flops=self._most_flops)
+
+    @cached_property
+    def _most_flops(self) -> int | None:
+        seconds, folds = lengths.seconds_on("screening", self.situation.budget), self.config.training.folds
+        known = [trial for each in self._families.get(NETWORK, []) for trial in each.ladder]
+        if not (seconds and known):
+            return None
+        speed = max((each.flops or 0) * each.epochs * folds / each.training_seconds for each in known)
+        return max(round(speed * seconds / SCORING_IN_EPOCHS), *(each.flops or 0 for each in known))
 
     def _on(self, rung: Rung, candidate: int) -> Order:
         epochs = self.config.training.epochs * FACTOR ** RUNGS.index(rung)
@@ -50,15 +61,19 @@ class Halving(Scheduler):
         return longer + [self.screening()] * min(room - len(longer), self.newcomers * fits)
 
     def _longer(self, left: float, room: int) -> list[Order]:
-        """Those that end within the search. A family's first promotion may end later: it sets the finals."""
+        """Those that end within the search. One that settles the finals may end later."""
         if self._playoff and (left < 1.2 * self._playoff_seconds or self._exhausted):
             return [self._on("playoff", each.number) for each in self._playoff]
         return [
             self._on(rung, each.number)
             for rung, each in self._promotable(last_call=left <= 0)
-            if self._seconds(each, rung)
-            < (left if each.family in self._promoted else max(left, self.seconds_left / 3))
+            if self._seconds(each, rung) < max(left, self._settles(each, rung) * self.seconds_left / 4)
         ][:room]
+
+    def _settles(self, candidate: Candidate, rung: Rung) -> bool:
+        """Whether this trial says how long the finals should be, or whose they are."""
+        first = candidate.family not in self._promoted or candidate.number <= self.search.designs
+        return first and rung == "promotion"
 
     @cached_property
     def _promoted(self) -> set[str]:
@@ -70,11 +85,9 @@ class Halving(Scheduler):
 
     @property
     def _awaited(self) -> bool:
-        """Whether a trial is under way that says how long the finals should be, or whose they are."""
         known = self.situation.candidates
         return any(
-            order.rung == "playoff"
-            or (order.rung == "promotion" and known[order.candidate].family not in self._promoted)
+            order.rung == "playoff" or self._settles(known[order.candidate], order.rung)
             for order in self.search.orders
         )
 
@@ -113,6 +126,11 @@ class Halving(Scheduler):
                 found += [
                     (rung, each) for each in waiting[: max(free, int(ending and ranked[:1] == waiting[:1]))]
                 ]
+            if any(self._has_been_on(each, "promotion") or ("promotion", each) in found for each in family):
+                due = [
+                    each for each in self._challenger(family, "promotion") if ("promotion", each) not in found
+                ]
+                found += [("promotion", each) for each in due]
         return found
 
     def _length_pays(self, family: list[Candidate], rung: Rung) -> bool:
@@ -138,19 +156,24 @@ class Halving(Scheduler):
         for name, family in self._families.items():
             if name in self._promoted and self._length_pays(family, "playoff"):
                 begun = any(self._has_been_on(each, "playoff") for each in family)
-                own = ranking.distinct([*family[: 1 - begun], *self._challenger(family)])
+                own = ranking.distinct([*family[: 1 - begun], *self._challenger(family, "playoff")])
                 contenders += [each for each in own if not self._has_been_on(each, "playoff")]
         finals_follow = not self.config.training.cross_validation
         most = min(MOST_PLAYOFF * total, self.seconds_left / 2) if finals_follow else self.seconds_left
         return [each for each in contenders if self._seconds(each, "playoff") <= most]
 
-    def _challenger(self, family: list[Candidate]) -> list[Candidate]:
-        """The largest first design with too few epochs to be judged. Short trials favour small ones."""
-        designs = [each for each in family if each.number <= self.search.designs]
-        unjudged = [each for each in designs if each.ladder[:2][-1].epochs < EPOCHS_TO_JUDGE]
-        return (
-            [] if self.config.minimize else sorted(unjudged, key=lambda each: each.ladder[0].flops or 0)[-1:]
+    def _challenger(self, family: list[Candidate], rung: Rung) -> list[Candidate]:
+        """Short trials favour small networks. So the largest design goes up too, if it was cut short."""
+        designs = [each for each in family if each.number <= self.search.designs and each.family == NETWORK]
+        if self.config.minimize or not designs or lengths.growth(family) < PLAYOFF_GROWTH:
+            return []
+        largest = max(designs, key=lambda each: each.ladder[0].flops or 0)
+        known = largest.ladder[-1]
+        epochs = known.epochs * FACTOR ** (RUNGS.index(rung) - RUNGS.index(known.order.rung))
+        unjudged = (
+            known.pace and RUNGS.index(known.order.rung) < RUNGS.index(rung) and epochs >= EPOCHS_TO_JUDGE
         )
+        return [largest] if unjudged and not self._has_been_on(largest, rung) else []
 
     @property
     def _playoff_seconds(self) -> float:

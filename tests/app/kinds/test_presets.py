@@ -14,6 +14,6 @@ def test_where_size_counts_the_first_generation_has_narrow_designs(settings, dat
             .preset(PROFILES[dataset])
             .designs_for(JobConfig(metric="accuracy", **own).size_counts)
         )
-        return min(design.parts[0].params[gene] for design in designs)
+        return min(design.parts[0].params.get(gene, 9999) for design in designs)
 
     assert narrowest(**settings) < narrowest()

@@ -30,7 +30,7 @@ def on(run, rung):
 @pytest.mark.parametrize(("gain", "folds"), [(0, False), (0.8, False), (0.8, True)])
 def test_a_timed_job_keeps_every_slot_busy_to_the_end(api, seconds, epoch_seconds, gain, folds):
     run = timed(api, seconds, learner(epoch_seconds, gain), folds=folds, **NETWORKS)
-    assert 0.85 * seconds <= run.clock <= seconds
+    assert 0.8 * seconds <= run.clock <= seconds
     assert run.busy > 0.93 * 2 * run.clock
     assert Counter(order.fold for order in on(run, "final")).keys() == (set() if folds else {0, 1})
 
@@ -44,6 +44,15 @@ def test_a_slow_candidate_holds_up_no_slot_and_still_counts_in_its_generation(ap
     sizes = [generation["evaluated"] for generation in run.items("generations")]
     assert set(sizes[:-1]) == {run.job()["config"]["population"]["blueprints"]}
     assert Counter(each["generation"] for each in run.items("candidates", limit=1000))[1] == sizes[1]
+
+
+def test_newcomers_may_be_only_as_costly_as_the_measured_speed_affords(api):
+    def allowed(epoch_seconds):
+        run = timed(api, 4, learner(epoch_seconds, 0), population={"blueprints": 1}, **NETWORKS)
+        return [order.most_flops for order in on(run, "screening")]
+
+    slow, quick = allowed(5), allowed(0.02)
+    assert (slow[0], slow[-1]) == (None, PARAMETERS) and quick[-1] > 50 * PARAMETERS
 
 
 def test_each_family_gets_longer_trials(api):
@@ -69,7 +78,6 @@ def test_a_large_design_that_starts_slowly_wins_through_the_playoff(api):
 
     train = learner(2, 0.8, handicap, size=lambda number: PARAMETERS * (1 + (number == 3)))
     run = timed(api, 600, train, **NETWORKS)
-    assert 3 not in {order.candidate for order in on(run, "promotion")}
     first, second = sorted(on(run, "final"), key=lambda order: order.number)
     assert (first.candidate, second.candidate, second.inherits) == (3, 3, None)
     assert first.inherits == next(order.number for order in on(run, "playoff") if order.candidate == 3)

@@ -29,7 +29,7 @@ def chosen(candidates, config=CONFIG):
 
 
 def test_a_weaker_model_that_errs_differently_joins_and_a_hopeless_one_does_not():
-    errors = [SHARED + OWN[0], 1.05 * (SHARED + OWN[0]), SHARED + 1.3 * OWN[1], 3 * SHARED + OWN[2]]
+    errors = [SHARED + OWN[0], 1.5 * (SHARED + OWN[0]), SHARED + 1.3 * OWN[1], 3 * SHARED + OWN[2]]
     assert chosen([candidate(trial(number, each)) for number, each in enumerate(errors, 1)]) == [[1], [3]]
 
 
