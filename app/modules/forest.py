@@ -23,6 +23,7 @@ class Forest(ModuleType):
         "feature_share": Gene(positive(1), {"min": 0.05, "max": 1, "step": 0.05, "stddev": 0.2}),
         "row_share": Gene(positive(1), {"min": 0.5, "max": 1, "step": 0.1, "stddev": 0.2}),
         "l2": Gene(number(0, 1e6), {"min": 0.01, "max": 50, "log": True, "stddev": 0.8}),
+        "smoothing": Gene(number(0, 1e6), {"min": 1, "max": 100, "log": True, "stddev": 0.6}),
         "random_splits_flag": Gene(FLAG, 0.5),
         "categories": Gene(CATEGORIES, ["one_hot", "effects", "both"]),
         "loss": Gene(LOSS, "auto"),

@@ -1,19 +1,22 @@
-"""The only comparison of trials: the highest rung first, then the score."""
+"""The only comparison of trials: those that were promoted first, then the score."""
 
 from collections.abc import Iterable
 from typing import Any
 
 from app.search import pareto
 from app.search.config import JobConfig
-from app.search.trial import RUNGS, Candidate, Rung, Trial
+from app.search.trial import Candidate, Rung, Trial
 from app.targets import metrics
 
 Rank = tuple[float, ...]
 
 
 def rank(config: JobConfig, trial: Trial) -> Rank:
-    """Sorts the best first. A short training may flatter a candidate, so a longer one overrules it."""
-    return -RUNGS.index(trial.order.rung), -merit(config, trial), trial.loss or 0.0, trial.order.candidate
+    """Sorts the best first. A screening may flatter a candidate, so any longer trial overrules it.
+
+    A playoff is no title: it goes to whichever led early on, and a later promotion may do better.
+    """
+    return trial.order.rung == "screening", -merit(config, trial), trial.loss or 0.0, trial.order.candidate
 
 
 def merit(config: JobConfig, trial: Trial) -> float:

@@ -46,9 +46,7 @@ def learner(epoch_seconds, gain, handicap=lambda order, genome: 0, size=lambda n
     def train(order, genome, seconds):
         took = min(order.epochs * epoch_seconds, seconds)
         loss = 0.1 + gain / (1 + (took / epoch_seconds) ** 0.3) + handicap(order, genome)
-        trial = trial_of(order, loss, took / epoch_seconds, took, size(order.candidate))
-        trial.pace = [[1, 1, 0]] * (took == seconds)
-        return trial
+        return trial_of(order, loss, took / epoch_seconds, took, size(order.candidate))
 
     return train
 

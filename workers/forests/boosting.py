@@ -126,6 +126,7 @@ def _booster(assignment: Assignment, at: int, x: Array, objective: Objective) ->
         "bagging_fraction": max(genes["row_share"], min(1, 10 / len(fold.learnt))),
         "bagging_freq": 1,
         "lambda_l2": genes["l2"],
+        "path_smooth": genes["smoothing"],
         "extra_trees": genes["random_splits_flag"],
         "force_col_wise": True,
         "seed": assignment.seed(at),

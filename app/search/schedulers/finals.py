@@ -10,7 +10,7 @@ from functools import cached_property
 from app.search.schedulers import lengths
 from app.search.schedulers.base import Scheduler
 from app.search.schedulers.lengths import FACTOR
-from app.search.trial import Candidate, Order
+from app.search.trial import NETWORK, Candidate, Order
 
 MOST_FOR_OTHERS = 0.45
 """Further members of the ensemble join while the finals stay within this share of the budget."""
@@ -32,7 +32,7 @@ class Finals:
         return max([0, *each, self._copies * sum(each) / self.scheduler.situation.slots])
 
     def orders(self) -> list[Order]:
-        """The quickest go first, and the time that they leave goes to the others."""
+        """Forests stop by themselves, so they go first; then the quickest. The last has all that is left."""
         left, slots = self.scheduler.seconds_left, self.scheduler.situation.slots
         if not self.scheduler.situation.budget.seconds:
             return [
@@ -41,14 +41,13 @@ class Finals:
                 for order in self._orders(each, min(self._growth(each), 2), None)
             ]
         finalists = sorted(
-            (each for each in self._finalists if each.ladder[-1].seconds < 2 * left), key=self._seconds
+            (each for each in self._finalists if each.ladder[-1].seconds < 2 * left),
+            key=lambda each: (each.family == NETWORK, self._seconds(each)),
         )
         spare, orders = left * slots / self._copies, []
         for place, finalist in enumerate(finalists):
-            seconds, growth = (
-                min(left, spare * self._share(finalist, finalists[place:])),
-                self._growth(finalist),
-            )
+            waiting, growth = finalists[place:], self._growth(finalist)
+            seconds = min(left, spare * self._share(finalist, waiting)) if waiting[1:] else left
             # Where length pays most, the clock ends the training.
             orders += self._orders(finalist, growth * (FACTOR if growth > FACTOR else 1), seconds)
             spare -= min(seconds, self._seconds(finalist))

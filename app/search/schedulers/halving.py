@@ -170,8 +170,10 @@ class Halving(Scheduler):
         largest = max(designs, key=lambda each: each.ladder[0].flops or 0)
         known = largest.ladder[-1]
         epochs = known.epochs * FACTOR ** (RUNGS.index(rung) - RUNGS.index(known.order.rung))
+        allowed = (known.order.seconds or math.inf) * self.config.training.folds
+        cut_short = known.training_seconds > 0.8 * allowed
         unjudged = (
-            known.pace and RUNGS.index(known.order.rung) < RUNGS.index(rung) and epochs >= EPOCHS_TO_JUDGE
+            cut_short and RUNGS.index(known.order.rung) < RUNGS.index(rung) and epochs >= EPOCHS_TO_JUDGE
         )
         return [largest] if unjudged and not self._has_been_on(largest, rung) else []
 

@@ -80,3 +80,25 @@ def test_whole_numbers_are_codes_only_if_their_order_says_nothing(shuffled, expe
     value, effects = rng.integers(0, 16, 2000), np.sin(np.arange(16) / 2)
     y = (rng.permutation(effects) if shuffled else effects)[value] + rng.normal(0, 0.3, 2000)
     assert table_pipeline({"n": value}, y).with_effects == expected
+
+
+def two_categories(interact):
+    rng = np.random.default_rng(0)
+    first, second = rng.integers(0, 15, (2, 3000))
+    cells = rng.normal(size=(15, 15)) * interact + rng.normal(size=15) + rng.normal(size=(15, 1))
+    columns = {"store_id": first, "shelf": np.where(second, second.astype(str), "")}
+    return table_pipeline(columns, cells[first, second] + rng.standard_t(3, 3000))
+
+
+@pytest.mark.parametrize("interact", [False, True])
+def test_columns_are_crossed_only_if_they_interact(interact):
+    assert len(two_categories(interact).crosses) == interact
+
+
+def test_the_delivered_model_looks_up_the_crosses_that_training_saw():
+    pipeline = two_categories(interact=True)
+    rows, own = pipeline.splits.test, pipeline.effect_columns
+    stored = keras.Model(*pipeline.raw_inputs())(pipeline.raw(rows)).numpy()
+    learnt = pipeline.effects.features(pipeline.refit_rows(), np.arange(len(pipeline.refit_rows())) % 2)
+    np.testing.assert_allclose(stored[:, own], learnt[rows], atol=1e-6)
+    assert 0.85 < np.mean(stored[:, own[-1]] > 0) < 1

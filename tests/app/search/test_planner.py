@@ -117,7 +117,7 @@ def test_with_a_second_objective_members_show_scores_and_not_ranks(api, strategy
 
 def test_a_twin_is_trained_like_any_other_candidate_but_not_promoted_beside_it(api):
     fixed = {"leaves": 4, "learning_rate": 0.1, "leaf_rows": 5, "feature_share": 1, "row_share": 1, "l2": 1}
-    modules = {"Forest": fixed | {"categories": "one_hot"}}
+    modules = {"Forest": fixed | {"smoothing": 1, "categories": "one_hot"}}
     run = Run.start(api, dataset="digits", budget={"candidates": 30}, modules=modules)
     rungs = Counter(order.rung for order in run.work(train=lambda order, *_: trial_of(order, 0.5)))
     assert rungs == {"screening": 30, "promotion": 1}

@@ -1,6 +1,17 @@
 import pytest
 
-from app.search.ranking import replaces
+from app.search.config import JobConfig
+from app.search.ranking import rank, replaces
+from app.search.trial import Order, Trial
+
+
+def test_longer_trials_come_before_screenings_and_then_the_score_decides():
+    losses = [("promotion", 0.2), ("playoff", 0.3), ("promotion", 0.4), ("screening", 0.1)]
+    trials = [
+        Trial(Order(number=n, candidate=n, rung=rung, epochs=1), fitness=loss, loss=loss)
+        for n, (rung, loss) in enumerate(losses)
+    ]
+    assert sorted(trials[::-1], key=lambda trial: rank(JobConfig(metric="rmse"), trial)) == trials
 
 
 def result(score, refitted, metric="accuracy"):

@@ -56,6 +56,14 @@ def table():
     return pipeline, untrained(pipeline, *members)
 
 
+def crossed():
+    first, second = rng.integers(0, 12, (2, 1200))
+    columns = {"store_id": gapped(first), "shelf": second.astype(str)}
+    pipeline = table_pipeline(columns, rng.normal(size=(12, 12))[first, second])
+    assert pipeline.crosses
+    return pipeline, untrained(pipeline, chain(("Forest", {"leaves": 4, "learning_rate": 0.5})))
+
+
 def vector():
     pipeline = pipeline_of("vector", gapped(rng.normal(size=(ROWS, 4))), rng.normal(size=ROWS))
     return pipeline, untrained(
@@ -102,7 +110,7 @@ def run_savedmodel(path, inputs):
     return outputs, (folder / "assets.extra" / export.DESCRIPTION).read_text()
 
 
-@pytest.mark.parametrize("make", [table, vector, image, sequence])
+@pytest.mark.parametrize("make", [table, crossed, vector, image, sequence])
 def test_every_format_gives_the_same_predictions_and_description(make, tmp_path):
     pipeline, model = make()
     inputs, description = pipeline.raw(np.arange(ROWS)), export.describe(pipeline, model, {})

@@ -31,28 +31,30 @@ class Effects:
 
     def tables(self, rows: Array) -> list[Array]:
         """For each column and value: its effects beside the other columns and alone, and its share."""
+        centred, tables = self.outcomes[rows] - self.outcomes[rows].mean(0), []
+        for every, effect in zip(self.codes, self.fitted(rows)[0], strict=True):
+            counts = np.bincount(own := every[rows], minlength=len(effect))
+            share = np.log1p(counts * len(self.outcomes) / len(rows))
+            tables.append(
+                np.column_stack([effect, _shrunk(own, centred, len(effect)), share]).astype("float32")
+            )
+            tables[-1][0] = 0
+        return tables
+
+    def fitted(self, rows: Array) -> tuple[list[Array], Array]:
+        """Each column's effects beside the others, and the residuals of these rows."""
         residuals = self.outcomes[rows] - self.outcomes[rows].mean(0)
         numbers = self.numbers[rows, : len(rows) // ROWS_PER_SLOPE]
         inverse = np.linalg.inv(numbers.T @ numbers + np.eye(numbers.shape[1]))
         codes = [each[rows] for each in self.codes]
-        counts = [
-            np.bincount(own, minlength=every.max() + 1) for own, every in zip(codes, self.codes, strict=True)
-        ]
-        effects = [np.zeros((len(each), residuals.shape[1])) for each in counts]
-        alone = [_shrunk(own, residuals, len(count)) for own, count in zip(codes, counts, strict=True)]
+        effects = [np.zeros((every.max() + 1, residuals.shape[1])) for every in self.codes]
         for _ in range(SWEEPS):
             residuals -= numbers @ (inverse @ (numbers.T @ residuals.astype(numbers.dtype)))
             for at, own in enumerate(codes):
                 residuals += effects[at][own]
-                effects[at] = _shrunk(own, residuals, len(counts[at]))
+                effects[at] = _shrunk(own, residuals, len(effects[at]))
                 residuals -= effects[at][own]
-        tables = [
-            np.column_stack([*effect, np.log1p(count * len(self.outcomes) / len(rows))]).astype("float32")
-            for *effect, count in zip(effects, alone, counts, strict=True)
-        ]
-        for table in tables:
-            table[0] = 0
-        return tables
+        return effects, residuals
 
     def features(self, trained: Array, folds: Array) -> Array:
         """For every row. A training row's come from the other folds, so that they do not hold its target."""

@@ -21,6 +21,12 @@ def of_texts(inputs: list[Tensor], spellings: list[dict[str, int]]) -> Tensor:
     return ops.take(np.concatenate(numbers), ops.stack(found, axis=1) + _starts(numbers), axis=0)
 
 
+def places_among(known: Array, values: Array) -> Array:
+    """What `of_numbers` gives for one column."""
+    places = np.searchsorted(known, values, side="right")
+    return np.where(known[places - 1] == values, places, 0).astype("int32")
+
+
 def of_numbers(values: Tensor, known: list[Array]) -> Tensor:
     """Each value's place among its column's sorted ones, from 1, or 0. By bisection, which ONNX lacks."""
     columns = [np.r_[BELOW_ALL, each] for each in known]

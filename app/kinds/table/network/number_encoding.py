@@ -12,6 +12,7 @@ FARTHEST_OUTLIER = 6.0
 SCALES_PACE = 6.0
 """Learnt scales move this many times as fast as other weights."""
 MOST_ROWS_FITTED = 100_000
+MOST_DERIVED_BINS = 384
 
 
 class NumberEncoding:
@@ -24,14 +25,18 @@ class NumberEncoding:
         sample = values[:: -(-len(values) // MOST_ROWS_FITTED)]
         self.scores = ((sample - self.mean) / np.where(self.deviation > 0, self.deviation, 1)).filled(0)
 
-    def encode(self, x: Tensor, genes: Params) -> list[Tensor]:
+    def encode(self, x: Tensor, genes: Params, derived: int = 0) -> list[Tensor]:
+        """The last `derived` columns are not the table's own, and may be many. They share a few bins."""
         missing = ops.isnan(x)
         scores = ops.where(missing, 0.0, standardised(x, self.mean, self.deviation))
         scaled = self._compressed(scores) if genes.get("scaling") == "robust" else scores
         parts = [ops.clip(scaled, -FARTHEST_OUTLIER, FARTHEST_OUTLIER)]
         if len(self.gapped):
             parts.append(columns(ops.cast(missing, "float32"), self.gapped))
-        return parts + self._binned(scores, genes.get("numeric_bins", 0))
+        bins = np.full(len(self.mean), genes.get("numeric_bins", 0))
+        if derived:
+            bins[-derived:] = min(bins[-1], MOST_DERIVED_BINS // derived)
+        return parts + self._binned(scores, bins)
 
     def _compressed(self, scores: Tensor) -> Tensor:
         """Linear near the median and logarithmic far from it, so a long tail leaves room for the rest."""
@@ -40,10 +45,10 @@ class NumberEncoding:
         known = np.arcsinh((self.scores - median) / np.where(spread > 0, spread, 1))
         return standardised(ops.arcsinh(standardised(scores, median, spread)), known.mean(0), known.std(0))
 
-    def _binned(self, scores: Tensor, bins: int) -> list[Tensor]:
+    def _binned(self, scores: Tensor, bins: Array) -> list[Tensor]:
         """One feature for each stretch between two quantiles: flat below and above it, linear within."""
-        every = (_edges(values, bins) for values in self.scores.T) if bins else ()
-        edges = {column: own for column, own in enumerate(every) if len(own) > 2}
+        every = {column: _edges(self.scores[:, column], bins[column]) for column in np.flatnonzero(bins)}
+        edges = {column: own for column, own in every.items() if len(own) > 2}
         if not edges:
             return []
         sources = np.concatenate([np.full(len(own) - 1, column) for column, own in edges.items()])

@@ -1,6 +1,7 @@
 """Named columns of numbers, booleans, dates, times and categories, possibly with gaps."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -16,7 +17,8 @@ from app.datasets.splits import Splits, folds
 from app.evolution.genes import Params
 from app.kinds.feed import Feed, RowFeed
 from app.kinds.pipeline import Pipeline, in_pieces, value_range
-from app.kinds.table.network import lookups
+from app.kinds.table.network import crosses, lookups
+from app.kinds.table.network.crosses import Cross
 from app.kinds.table.network.effects import FOLDS, Effects
 from app.kinds.table.network.input_names import input_names
 from app.kinds.table.network.number_encoding import (
@@ -67,6 +69,7 @@ class TablePipeline(Pipeline):
         graded = [at for at in self.textual if at in self.leftovers or np.count_nonzero(self._counts(at)) > 2]
         self.with_effects = [*graded, *self.codes] if fitting.category_effects else []
         numbers = self._scaled_numbers() if self.numeric else np.zeros((len(self.table), 0), "float32")
+        self.crosses: list[Cross] = []
         parts = [numbers, self._effects(numbers)] if self.with_effects else [numbers]
         self.effect_columns = np.arange(numbers.shape[1], sum(part.shape[1] for part in parts))
         self.numbers_width = sum(part.shape[1] for part in parts)
@@ -95,8 +98,7 @@ class TablePipeline(Pipeline):
         values = self.table[rows, at]
         if (known := self.codes.get(at)) is None:
             return np.where(np.isnan(values), 0, values + 1).astype("int32")
-        places = np.searchsorted(known, values, side="right")
-        return np.where(known[places - 1] == values, places, 0).astype("int32")
+        return lookups.places_among(known, values)
 
     def _counts(self, at: int) -> Array:
         """Of each category, in the rows that the model knows."""
@@ -130,8 +132,10 @@ class TablePipeline(Pipeline):
     def _effects(self, numbers: Array) -> Array:
         scores = np.clip(np.nan_to_num(numbers), -FARTHEST_OUTLIER, FARTHEST_OUTLIER)
         quantities = np.delete(scores, [self.numeric.index(at) for at in self.codes], axis=1)
-        codes = list(map(self._places, self.with_effects))
-        self.effects = Effects(codes, quantities, self.target.outcomes(self.y))
+        places = list(map(self._places, self.with_effects))
+        alone = Effects(places, quantities, self.target.outcomes(self.y))
+        self.crosses = crosses.found(alone, self.splits.train, self.known_rows)
+        self.effects = replace(alone, codes=[*places, *(each.places(places) for each in self.crosses)])
         features = self._effects_learnt_from(self.splits.train)
         # A network has learnt nothing of a feature that never varied, so that must stay 0.
         self.varied = features[self.splits.train].any(0)
@@ -142,11 +146,8 @@ class TablePipeline(Pipeline):
         return self.effects.features(rows, folds(self.data, rows, FOLDS, 0))
 
     def _effect_tables(self) -> list[Array]:
-        own_varied, tables = (
-            np.split(self.varied, len(self.with_effects)),
-            self.effects.tables(self.refit_rows()),
-        )
-        return [table * own for table, own in zip(tables, own_varied, strict=True)]
+        tables = self.effects.tables(self.refit_rows())
+        return [table * own for table, own in zip(tables, np.split(self.varied, len(tables)), strict=True)]
 
     def stored(self, fold: int) -> tf.Tensor:
         """No effect may know the targets that the fold holds out."""
@@ -177,10 +178,10 @@ class TablePipeline(Pipeline):
         """The stored columns that a model reads as numbers, and the table's columns that it reads one-hot."""
         how = genes.get("categories", "one_hot")
         needed = [how != "one_hot" or at in self.leftovers or at in self.codes for at in self.with_effects]
+        needed += [True] * len(self.crosses)
         unused = (
             self.effect_columns[~np.repeat(needed, len(self.effect_columns) // len(needed))] if needed else []
         )
-
         one_hot = [at for at in self.textual if how != "effects" or at not in self.with_effects]
         return np.setdiff1d(np.arange(self.numbers_width), unused), one_hot
 
@@ -188,7 +189,9 @@ class TablePipeline(Pipeline):
         (numbers, one_hot), parts = self._chosen(genes), []
         if len(numbers):
             encoding = NumberEncoding(self.x[np.ix_(self.input_training_rows(), numbers)])
-            parts = encoding.encode(columns(stored, numbers), genes)
+            parts = encoding.encode(
+                columns(stored, numbers), genes, np.isin(numbers, self.effect_columns).sum()
+            )
         return joined([*parts, self._one_hot(stored, one_hot)] if one_hot else parts)
 
     def tree_features(self, stored: Tensor, genes: Params) -> Tensor:
@@ -228,7 +231,8 @@ class TablePipeline(Pipeline):
                 coded = columns(numbers, np.array([self.numeric.index(at) for at in self.codes]))
                 places.append(lookups.of_numbers(coded, list(self.codes.values())))
         if places:
-            parts.append(lookups.rows_of(self._effect_tables(), ops.concatenate(places, axis=1)))
+            every = crosses.appended(self.crosses, ops.concatenate(places, axis=1))
+            parts.append(lookups.rows_of(self._effect_tables(), every))
         if self.textual:
             parts.append(lookups.rows_of([self._positions(at)[:, None] for at in self.textual], texts))
         return dict(zip(self.names, inputs, strict=True)), joined(parts)
