@@ -49,7 +49,7 @@ class Halving(Scheduler):
 
     def _by_the_clock(self) -> list[Order]:
         # A few more than there are slots, so that a slot that comes free finds work waiting.
-        room = math.ceil(1.25 * self.situation.slots) - len(self.search.orders)
+        room = math.ceil(1.5 * self.situation.slots) - len(self.search.orders)
         if room <= 0:
             return []
         left = self._search_ends - self.situation.spent.seconds - self._screening_seconds
