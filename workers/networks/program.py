@@ -23,7 +23,7 @@ from workers.networks import shortcuts, updates
 
 ELASTIC_LAYERS = (
     *(layers.InputLayer, layers.Dense, layers.Dropout, layers.Activation, layers.Concatenate),
-    *(layers.Add, layers.Average, layers.Multiply, layers.Maximum, layers.Minimum),
+    *(layers.Add, layers.Average, layers.Multiply, layers.Maximum, layers.Minimum, layers.Rescaling),
 )
 KEPT_PROGRAMS = 60
 FLOAT16_LOSS_SCALE = 256.0
@@ -59,6 +59,7 @@ class Program:
             recipe.optimizer, model.trainable_weights
         )
         self.inputs = _inputs(model, recipe)
+        self._executor = _executor(model)
         self.traced: dict[int, Any] = {}
         self._infer = _trace(lambda rows: feed.forward(model, rows, None), tf.TensorSpec([None], tf.int32))
 
@@ -71,6 +72,10 @@ class Program:
 
     def train(self, batches: Array, rates: Array, first_step: int) -> Array:
         """One step for each row of `batches`, at its learning rate. Returns each step's loss."""
+        with tf.experimental.function_executor_type(self._executor):
+            return self._train(batches, rates, first_step)
+
+    def _train(self, batches: Array, rates: Array, first_step: int) -> Array:
         if (size := batches.shape[1]) not in self.traced:
             specs = [
                 tf.TensorSpec([None, size], tf.int32),
@@ -142,6 +147,12 @@ def _trace(function: Any, *specs: tf.TensorSpec) -> Any:
     return tf.function(function, autograph=False).get_concrete_function(*specs)
 
 
+def _executor(model: keras.Model) -> str:
+    """A dense network's operations are so small that scheduling them is a fifth of its training."""
+    flat = [len(x.shape) for x in model.inputs] == [2]
+    return "SINGLE_THREADED_EXECUTOR" if flat and not tf.config.list_logical_devices("GPU") else ""
+
+
 def _dropouts(model: keras.Model) -> list[Any]:
     return [layer for layer in model.layers if type(layer) is layers.Dropout and layer.noise_shape is None]
 
@@ -167,6 +178,7 @@ def _structure(model: keras.Model, recipe: Recipe) -> tuple[Any, ...] | None:
             type(layer),
             layer.compute_dtype,
             *(getattr(layer, name, None) for name in ("activation", "use_bias", "axis")),
+            repr((layer.scale, layer.offset)) if type(layer) is layers.Rescaling else None,
             *(position[id(source)] for source in sources(layer.output)),
         )
         for layer in model.operations
@@ -175,7 +187,8 @@ def _structure(model: keras.Model, recipe: Recipe) -> tuple[Any, ...] | None:
 
 
 def _is_elastic(layer: Any) -> bool:
-    if type(layer) not in ELASTIC_LAYERS or is_shared(layer) or not layer.trainable:
+    known = type(layer) in ELASTIC_LAYERS or shortcuts.is_scaling(layer)
+    if not known or is_shared(layer) or not layer.trainable:
         return False
     special = ("kernel_regularizer", "bias_regularizer", "activity_regularizer", "noise_shape")
     own_rules = any(weight.constraint is not None for weight in layer.weights)

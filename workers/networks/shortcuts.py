@@ -14,8 +14,22 @@ def install(model: keras.Model) -> None:
     for layer in model.layers:
         if _fusable(layer):
             layer.call = partial(_fused_batch_normalization, layer, layer.call)
+        elif is_scaling(layer):
+            layer.call = partial(_scaled, layer)
         elif getattr(layer, "activation", None) is keras.activations.silu:
             layer.activation = _silu
+
+
+def is_scaling(layer: Any) -> bool:
+    """Whether it only gives each feature a learnt factor."""
+    if type(layer) is not layers.EinsumDense or layer.equation != "ab,b->ab":
+        return False
+    return layer.bias is None and layer.activation is keras.activations.linear
+
+
+def _scaled(layer: Any, inputs: tf.Tensor, training: bool | None = None) -> tf.Tensor:
+    """`tf.einsum` would transpose, and multiply a batch of tiny matrices."""
+    return inputs * layer.kernel
 
 
 def _silu(x: tf.Tensor) -> tf.Tensor:

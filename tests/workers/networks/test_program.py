@@ -6,6 +6,7 @@ from keras import layers
 
 from app.evolution.state import Optimizer
 from app.kinds.feed import Noise, RowFeed
+from app.kinds.table.network.number_encoding import with_learnt_scales
 from workers.networks import updates
 from workers.networks.program import Recipe, program_for
 
@@ -88,9 +89,14 @@ def test_weights_match_fit_with_convolutions_and_class_weights():
     assert_matches_fit(model, optimizer_named("Adam"), *data_for(model), np.array([0.5, 1, 3]))
 
 
-def test_a_reused_trace_matches_fit_at_another_width():
-    data = data_for(plain())
-    programs = [assert_matches_fit(plain(width), optimizer_named("AdamW"), *data) for width in (7, 12)]
+def scaled(width=7):
+    return functional([5], with_learnt_scales, layers.Dense(width, "silu"), layers.Dense(3))
+
+
+@pytest.mark.parametrize("make", [plain, scaled])
+def test_a_reused_trace_matches_fit_at_another_width(make):
+    data = data_for(make())
+    programs = [assert_matches_fit(make(width), optimizer_named("AdamW"), *data) for width in (7, 12)]
     assert programs[0] is programs[1]
 
 
