@@ -11,7 +11,8 @@ def test_longer_trials_come_before_screenings_and_then_the_score_decides():
         Trial(Order(number=n, candidate=n, rung=rung, epochs=1), fitness=loss, loss=loss)
         for n, (rung, loss) in enumerate(losses)
     ]
-    assert sorted(trials[::-1], key=lambda trial: rank(JobConfig(metric="rmse"), trial)) == trials
+    ranks = [rank(JobConfig(metric="rmse"), trial) for trial in trials]
+    assert ranks == sorted(set(ranks))
 
 
 def result(score, refitted, metric="accuracy"):
