@@ -145,7 +145,8 @@ def test_from_a_csv_to_a_model(page, embedded, iris_csv, tmp_path):
     button(page, "Resume").click()
     page.get_by_label("Time budget in seconds").fill("600")
     page.keyboard.press("Enter")
-    confirm(page, "Cancel job")
+    with page.expect_response("**/cancel"):
+        confirm(page, "Cancel job")
     confirm(page, "Delete")
     expect(page.get_by_role("heading", name="Jobs")).to_be_visible()
     assert page.errors == []

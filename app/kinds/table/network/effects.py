@@ -28,6 +28,8 @@ class Effects:
     """For each column, each row's value counted from 1. 0 is a gap."""
     numbers: Array
     outcomes: Array
+    crosses: int = 0
+    """The last so many columns are fitted to what the others leave, or they would take their effects."""
 
     def tables(self, rows: Array) -> list[Array]:
         """For each column and value: its effects beside the other columns and alone, and its share."""
@@ -48,12 +50,13 @@ class Effects:
         inverse = np.linalg.inv(numbers.T @ numbers + np.eye(numbers.shape[1]))
         codes = [each[rows] for each in self.codes]
         effects = [np.zeros((every.max() + 1, residuals.shape[1])) for every in self.codes]
-        for _ in range(SWEEPS):
+        plain = len(codes) - self.crosses
+        for stage in [range(plain)] * SWEEPS + [range(plain, len(codes))]:
             residuals -= numbers @ (inverse @ (numbers.T @ residuals.astype(numbers.dtype)))
-            for at, own in enumerate(codes):
-                residuals += effects[at][own]
-                effects[at] = _shrunk(own, residuals, len(effects[at]))
-                residuals -= effects[at][own]
+            for at in stage:
+                residuals += effects[at][codes[at]]
+                effects[at] = _shrunk(codes[at], residuals, len(effects[at]))
+                residuals -= effects[at][codes[at]]
         return effects, residuals
 
     def features(self, trained: Array, folds: Array) -> Array:

@@ -28,7 +28,7 @@ from app.kinds.table.network.number_encoding import (
     joined,
     with_learnt_scales,
 )
-from app.kinds.table.network.table_numbers import Scaling, in_two_parts, needs_more_digits, rounded
+from app.kinds.table.network.table_numbers import Scaling, in_steps, in_two_parts, needs_more_digits, rounded
 from app.modules.base import Context
 from app.modules.layers import Tensor
 from app.targets.base import Fitting
@@ -135,7 +135,8 @@ class TablePipeline(Pipeline):
         places = list(map(self._places, self.with_effects))
         alone = Effects(places, quantities, self.target.outcomes(self.y))
         self.crosses = crosses.found(alone, self.splits.train, self.known_rows)
-        self.effects = replace(alone, codes=[*places, *(each.places(places) for each in self.crosses)])
+        crossed = [each.places(places) for each in self.crosses]
+        self.effects = replace(alone, codes=places + crossed, crosses=len(crossed))
         features = self._effects_learnt_from(self.splits.train)
         # A network has learnt nothing of a feature that never varied, so that must stay 0.
         self.varied = features[self.splits.train].any(0)
@@ -196,7 +197,9 @@ class TablePipeline(Pipeline):
 
     def tree_features(self, stored: Tensor, genes: Params) -> Tensor:
         numbers, one_hot = self._chosen(genes)
-        parts = [columns(stored, numbers)] if len(numbers) else []
+        waves = np.setdiff1d(numbers[numbers >= len(self.numeric)], self.effect_columns)
+        parts = [columns(stored, plain)] if len(plain := np.setdiff1d(numbers, waves)) else []
+        parts += [in_steps(columns(stored, waves))] if len(waves) else []
         return joined([*parts, self._one_hot(stored, one_hot)] if one_hot else parts)
 
     def network_inputs(self, genes: Params) -> tuple[Any, Tensor, Context]:

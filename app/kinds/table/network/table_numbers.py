@@ -10,7 +10,6 @@ from app.modules.layers import Tensor
 DAY, WEEK, YEAR = 1.0, 7.0, 365.2425
 SECONDS_A_DAY = 86_400.0
 WAVE_STEPS = 1024.0
-"""Runtimes differ in a sine's last digit, and a tree could split on that."""
 TOLERATED_ROUNDING = 1e-3
 """As a share of the column's standard deviation."""
 
@@ -48,9 +47,13 @@ class Scaling:
         if self.cycles:
             sources, periods, phases = map(np.array, zip(*self.cycles, strict=True))
             turns = _in_float64(columns(raw, sources), 1 / periods, phases)
-            waves = ops.sin(ops.cast(turns - ops.floor(turns), "float32") * (2 * np.pi))
-            parts.append(ops.floor(waves * WAVE_STEPS + 0.3) / WAVE_STEPS)
+            parts.append(ops.sin(ops.cast(turns - ops.floor(turns), "float32") * (2 * np.pi)))
         return joined(parts)
+
+
+def in_steps(waves: Tensor) -> Tensor:
+    """Runtimes differ in a sine's last digit, and a tree could split on that."""
+    return ops.floor(waves * WAVE_STEPS + 0.3) / WAVE_STEPS
 
 
 def _in_float64(x: Tensor, scale: Array, offset: Array) -> Tensor:
