@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, get_args
@@ -71,6 +72,10 @@ class Trial:
     def training_seconds(self) -> float:
         """A single step counts as set-up, because it pays for the trace."""
         return max(self.seconds - self.setup_seconds, 1e-3)
+
+    def cut_short(self, folds: int) -> bool:
+        """Whether the clock ended it, and not its epochs."""
+        return self.training_seconds > 0.8 * (self.order.seconds or math.inf) * folds
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,13 @@ GENES = {
     "categories": Gene(CATEGORIES, "one_hot"),
     "loss": Gene(LOSS, "auto"),
 }
+_WIDE = {"units": 256, "activation": "silu", "normalization": "none", "residual_flag": False}
+PLAIN = Design(
+    [Part("DenseBlock", _WIDE | {"dropout_rate": 0.05})] * 3,
+    {"learning_rate": 0.01, "weight_decay": 0.05},
+    {"numeric_bins": 0, "scaling": "standard", "feature_scales_flag": False, "label_smoothing": 0.1},
+)
+"""Every bred network has bins. Where all columns are measurements of one kind, those only add noise."""
 
 
 def preset(profile: Profile) -> Preset:
@@ -40,7 +47,7 @@ def preset(profile: Profile) -> Preset:
         classic_modules={"DenseDropout": {}},
         modules={"DenseBlock": {}} | ({"Forest": shared} if profile.rows >= FEWEST_ROWS_FOR_TREES else {}),
         training_domains=SCHEDULED | encodings | shared,
-        designs=[within(design, bins[-1]) for design in read(PORTFOLIO)],
+        designs=[within(design, bins[-1]) for design in read(PORTFOLIO)] + [PLAIN],
         few_rows=FEW_ROWS,
     )
 

@@ -119,8 +119,12 @@ class Finals:
         return lengths.growth(self.families[finalist.family])
 
     def _seconds(self, finalist: Candidate) -> float:
+        """A network that still gains fast, and never got through its epochs, needs more than it shows."""
         known = finalist.ladder[-1]
-        return known.setup_seconds + MORE_ROWS * known.training_seconds * self._growth(finalist)
+        growth = self._growth(finalist)
+        if finalist.family == NETWORK and growth > FACTOR and known.cut_short(folds=1):
+            growth *= 2
+        return known.setup_seconds + MORE_ROWS * known.training_seconds * growth
 
 
 def longer(scheduler: Scheduler) -> list[Order]:

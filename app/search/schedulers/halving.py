@@ -79,17 +79,19 @@ class Halving(Scheduler):
     def _promoted(self) -> set[str]:
         return {each.family for each in self.leaders if each.at("promotion")}
 
+    @cached_property
+    def _unsettled(self) -> set[str]:
+        """The families whose leader is not known yet, as one of their first designs is being promoted."""
+        known, orders = self.situation.candidates, self.search.orders
+        return {known[o.candidate].family for o in orders if self._settles(known[o.candidate], o.rung)}
+
     @property
     def _exhausted(self) -> bool:
         return not (self.newcomers or self.search.orders)
 
     @property
     def _awaited(self) -> bool:
-        known = self.situation.candidates
-        return any(
-            order.rung == "playoff" or self._settles(known[order.candidate], order.rung)
-            for order in self.search.orders
-        )
+        return bool(self._unsettled) or any(order.rung == "playoff" for order in self.search.orders)
 
     @cached_property
     def _families(self) -> dict[str, list[Candidate]]:
@@ -154,7 +156,7 @@ class Halving(Scheduler):
         """A family that is far from trained out gets one playoff, however few were promoted."""
         total, contenders = self.situation.budget.seconds or 0, []
         for name, family in self._families.items():
-            if name in self._promoted and self._length_pays(family, "playoff"):
+            if name in self._promoted - self._unsettled and self._length_pays(family, "playoff"):
                 begun = any(self._has_been_on(each, "playoff") for each in family)
                 own = ranking.distinct([*family[: 1 - begun], *self._challenger(family, "playoff")])
                 contenders += [each for each in own if not self._has_been_on(each, "playoff")]
@@ -170,11 +172,8 @@ class Halving(Scheduler):
         largest = max(designs, key=lambda each: each.ladder[0].flops or 0)
         known = largest.ladder[-1]
         epochs = known.epochs * FACTOR ** (RUNGS.index(rung) - RUNGS.index(known.order.rung))
-        allowed = (known.order.seconds or math.inf) * self.config.training.folds
-        cut_short = known.training_seconds > 0.8 * allowed
-        unjudged = (
-            cut_short and RUNGS.index(known.order.rung) < RUNGS.index(rung) and epochs >= EPOCHS_TO_JUDGE
-        )
+        below = RUNGS.index(known.order.rung) < RUNGS.index(rung)
+        unjudged = below and known.cut_short(self.config.training.folds) and epochs >= EPOCHS_TO_JUDGE
         return [largest] if unjudged and not self._has_been_on(largest, rung) else []
 
     @property
