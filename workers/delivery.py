@@ -1,6 +1,7 @@
 """The `deliver` task: join the selected models and their preprocessing, and score once on the test split."""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from sqlalchemy import select
@@ -31,7 +32,10 @@ def run(lease: Lease) -> None:
         situation = situations.situation(session, row, search, known, job.id)
         results = session.scalars(select(Model.result).where(Model.job_id == job.id)).all()
     votes = model_of(job.config, situation)
-    delivered = _composition(job.id, votes) in [result.get("composition") for result in results]
+    recipes = [
+        [(part["trials"], part["weight"]) for part in each.get("composition") or ()] for each in results
+    ]
+    delivered = _recipe(votes) in recipes
     model = None if delivered else _store_model(job, votes, lease)
     try:
         _finish(
@@ -49,18 +53,24 @@ def fail(task: Task, failure: str, message: str) -> None:
     fail_job(task, f"The model could not be delivered. {message}")
 
 
+def _recipe(votes: Votes) -> list[tuple[list[int], float]]:
+    """Each entry's trials and weight."""
+    total = sum(own for _, own in votes)
+    return [([trial.order.number for trial in entry.trials], own / total) for entry, own in votes]
+
+
 def _composition(job_id: str, votes: Votes) -> list[Json]:
     return [
         {
             "candidate": ids.public(job_id, "candidate", entry.candidate.number),
             "type": entry.candidate.family,
-            "weight": own / sum(count for _, count in votes),
+            "weight": weight,
             "members": entry.members,
             "parameters": entry.size("parameters"),
             "trees": entry.size("trees"),
-            "trials": [trial.order.number for trial in entry.trials],
+            "trials": numbers,
         }
-        for entry, own in votes
+        for (entry, _), (numbers, weight) in zip(votes, _recipe(votes), strict=True)
     ]
 
 
@@ -71,6 +81,10 @@ def _bag(entry: Entry) -> Bag:
 def _store_model(job: Setup, votes: Votes, lease: Lease) -> Model:
     pipeline, leading = pipelines.load(job.dataset, job.profile, job.config), votes[0][0].candidate
     parts = [Part(entry.candidate.genome, _bag(entry), own) for entry, own in votes]
+    # Few groups make fewer folds than the search counted on.
+    votes = [
+        (replace(e, members=len(part.bag.members)), own) for (e, own), part in zip(votes, parts, strict=True)
+    ]
     ensemble = Ensemble(pipeline, job.config, job.types, parts)
     result = _scores(job, pipeline, ensemble) | _makeup(job, votes)
     if "entity" in pipeline.arrays:

@@ -57,6 +57,8 @@ def replay_job(job_id: str, owner: Owner, response: Response, after_reply: Backg
         source = jobs.get(session, owner, job_id)
         if source.status != "succeeded" or Search.model_validate(source.search).resumed:
             raise Conflict("Only a job that succeeded without being resumed can be replayed.")
+        if source.budget["seconds"] and not Search.model_validate(source.search).decisions:
+            raise Conflict("A timed job of release 0.1 cannot be replayed.")
         job = _copy(source, "replay")
         original = source.start.get("replays") or source.id
         job.start = source.start | {"replays": original if source.budget["seconds"] else None}

@@ -37,10 +37,6 @@ def _deal(members: list[Module], rng: Random) -> Iterator[Module]:
         yield from rng.sample(members, len(members))
 
 
-def tell(rules: Rules, state: State, scored: Scored) -> State:
-    return breed(rules, credit(rules, state, scored))
-
-
 def credit(rules: Rules, state: State, scored: Scored) -> State:
     """Give members their fitness. A failure scores 0, or the generation's worst score if that is lower."""
     successes = [score for _, score in scored if score is not None]

@@ -158,9 +158,11 @@ class Planner:
         """They join the newest generation, or else are one of their own."""
         born = dict(enumerate(genomes, self.search.last_candidate + 1))
         *older, newest = self.search.generations if self.search.vacancies else [*self.search.generations, []]
+        # The classic strategy breeds a generation at once, so a part of one is never filled up.
+        vacancies = 0 if self.config.strategy == "classic" else max(0, self.search.vacancies - len(born))
         self._change(
             generations=[*older, [*newest, *born]],
-            vacancies=max(0, self.search.vacancies - len(born)),
+            vacancies=vacancies,
             last_candidate=self.search.last_candidate + len(born),
         )
         self.step.born |= born

@@ -3,7 +3,7 @@
 from dataclasses import fields
 
 import numpy as np
-from sqlalchemy import select, update
+from sqlalchemy import ColumnElement, select, update
 from sqlalchemy.orm import Session, undefer
 
 from app.search import pareto, ranking
@@ -70,20 +70,35 @@ def _credit(session: Session, job: Job, config: JobConfig, candidate: Candidate,
         trial.loss,
     )
     job.fronts = {size: _front(session, job, candidate, size) for size in SIZES}
-    if leads(session, job, config, trial):
-        job.best = {name: getattr(candidate, name) for name in ("number", "fitness", "score", "parameters")}
+    if leader := _new_leader(session, job, config, trial):
+        best = session.get_one(Candidate, (job.id, leader))
+        job.best = {name: getattr(best, name) for name in ("number", "fitness", "score", "parameters")}
+
+
+def _new_leader(session: Session, job: Job, config: JobConfig, trial: Trial) -> int | None:
+    """A longer trial of the leader may put any other promoted candidate ahead."""
+    if job.best is None or job.best["number"] != trial.order.candidate:
+        return trial.order.candidate if leads(session, job, config, trial) else None
+    latest = _latest(session, job, tables.Trial.rung != "screening") | {trial.order.candidate: trial}
+    return min(latest, key=lambda number: ranking.rank(config, latest[number]))
 
 
 def leads(session: Session, job: Job, config: JobConfig, trial: Trial) -> bool:
     """Whether a trial that is not yet recorded outranks all that are."""
     if job.best is None:
         return True
+    standing = _latest(session, job, tables.Trial.candidate == job.best["number"]).values()
+    return all(ranking.rank(config, trial) < ranking.rank(config, each) for each in standing)
+
+
+def _latest(session: Session, job: Job, chosen: ColumnElement[bool]) -> dict[int, Trial]:
+    """Each candidate's last success in the search, among these trials."""
     table = tables.Trial
-    own = select(table).where(table.job_id == job.id, table.candidate == job.best["number"])
-    scored = own.where(table.score.is_not(None), table.rung != "final").options(undefer(table.order))
-    return all(
-        ranking.rank(config, trial) < ranking.rank(config, brief(row)) for row in session.scalars(scored)
+    scored = select(table).where(
+        table.job_id == job.id, table.score.is_not(None), table.rung != "final", chosen
     )
+    rows = session.scalars(scored.options(undefer(table.order)).order_by(table.number))
+    return {row.candidate: brief(row) for row in rows}
 
 
 def _front(session: Session, job: Job, candidate: Candidate, size: str) -> list[list[float]]:

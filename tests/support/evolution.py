@@ -32,7 +32,8 @@ def generations(rules, count, score, state=None):
     state = state or founders.init(rules)
     for _ in range(count):
         genomes = codeepneat.ask(rules, state)
-        state = codeepneat.tell(rules, state, [(genome, score(genome)) for genome in genomes])
+        scored = [(genome, score(genome)) for genome in genomes]
+        state = codeepneat.breed(rules, codeepneat.credit(rules, state, scored))
         yield state
 
 

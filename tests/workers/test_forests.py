@@ -1,3 +1,6 @@
+from itertools import count
+from types import SimpleNamespace
+
 import keras
 import numpy as np
 import pytest
@@ -8,7 +11,7 @@ from tests.support.networks import DEFAULTS, TYPES, chain, pipeline_of
 from workers.assignment import Assignment
 from workers.ensemble import Ensemble, Part
 from workers.evaluation import evaluate
-from workers.forests import walking
+from workers.forests import boosting, walking
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(400, 4)).astype("float32")
@@ -52,6 +55,23 @@ def test_the_saved_forest_is_the_scored_one_though_some_rounds_found_no_split():
     _, bag = evaluate(Assignment(pipeline, config, TYPES, genome, order))
     ensemble = Ensemble(pipeline, config, TYPES, [Part(genome, bag)])
     np.testing.assert_allclose(ensemble.predict(bag.rows), ensemble.validation[1].predictions, atol=1e-5)
+
+
+def test_the_validation_score_is_the_delivered_models_on_rows_that_it_did_not_learn():
+    pipeline = pipeline_of("vector", X, TARGETS["a number"])
+    config, order = JobConfig(metric="rmse"), Order(number=1, candidate=1, rung="screening", epochs=10)
+    genomes = {votes: chain(("Forest", {"leaves": 2 * votes, "leaf_rows": 5})) for votes in (1, 3)}
+    parts = [
+        Part(g, evaluate(Assignment(pipeline, config, TYPES, g, order))[1], n) for n, g in genomes.items()
+    ]
+    ensemble, rows = Ensemble(pipeline, config, TYPES, parts), pipeline.splits.validation
+    errors = pipeline.predict(ensemble.model, rows) - pipeline.y[rows]
+    assert ensemble.validation[1].on() == pytest.approx(np.sqrt(np.mean(errors**2)), rel=1e-4)
+
+
+def test_a_forest_gives_up_at_once_if_its_boosters_would_outlast_the_budget(monkeypatch):
+    monkeypatch.setattr(boosting, "time", SimpleNamespace(monotonic=count(step=2).__next__))
+    assert fitted(TARGETS["a number"], seconds=0.5)[0].failure == "too_large"
 
 
 def test_a_forest_that_found_no_split_is_a_constant(tmp_path):

@@ -25,6 +25,7 @@ MOST_TREES = 9000
 SLOWEST = 4
 """A longer trial learns more slowly, by up to this factor."""
 CURVE_POINTS = 8
+SPARE_SECONDS = 5
 LEAST_GAIN = 0.002
 """Boosting goes on while it soon lowers the loss by this share again."""
 QUIET = {"verbosity": -1, "num_threads": 1, "deterministic": True, "feature_pre_filter": False}
@@ -50,11 +51,9 @@ class Checkpoint:
 
 def fit(assignment: Assignment, trial: Trial) -> tuple[Bag, float]:
     """Fills in the trial's sizes and course. Also returns the seconds that went to boosting alone."""
-    pipeline, objectives = assignment.pipeline, assignment.target.objectives(assignment.pipeline.truth)
-    most, boosters = _most_rounds(assignment, objectives), []
-    for at in range(len(assignment.folds)):
-        x = pipeline.tree_matrix(assignment.genes, at)
-        boosters.append([_booster(assignment, at, x, objective) for objective in objectives])
+    objectives = assignment.target.objectives(assignment.pipeline.truth)
+    most = _most_rounds(assignment, objectives)
+    boosters, features = _boosters(assignment, objectives)
     started = time.monotonic()
     (*earlier, best), boosted = _boost(assignment, boosters, most)
     seconds = time.monotonic() - started
@@ -62,7 +61,7 @@ def fit(assignment: Assignment, trial: Trial) -> tuple[Bag, float]:
     models = [
         [booster.model_to_string(num_iteration=next(iterations)) for booster in own] for own in boosters
     ]
-    _describe(assignment, trial, models, x.shape[1])
+    _describe(assignment, trial, models, features)
     trial.epochs, trial.pace = best.rounds, [[boosted, 1, 0]]
 
     def outputs_of(predictions: list[Array]) -> Array:
@@ -113,6 +112,27 @@ def _most_rounds(assignment: Assignment, objectives: Sequence[Objective]) -> int
 def _flops(genes: Params) -> int:
     """Of one tree: a comparison and an addition at each level."""
     return int(2 * min(genes["max_depth"], genes["leaves"] - 1))
+
+
+def _boosters(
+    assignment: Assignment, objectives: Sequence[Objective]
+) -> tuple[list[list[lightgbm.Booster]], int]:
+    """Of each fold; and how many features they read. Each bins the rows anew, so many targets are slow."""
+    count, started = len(assignment.folds) * len(objectives), time.monotonic()
+    seconds = (assignment.pace is None and assignment.order.seconds) or math.inf
+    boosters: list[list[lightgbm.Booster]] = []
+    for at in range(len(assignment.folds)):
+        x = assignment.pipeline.tree_matrix(assignment.genes, at)
+        boosters.append([])
+        for objective in objectives:
+            assignment.check()
+            made, spent = sum(map(len, boosters)), time.monotonic() - started
+            if made and spent > 1 and spent / made * count > seconds * len(assignment.folds) + SPARE_SECONDS:
+                raise TooLarge(
+                    f"The budget does not afford its {count:,} boosters, one for each target and fold."
+                )
+            boosters[-1].append(_booster(assignment, at, x, objective))
+    return boosters, x.shape[1]
 
 
 def _booster(assignment: Assignment, at: int, x: Array, objective: Objective) -> lightgbm.Booster:

@@ -10,7 +10,7 @@ from functools import cached_property
 from app.search.schedulers import lengths
 from app.search.schedulers.base import Scheduler
 from app.search.schedulers.lengths import FACTOR
-from app.search.trial import NETWORK, Candidate, Order
+from app.search.trial import NETWORK, Candidate, Order, Trial
 
 MOST_FOR_OTHERS = 0.45
 """Further members of the ensemble join while the finals stay within this share of the budget."""
@@ -67,9 +67,7 @@ class Finals:
     def _orders(self, finalist: Candidate, growth: float, seconds: float | None) -> list[Order]:
         """Where length pays, the first goes on from its weights. Networks that differ make a better mean."""
         known = finalist.ladder[-1]
-        order = self.scheduler.order(
-            finalist.number, "final", min(known.epochs, known.order.epochs) * growth, seconds
-        )
+        order = self.scheduler.order(finalist.number, "final", _length(finalist, known) * growth, seconds)
         source = known.order.number if known.weights and self._growth(finalist) > FACTOR else None
         return [
             order.replace(repeat=copy, fold=copy, inherits=None if copy else source)
@@ -127,11 +125,16 @@ class Finals:
         return known.setup_seconds + MORE_ROWS * known.training_seconds * growth
 
 
+def _length(candidate: Candidate, trial: Trial) -> float:
+    """In an order's epochs. A forest's own are rounds of boosting."""
+    return min(trial.epochs, trial.order.epochs) if candidate.family == NETWORK else trial.order.epochs
+
+
 def longer(scheduler: Scheduler) -> list[Order]:
     """One more training of a job's only network: from its latest weights, for twice its most epochs."""
     candidate, timed = scheduler.leaders[0], scheduler.situation.budget.seconds
     trials = [each for each in candidate.trials if not each.failure]
-    epochs = max(min(each.epochs, each.order.epochs) for each in trials) * (2 * FACTOR if timed else 2)
+    epochs = max(_length(candidate, each) for each in trials) * (2 * FACTOR if timed else 2)
     order = scheduler.order(candidate.number, "final", epochs, timed and scheduler.seconds_left)
     source = max((each.order.number for each in trials if each.weights), default=None)
     return [] if scheduler.out_of_time else [order.replace(fold=0, inherits=source)]

@@ -103,6 +103,17 @@ def test_a_longer_trial_demotes_a_candidate_that_a_short_one_flattered(api):
     assert [each["number"] for each in run.items("pareto")] == [2]
 
 
+def test_a_playoff_demotes_the_leader_too(api):
+    def train(order, genome, seconds):
+        loss = {"screening": 0.5, "promotion": 0.2}.get(order.rung, 0.3)
+        return trial_of(order, loss + order.candidate / 1000)
+
+    run = Run.start(api, dataset="digits", budget={"generations": 2}, **NETWORKS)
+    run.orders = run.work(train=train)
+    promoted, played = ({order.candidate for order in on(run, rung)} for rung in ("promotion", "playoff"))
+    assert 1 in played and run.job()["best"]["fitness"] == pytest.approx(0.8 - min(promoted - played) / 1000)
+
+
 @pytest.mark.parametrize("strategy", ["classic", "adaptive"])
 def test_with_a_second_objective_members_show_scores_and_not_ranks(api, strategy):
     settings = {"strategy": strategy, "minimize": "flops", "population": {"genomes_per_blueprint": 1}}
@@ -113,6 +124,19 @@ def test_with_a_second_objective_members_show_scores_and_not_ranks(api, strategy
     shown = [each["fitness"] for name in ("modules", "blueprints") for each in run.items(name)]
     assert 0.5 < min(filter(None, shown)) < max(filter(None, shown)) < 0.54
     assert sum(order.rung == "final" for order in orders) == (strategy != "classic")
+
+
+def test_classic_never_fills_up_a_part_of_a_generation_from_another_population(api):
+    population = {"blueprints": 4, "genomes_per_blueprint": 1}
+    run = Run.start(
+        api, dataset="digits", strategy="classic", population=population, budget={"candidates": 6}
+    )
+    run.work(trainings=5)
+    run.post("cancel")
+    run.work()
+    run.post("resume", budget={"candidates": 5})
+    run.work()
+    assert [generation["evaluated"] for generation in run.items("generations")] == [4, 2, 4]
 
 
 def test_a_twin_is_trained_like_any_other_candidate_but_not_promoted_beside_it(api):

@@ -1,6 +1,6 @@
 import pytest
 
-from app.search.config import JobConfig
+from app.search.config import JobConfig, Training
 from app.search.ranking import rank, replaces
 from app.search.trial import Order, Trial
 
@@ -13,6 +13,14 @@ def test_longer_trials_come_before_screenings_and_then_the_score_decides():
     ]
     ranks = [rank(JobConfig(metric="rmse"), trial) for trial in trials]
     assert ranks == sorted(set(ranks))
+
+
+@pytest.mark.parametrize(("category_effects", "first"), [(True, 1), (None, 0)])
+def test_accuracy_is_ranked_by_the_loss_except_in_jobs_from_schema_0001(category_effects, first):
+    config = JobConfig(metric="accuracy", training=Training(category_effects=category_effects))
+    order = Order(number=1, candidate=1, rung="promotion", epochs=1)
+    trials = [Trial(order, fitness=0.9, loss=0.28), Trial(order, fitness=0.7, loss=0.2)]
+    assert min(trials, key=lambda trial: rank(config, trial)) is trials[first]
 
 
 def result(score, refitted, metric="accuracy"):

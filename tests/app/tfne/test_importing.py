@@ -42,7 +42,8 @@ def test_a_backup_goes_on_breeding_with_new_ids(api, generation, with_config):
     rules = rules_for(config, PROFILES[DATASET], registry.configured(config.modules, {}))
     state, rng = start.state, Random(0)
     for _ in range(3):
-        state = codeepneat.tell(rules, state, [(each, rng.random()) for each in codeepneat.ask(rules, state)])
+        scored = [(each, rng.random()) for each in codeepneat.ask(rules, state)]
+        state = codeepneat.breed(rules, codeepneat.credit(rules, state, scored))
     assert state.generation == generation + 3
     assert (len(state.modules.members), len(state.blueprints.members)) == (45, 25)
     born = state.modules.members.keys() - start.state.modules.members.keys()

@@ -73,7 +73,9 @@ def _interacting(codes: list[Array], residuals: Array) -> list[tuple[int, int]]:
             evidence[first, second] = _agreement(cells, residuals[filled])
     if max(evidence.values(), default=0) <= LEAST_EVIDENCE:
         return []
-    return sorted(evidence, key=lambda pair: -evidence[pair])[: MOST_CROSSES // residuals.shape[1]]
+    # To pick among the unclear by their evidence would flatter the scores on these rows.
+    chosen = sorted(evidence, key=lambda pair: evidence[pair] <= LEAST_EVIDENCE)
+    return sorted(chosen[: MOST_CROSSES // residuals.shape[1]], key=lambda pair: -evidence[pair])
 
 
 def _agreement(cells: Array, residuals: Array) -> float:

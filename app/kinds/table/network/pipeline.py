@@ -35,6 +35,8 @@ from app.targets.base import Fitting
 
 MOST_VALUES_OF_A_CATEGORY = 256
 MOST_ONE_HOT_FEATURES = 1024
+MOST_ONE_HOT_VALUES_FOR_TREES = 2**25
+"""A network encodes a large table batch by batch, but a forest needs it whole."""
 FEW_CATEGORIES = 20
 ROWS_FOR_A_FEATURE = 30
 """Beside a rarer value's own feature, its out-of-fold effect would tell a network the fold's targets."""
@@ -196,7 +198,8 @@ class TablePipeline(Pipeline):
         return joined([*parts, self._one_hot(stored, one_hot)] if one_hot else parts)
 
     def tree_features(self, stored: Tensor, genes: Params) -> Tensor:
-        numbers, one_hot = self._chosen(genes)
+        unwieldy = len(self.x) * sum(map(len, self.one_hot.values())) > MOST_ONE_HOT_VALUES_FOR_TREES
+        numbers, one_hot = self._chosen({"categories": "effects"} if unwieldy else genes)
         waves = np.setdiff1d(numbers[numbers >= len(self.numeric)], self.effect_columns)
         parts = [columns(stored, plain)] if len(plain := np.setdiff1d(numbers, waves)) else []
         parts += [in_steps(columns(stored, waves))] if len(waves) else []
