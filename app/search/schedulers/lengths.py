@@ -64,4 +64,5 @@ def for_the_search(budget: Budget, profile: Profile) -> Budget:
 def delivery_seconds(total: float, ensemble: Votes) -> float:
     networks = sum(entry.members for entry, _ in ensemble if entry.candidate.family == NETWORK)
     trees = sum(entry.size("trees") for entry, _ in ensemble)
-    return min(0.1 * total, 2 + 0.01 * total + networks / 10 + trees / 8000)
+    most = max(0.1 * total, min(0.2 * total, 3.5))
+    return min(most, 2 + 0.01 * total + networks / 10 + trees / 8000)
