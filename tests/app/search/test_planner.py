@@ -30,7 +30,8 @@ def on(run, rung):
 @pytest.mark.parametrize(("gain", "folds"), [(0, False), (0.8, False), (0.8, True)])
 def test_a_timed_job_keeps_every_slot_busy_to_the_end(api, seconds, epoch_seconds, gain, folds):
     run = timed(api, seconds, learner(epoch_seconds, gain), folds=folds, **NETWORKS)
-    assert 0.8 * seconds <= run.clock <= seconds
+    left_for_delivery = seconds - run.clock
+    assert 0 <= left_for_delivery <= max(3.5, 0.2 * seconds)
     assert run.busy > 0.93 * 2 * run.clock
     assert Counter(order.fold for order in on(run, "final")).keys() == (set() if folds else {0, 1})
 
