@@ -72,10 +72,9 @@ def train(
     seconds: float,
     seed: int,
     *,
-    final: bool = False,
     weights: list | None = None,
 ) -> Trained:
-    """Predicts the validation split. A final training learns from that too, and predicts the test split."""
+    """Predicts the validation split."""
     from workers.assignment import Assignment
     from workers.jobs import setup
     from workers.networks import assembly, fitting, pipelines
@@ -84,8 +83,10 @@ def train(
     pipeline = pipelines.load(job.dataset, job.profile, job.config)
     random.seed(seed)
     network = assembly.assemble(pipeline, genome, job.config, job.types)
-    rung, rows = ("final", pipeline.splits.test) if final else ("promotion", pipeline.splits.validation)
-    order = Order(number=1, candidate=1, rung=rung, epochs=ENDLESS_EPOCHS, seconds=seconds, repeat=seed)
+    rows = pipeline.splits.validation
+    order = Order(
+        number=1, candidate=1, rung="promotion", epochs=ENDLESS_EPOCHS, seconds=seconds, repeat=seed
+    )
     assignment = Assignment(pipeline, job.config, job.types, genome, order, inherited=weights)
     run = fitting.prepare(assignment, network.model)
     predictions = []

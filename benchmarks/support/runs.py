@@ -16,9 +16,6 @@ from benchmarks.support import holdout, lab
 from benchmarks.support.harness import running
 from tests.support.service import Service, until
 
-STRATEGIES = {"Neatwork": "adaptive", "Random search": "random"}
-FIRST_DESIGN = "First generation's best"
-
 
 def parser(
     description: str, searchers: list[str], data: list[str], seconds: list[int], log: str = "accuracy.jsonl"
@@ -51,10 +48,7 @@ def on_holdout(service: Service, searcher: str, name: str, seconds: int, seed: i
     if searcher in peers.SCRIPTS:
         shape = holdout.arrays(name, path := service.home / "peer.npz", seed)
         return peers.run(searcher, path, seconds=seconds, seed=seed, config=tfne_config.text(**shape))
-    dataset = holdout.upload(service, name)
-    if searcher == FIRST_DESIGN:
-        return _first_design(service, dataset, seconds, seed)
-    return timed_job(service, {"dataset": dataset, "seed": seed, "strategy": STRATEGIES[searcher]}, seconds)
+    return timed_job(service, {"dataset": holdout.upload(service, name), "seed": seed}, seconds)
 
 
 def timed_job(service: Service, request: dict, seconds: int) -> dict:
@@ -69,18 +63,3 @@ def timed_job(service: Service, request: dict, seconds: int) -> dict:
         "seconds": time.monotonic() - posted,
         "busy": psutil.cpu_percent() / 100,
     }
-
-
-def _first_design(service: Service, dataset: str, seconds: int, seed: int) -> dict:
-    """It trains on each core for the rest of the budget, and the networks are averaged."""
-    job, genome = lab.first_generation(service, dataset, seconds, seed)
-    spent = job["progress"]["seconds"]
-    with lab.pool(service.environment) as pool:
-        started = time.monotonic()
-        members = [
-            pool.submit(lab.train, job["id"], genome, seconds - spent, n, final=True)
-            for n in range(lab.CORES)
-        ]
-        test = lab.score(*(member.result() for member in members))
-        spent += time.monotonic() - started
-    return {"test": test, "trials": job["progress"]["evaluated"], "seconds": spent}
