@@ -1,6 +1,7 @@
 """A trial in a worker's hands: all that it needs, what it leaves, and how it can fail."""
 
 import hashlib
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -61,6 +62,11 @@ class Assignment:
     @property
     def smoothing(self) -> float:
         return float(self.genes.get("label_smoothing", 0))
+
+    @property
+    def seconds(self) -> float:
+        """For each fold. A replay has no limit, as it follows the original's pace."""
+        return (self.pace is None and self.order.seconds) or math.inf
 
     @cached_property
     def folds(self) -> list[Fold]:

@@ -55,9 +55,9 @@ def replay_job(job_id: str, owner: Owner, response: Response, after_reply: Backg
     """Start a new job that trains everything again, by the original's clock, to the same result."""
     with writing() as session:
         source = jobs.get(session, owner, job_id)
-        if source.status != "succeeded" or Search.model_validate(source.search).resumed:
+        if source.status != "succeeded" or (search := Search.model_validate(source.search)).resumed:
             raise Conflict("Only a job that succeeded without being resumed can be replayed.")
-        if source.budget["seconds"] and not Search.model_validate(source.search).decisions:
+        if source.budget["seconds"] and not search.decisions:
             raise Conflict("A timed job of release 0.1 cannot be replayed.")
         job = _copy(source, "replay")
         original = source.start.get("replays") or source.id

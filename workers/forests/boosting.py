@@ -119,7 +119,7 @@ def _boosters(
 ) -> tuple[list[list[lightgbm.Booster]], int]:
     """Of each fold; and how many features they read. Each bins the rows anew, so many targets are slow."""
     count, started = len(assignment.folds) * len(objectives), time.monotonic()
-    seconds = (assignment.pace is None and assignment.order.seconds) or math.inf
+    allowed = assignment.seconds * len(assignment.folds) + SPARE_SECONDS
     boosters: list[list[lightgbm.Booster]] = []
     for at in range(len(assignment.folds)):
         x = assignment.pipeline.tree_matrix(assignment.genes, at)
@@ -127,7 +127,7 @@ def _boosters(
         for objective in objectives:
             assignment.check()
             made, spent = sum(map(len, boosters)), time.monotonic() - started
-            if made and spent > 1 and spent / made * count > seconds * len(assignment.folds) + SPARE_SECONDS:
+            if made and spent > 1 and spent / made * count > allowed:
                 raise TooLarge(
                     f"The budget does not afford its {count:,} boosters, one for each target and fold."
                 )

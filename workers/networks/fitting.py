@@ -102,7 +102,7 @@ def prepare(assignment: Assignment, model: keras.Model, at: int = 0, earlier: Pr
         learning_rate=blueprint.optimizer.config["learning_rate"],
         schedule=blueprint.hyperparameters.get("schedule", "constant"),
         seed=recipe.seed,
-        seconds=(assignment.pace is None and order.seconds) or math.inf,
+        seconds=assignment.seconds,
         ends_at=now + ((assignment.ends_at or math.inf) - now) / folds_left,
         pace=[(steps, progress) for steps, progress, fold in assignment.pace or () if fold == at],
     )

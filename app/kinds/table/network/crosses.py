@@ -53,13 +53,12 @@ def appended(crosses: list[Cross], places: Tensor) -> Tensor:
         return places
     pairs = np.array([(each.first, each.second) for each in crosses])
     first, second = (ops.cast(columns(places, own), "float64") for own in pairs.T)
-    crossed = lookups.of_numbers(first * STRIDE + second, [each.keys for each in crosses])
+    crossed = lookups.of_numbers(_keys(first, second), [each.keys for each in crosses])
     return ops.concatenate([places, ops.cast(crossed, places.dtype)], axis=1)
 
 
-def _keys(first: Array, second: Array) -> Array:
-    keys: Array = first * STRIDE + second
-    return keys
+def _keys(first: Array | Tensor, second: Array | Tensor) -> Tensor:
+    return first * STRIDE + second
 
 
 def _interacting(codes: list[Array], residuals: Array) -> list[tuple[int, int]]:
