@@ -35,6 +35,15 @@ class TimedOut(Exception):
     pass
 
 
+def check_sizes(config: JobConfig, subject: str, sizes: Mapping[str, int]) -> None:
+    """`sizes` are those of one fold's model, by the names of their limits."""
+    for name, size in sizes.items():
+        limit, own = getattr(config.limits, name), getattr(config.limits_of_a_fold, name)
+        if size > own:
+            share = f", which leaves {own:,} for each fold" if own < limit else ""
+            raise TooLarge(f"{subject} has {size:,} {name}; limits.{name} is {limit:,}{share}.")
+
+
 @dataclass(frozen=True)
 class Assignment:
     pipeline: "Pipeline"

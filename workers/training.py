@@ -11,6 +11,7 @@ from app.datasets.profile import Array
 from app.errors import Problem
 from app.evolution.state import Genome
 from app.search.schedulers.lengths import SHORTEST_TRAINING
+from app.search.strategies import STRATEGIES
 from app.search.trial import Order, Trial
 from app.store import files, jobs, tables, tasks, trials
 from app.store.database import autocommitting, now, reading, writing
@@ -130,8 +131,7 @@ def _store(task: Task, job: Setup, trial: Trial, bag: Bag | None) -> None:
 
 
 def _is_of_use(task: Task, job: Setup, trial: Trial) -> bool:
-    """The classic strategy delivers only its best, and trains too many to write them all down."""
-    if job.config.strategy != "classic" or trial.order.rung == "final":
+    if STRATEGIES[job.config.strategy].ensembles or trial.order.rung == "final":
         return True
     with reading() as session:
         return trials.leads(session, jobs.of_task(session, task), job.config, trial)

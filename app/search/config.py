@@ -51,6 +51,11 @@ class Training(Form):
     def folds(self) -> int:
         return FOLDS if self.cross_validation else 1
 
+    @property
+    def is_of_schema_0001(self) -> bool:
+        """Of a resolved config. Every later job has `category_effects` filled in."""
+        return self.category_effects is None
+
 
 class Limits(Form):
     """Limits on one candidate. `parameters` also bounds the delivered model."""

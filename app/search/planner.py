@@ -21,15 +21,16 @@ HOPELESS_GENERATIONS = 3
 
 def waits_for_all(config: JobConfig, timed: bool) -> bool:
     """Whether the job's next decision comes only once all its trainings have ended."""
-    return config.strategy == "classic" or not timed
+    return STRATEGIES[config.strategy].proposer.breeds_whole_generations or not timed
 
 
 def model_of(config: JobConfig, situation: Situation) -> selection.Votes:
     """What the job would deliver now."""
     candidates = situation.candidates.values()
-    alone = config.strategy == "classic" or config.minimize or situation.sole or _on_target(config, situation)
     if not any(each.ladder for each in candidates):
         return []
+    ensembles = STRATEGIES[config.strategy].ensembles
+    alone = not ensembles or config.minimize or situation.sole or _on_target(config, situation)
     return (selection.single if alone else selection.ensemble)(config, candidates)
 
 
@@ -49,8 +50,8 @@ class Planner:
         self.config, self.rules = config, rules
         self.situation = replace(situation, candidates=dict(situation.candidates))
         self.ensemble = model_of(config, situation)
-        proposer, self._scheduler_class = STRATEGIES[config.strategy]
-        self.proposer = proposer(config, rules, self.situation.candidates, self.ensemble)
+        self.strategy = STRATEGIES[config.strategy]
+        self.proposer = self.strategy.proposer(config, rules, self.situation.candidates, self.ensemble)
         self.step: Step
 
     def begin(self, start: Start, designs: Sequence[Design]) -> Step:
@@ -109,7 +110,7 @@ class Planner:
         return []
 
     def _scheduler(self) -> Scheduler:
-        return self._scheduler_class(
+        return self.strategy.scheduler(
             self.config, self.situation, self.search, self.ensemble, self._newcomers()
         )
 
@@ -158,8 +159,7 @@ class Planner:
         """They join the newest generation, or else are one of their own."""
         born = dict(enumerate(genomes, self.search.last_candidate + 1))
         *older, newest = self.search.generations if self.search.vacancies else [*self.search.generations, []]
-        # The classic strategy breeds a generation at once, so a part of one is never filled up.
-        vacancies = 0 if self.config.strategy == "classic" else max(0, self.search.vacancies - len(born))
+        vacancies = 0 if self.proposer.breeds_whole_generations else max(0, self.search.vacancies - len(born))
         self._change(
             generations=[*older, [*newest, *born]],
             vacancies=vacancies,

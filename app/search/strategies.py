@@ -1,5 +1,7 @@
 """Each strategy is a proposer and a scheduler."""
 
+from dataclasses import dataclass
+
 from app.search.proposers import classic as classic_proposer
 from app.search.proposers.base import Proposer
 from app.search.proposers.steady import Evolution, RandomSearch
@@ -7,8 +9,17 @@ from app.search.schedulers import classic as classic_scheduler
 from app.search.schedulers.base import Scheduler
 from app.search.schedulers.halving import Halving
 
-STRATEGIES: dict[str, tuple[type[Proposer], type[Scheduler]]] = {
-    "adaptive": (Evolution, Halving),
-    "random": (RandomSearch, Halving),
-    "classic": (classic_proposer.Classic, classic_scheduler.Classic),
+
+@dataclass(frozen=True)
+class Strategy:
+    proposer: type[Proposer]
+    scheduler: type[Scheduler]
+    ensembles: bool = True
+    """If not, it delivers its best candidate alone, and keeps only its leaders' weights."""
+
+
+STRATEGIES = {
+    "adaptive": Strategy(Evolution, Halving),
+    "random": Strategy(RandomSearch, Halving),
+    "classic": Strategy(classic_proposer.Classic, classic_scheduler.Classic, ensembles=False),
 }

@@ -82,7 +82,8 @@ def churn(embedded, tmp_path_factory):
     """A finished job whose data set has been deleted, and the folder that holds churn.csv."""
     folder = tmp_path_factory.mktemp("churn")
     dataset = upload(embedded, customers(600), folder / "churn.csv")
-    job = succeed(embedded, QUICK | {"dataset": dataset})
+    job = succeed(embedded, QUICK | {"dataset": dataset, "training": {"epochs": 12}})
+    assert job["config"]["training"]["cross_validation"]
     assert embedded.http.delete(f"/v1/datasets/{dataset}").status_code == 204
     return job, folder
 

@@ -82,7 +82,8 @@ def test_a_forest_that_found_no_split_is_a_constant(tmp_path):
 
 def test_a_forest_stops_growing_at_the_size_limit_and_fails_below_one_round():
     assert 500 < fitted(TARGETS["a number"], Limits(parameters=5000))[0].parameters <= 1000
-    assert fitted(TARGETS["a number"], Limits(parameters=250))[0].failure == "too_large"
+    trial, _ = fitted(TARGETS["a number"], Limits(parameters=250))
+    assert trial.failure == "too_large" and trial.error.endswith("is 250, which leaves 50 for each fold.")
 
 
 def test_a_forest_that_the_clock_stopped_is_grown_again_from_its_pace():

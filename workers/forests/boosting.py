@@ -17,7 +17,7 @@ from app.evolution.genes import Params
 from app.evolution.graph import INPUT, OUTPUT
 from app.search.trial import Trial, whole_model
 from app.targets.base import Objective
-from workers.assignment import Assignment, Bag, TooLarge
+from workers.assignment import Assignment, Bag, TooLarge, check_sizes
 from workers.forests.trees import NUMBERS_PER_NODE, sizes
 
 MOST_TREES = 9000
@@ -98,9 +98,7 @@ def _most_rounds(assignment: Assignment, objectives: Sequence[Objective]) -> int
         min(genes["leaves"], 2 ** genes["max_depth"]),
     )
     of_a_round = {"parameters": trees * NUMBERS_PER_NODE * (2 * leaves - 1), "flops": trees * _flops(genes)}
-    for name, size in of_a_round.items():
-        if size > (limit := getattr(limits, name)):
-            raise TooLarge(f"One round of its trees has {size:,} {name}; limits.{name} is {limit:,}.")
+    check_sizes(assignment.config, "One round of its trees", of_a_round)
     return int(
         min(
             max(1, MOST_TREES // max(2, len(assignment.folds)) // trees),

@@ -15,9 +15,9 @@ from app.keras_internals import weights_deferred
 from app.kinds.pipeline import Pipeline
 from app.modules.base import Context, ModuleType
 from app.modules.layers import Layer, LayerSpec, Tensor, make_layer, through
-from app.search.config import JobConfig, Limits
+from app.search.config import JobConfig
 from app.targets.registry import traits_of
-from workers.assignment import TooLarge
+from workers.assignment import check_sizes
 from workers.networks import anatomy
 
 
@@ -45,7 +45,7 @@ def assemble(
         diagram = anatomy.diagram(genome, tensors, output)
         parameters = sum(math.prod(weight.shape) for weight in model.weights)
         network = Network(model, parameters, sum(node["flops"] for node in diagram["nodes"]), diagram)
-        _check_size(network, config.limits_of_a_fold)
+        check_sizes(config, "It", {"parameters": network.parameters, "flops": network.flops})
     return network
 
 
@@ -57,12 +57,6 @@ def _dtype(name: str) -> Iterator[None]:
         yield
     finally:
         keras.config.set_dtype_policy("float32")
-
-
-def _check_size(network: Network, limits: Limits) -> None:
-    for name in ("parameters", "flops"):
-        if (size := getattr(network, name)) > (limit := getattr(limits, name)):
-            raise TooLarge(f"It has {size:,} {name}; limits.{name} is {limit:,}.")
 
 
 def _body(x: Tensor, genome: Genome, types: Mapping[str, ModuleType], context: Context) -> dict[int, Tensor]:

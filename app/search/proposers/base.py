@@ -1,6 +1,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 from app.evolution.founders import Design
 from app.evolution.rules import Rules
@@ -16,6 +17,8 @@ class Proposer(ABC):
     rules: Rules
     candidates: dict[int, Candidate]
     ensemble: Votes
+    breeds_whole_generations: ClassVar[bool] = False
+    """Then it needs every score before it breeds, and a part of a generation is never filled up."""
 
     @property
     def generation_size(self) -> int:

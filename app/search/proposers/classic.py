@@ -11,6 +11,8 @@ from app.search.trial import Candidate
 
 
 class Classic(Proposer):
+    breeds_whole_generations = True
+
     def init(self, designs: Sequence[Design]) -> tuple[State, list[Genome]]:
         return (state := founders.init(self.rules)), codeepneat.ask(self.rules, state)
 
