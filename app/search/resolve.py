@@ -1,6 +1,5 @@
 """Checking a job's settings against its data, and filling in what they leave out."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -128,7 +127,7 @@ def _cross_validates(settings: Settings, budget: Budget, profile: Profile, prese
         raise Invalid(f"It cannot be on: {obstacle}.", "training.cross_validation")
     if wanted is not None or obstacle:
         return bool(wanted)
-    scale = math.sqrt(max(1, (budget.seconds or 0) / DEFAULT_SECONDS))
+    scale = max(1, (budget.seconds or 0) / DEFAULT_SECONDS)
     return rows <= preset.few_rows * scale and not settings.size_counts
 
 
