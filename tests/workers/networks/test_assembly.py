@@ -9,7 +9,8 @@ from app.modules.layers import ADD, CONCATENATE
 from app.search.config import JobConfig, Limits
 from tests.support.evolution import generations, make_rules
 from tests.support.networks import TYPES, chain, pipeline_of
-from workers.networks.assembly import TooLarge, assemble
+from workers.assignment import TooLarge
+from workers.networks.assembly import assemble
 
 CONFIG = JobConfig(metric="accuracy")
 
