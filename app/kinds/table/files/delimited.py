@@ -119,10 +119,11 @@ def _records(text: str, delimiter: str) -> Iterator[Row]:
     # A last line of ours shows a quote that is never closed, by ending up inside its cell.
     lines = chain(islice(_lines(text), skipped, None), [_END])
     reader, line = _split(lines, delimiter), 1 + skipped
+    padded = f"{delimiter} " in next(islice(_lines(text), skipped, None), "")
     try:
         for cells in reader:
             breaks = reader.line_num + skipped - line
-            if breaks and (cells[-1].endswith(_END) or _swallowed_rows(cells, breaks, delimiter)):
+            if breaks and (cells[-1].endswith(_END) or _swallowed_rows(cells, breaks, delimiter, padded)):
                 raise Invalid(f"Row {line} opens a quote that it does not close.")
             if cells != [_END]:
                 yield line, cells
@@ -133,8 +134,12 @@ def _records(text: str, delimiter: str) -> Iterator[Row]:
         ) from error
 
 
-def _swallowed_rows(cells: list[str], breaks: int, delimiter: str) -> bool:
-    """Whether a quoted cell's further lines each hold as many delimiters as a whole row."""
-    inner = Counter(line.count(delimiter) for cell in cells for line in cell.split("\n")[1:] if line)
+def _swallowed_rows(cells: list[str], breaks: int, delimiter: str, padded: bool) -> bool:
+    """Whether a quoted cell's further lines each hold as many delimiters as a whole row.
+
+    One before a space is prose, unless the file's own are `padded`.
+    """
+    lines = (line for cell in cells for line in cell.split("\n")[1:] if line)
+    inner = Counter(line.count(delimiter) - (not padded) * line.count(f"{delimiter} ") for line in lines)
     usual = max(inner, key=inner.__getitem__, default=0)
     return usual >= max(1, len(cells) - 1) and inner[usual] > breaks / 2 and usual * inner[usual] > 4
