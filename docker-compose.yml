@@ -15,6 +15,7 @@ x-environment: &environment
   AWS_SECRET_ACCESS_KEY:
   AWS_DEFAULT_REGION:
   AWS_ENDPOINT_URL:
+  NEATWORK_PRETRAINED:
 
 x-neatwork: &neatwork
   build: .

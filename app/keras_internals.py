@@ -1,6 +1,6 @@
 """Every use of Keras's private parts. A new version of Keras needs these checked."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -55,3 +55,13 @@ def weights_deferred(*, allocate: bool = True) -> Iterator[None]:
             scope.initialize_variables = allocate
     finally:
         global_state.set_global_attribute("uninitialized_variables", [])
+
+
+@contextmanager
+def called_as(layer: Layer, call: Callable[..., Tensor]) -> Iterator[None]:
+    """In eager calls, this stands in for the layer's own work."""
+    own, layer.call = layer.call, call
+    try:
+        yield
+    finally:
+        layer.call = own

@@ -31,6 +31,8 @@ class Settings(BaseSettings):
     slot_megabytes: int = Field(1600, ge=1)
     cache_megabytes: int = Field(10_240, ge=1)
     module_types: str = ""
+    pretrained: str = "all"
+    pretrained_folder: Path | None = None
     allowed_origins: str = ""
     log_level: Annotated[Literal["DEBUG", "INFO", "WARNING", "ERROR"], BeforeValidator(str.upper)] = "INFO"
 

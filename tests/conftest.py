@@ -31,6 +31,7 @@ def home(tmp_path, monkeypatch):
         monkeypatch.delenv(name)
     monkeypatch.setenv("NEATWORK_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("NEATWORK_API_KEY", KEY)
+    monkeypatch.setenv("NEATWORK_PRETRAINED", "none")
     caches = (settings, database.engine, database.writing_engine, files._root, broker._celery)
     for cached in caches:
         cached.cache_clear()

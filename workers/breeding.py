@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 
 from app import broker
 from app.kinds.registry import kind_named
+from app.search import probing
 from app.search.config import Start
 from app.search.planner import Planner
 from app.search.records import Search, Situation, Step
@@ -62,7 +63,8 @@ def _plan(job: Setup, situation: Situation, search: Search | None, start: dict[s
     if search:
         return planner.proceed(search)
     preset = kind_named(job.profile.kind).preset(job.profile)
-    return planner.begin(Start.model_validate(start), preset.designs_for(job.config.size_counts))
+    designs = probing.with_shared_features(preset.designs_for(job.config.size_counts), job.config)
+    return planner.begin(Start.model_validate(start), designs)
 
 
 def _queue(session: Session, job: Job, step: Step, replays: str | None) -> list[int]:

@@ -11,6 +11,7 @@ from app.search import ranking, selection
 from app.search.planner import model_of
 from app.search.records import Search
 from app.search.selection import Entry, Votes
+from app.search.trial import pretrained
 from app.store import files, ids, jobs, situations, trials
 from app.store.database import reading, writing
 from app.store.tables import Json, Model, Task, new_id
@@ -68,6 +69,7 @@ def _composition(job_id: str, votes: Votes) -> list[Json]:
             "members": entry.members,
             "parameters": entry.size("parameters"),
             "trees": entry.size("trees"),
+            "pretrained": pretrained(entry.candidate.genome),
             "trials": numbers,
         }
         for (entry, _), (numbers, weight) in zip(votes, _recipe(votes), strict=True)
@@ -90,6 +92,7 @@ def _store_model(job: Setup, votes: Votes, lease: Lease) -> Model:
     if "entity" in pipeline.arrays:
         result["test_new_groups"] = new_groups.score(job, pipeline, leading, lease.check)
     description = export.describe(pipeline, ensemble.model, ensemble.validation[1].decision)
+    description |= ensemble.probes.described()
     model = Model(
         id=new_id(), job_id=job.id, candidate=leading.number, description=description, result=result
     )

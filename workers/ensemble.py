@@ -1,4 +1,4 @@
-"""The delivered model: raw inputs, preprocessing, and a weighted mean of calibrated networks and forests."""
+"""The delivered model: raw inputs, preprocessing, and a weighted mean of calibrated models."""
 
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import keras
+import numpy as np
 from keras import layers
 
 from app.datasets.profile import Array
@@ -17,12 +18,13 @@ from app.kinds.pipeline import Pipeline
 from app.modules.base import ModuleType
 from app.modules.layers import Tensor
 from app.search.config import JobConfig
-from app.search.trial import training_genes, whole_model
+from app.search.trial import probe, training_genes, whole_model
 from app.targets.base import pooled
 from app.targets.intervals import Scored
 from workers.assignment import Bag
 from workers.forests.walking import Forests
 from workers.networks.assembly import assemble
+from workers.probes.heads import Heads
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class Ensemble:
         self._forests: list[Forests] = []
         self._networks, self._encoded, self._held_out = 0, dict[Any, Tensor](), list[tuple[Array, Array]]()
         inputs, self._stored = pipeline.raw_inputs()
+        self.probes = Heads(pipeline, inputs, self._stored)
         output = _mean([head for part in parts for head in [self._head(part)] * part.votes])
         _yield_names_to(inputs, output)
         self.model = keras.Model(inputs, output, name="neatwork")
@@ -50,7 +53,13 @@ class Ensemble:
         with ExitStack() as stack:
             for forests in self._forests:
                 stack.enter_context(forests.walked_by_lightgbm())
+            if self.probes.costly:
+                return np.concatenate(list(map(self._predict_from_storage, self.pipeline.pieces(rows))))
             return self.pipeline.predict(self.model, rows)
+
+    def _predict_from_storage(self, piece: Array) -> Array:
+        with self.probes.answering_from_storage(piece) as further:
+            return self.pipeline.predict(lambda x: self.model(x | further if further else x), piece)
 
     @cached_property
     def validation(self) -> tuple[Array, Scored]:
@@ -70,8 +79,12 @@ class Ensemble:
             calibration = target.calibration(self.pipeline.truth[bag.rows], bag.outputs, smoothing)
             predictions = target.predictions(bag.outputs, smoothing, calibration)
             self._held_out += [(bag.rows, predictions)] * part.votes
-        outputs = (self._forest if whole_model(part.genome) else self._network)(part, genes)
-        return target.head(outputs, smoothing, calibration)
+        return target.head(self._outputs(part, genes), smoothing, calibration)
+
+    def _outputs(self, part: Part, genes: Params) -> Tensor:
+        if probe(part.genome):
+            return self.probes.outputs(part.genome, part.bag)
+        return (self._forest if whole_model(part.genome) else self._network)(part, genes)
 
     def _network(self, part: Part, genes: Params) -> Tensor:
         if (key := self.pipeline.feed_key(genes)) not in self._encoded:

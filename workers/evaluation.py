@@ -6,12 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from app.datasets.profile import Array
-from app.search.trial import Trial, whole_model
+from app.search.trial import Trial, probe, whole_model
+from app.store.files import StorageError
 from app.store.tasks import LeaseLost
 from workers.assignment import Assignment, Bag, Diverged, TimedOut, TooLarge
 from workers.forests import boosting
 from workers.lease import describe
 from workers.networks import fitting
+from workers.probes import fitting as probing
 
 FAILURES: dict[type, str] = {TooLarge: "too_large", Diverged: "diverged", TimedOut: "timeout"}
 MOST_RESIDUALS = 40_000
@@ -27,23 +29,28 @@ def evaluate(assignment: Assignment) -> tuple[Trial, Bag | None]:
         if time.monotonic() - started > limit:
             raise TimedOut(f"It trained for longer than limits.seconds, which is {limit:g}.")
 
-    fit = boosting.fit if whole_model(assignment.genome) else fitting.fit
+    genome = assignment.genome
+    fit = probing.fit if probe(genome) else boosting.fit if whole_model(genome) else fitting.fit
     try:
         bag, training_seconds = fit(replace(assignment, check=check), trial)
         if not np.isfinite(bag.outputs).all():
             raise Diverged("Its outputs on the validation rows are not finite.")
         _score(assignment, trial, bag)
-    except LeaseLost:
+    except (LeaseLost, StorageError):
         raise
     except (Exception, SystemExit) as error:
-        known = FAILURES.get(type(error))
-        trial.failure = known or ("error" if trial.network else "unbuildable")
-        trial.error, trial.seconds = str(error) if known else describe(error), time.monotonic() - started
-        return trial, None
+        return failed(trial, error, started), None
     trial.seconds = time.monotonic() - started
     trial.setup_seconds = trial.seconds - training_seconds
     learnt_them_all = not any(len(fold.held_out) for fold in assignment.folds)
     return trial, replace(bag, rows=bag.rows[:0], outputs=bag.outputs[:0]) if learnt_them_all else bag
+
+
+def failed(trial: Trial, error: BaseException, started: float) -> Trial:
+    known = FAILURES.get(type(error))
+    trial.failure = known or ("error" if trial.network else "unbuildable")
+    trial.error, trial.seconds = str(error) if known else describe(error), time.monotonic() - started
+    return trial
 
 
 def _score(assignment: Assignment, trial: Trial, bag: Bag) -> None:

@@ -21,6 +21,7 @@ from app.store.tables import Json, Task
 from workers.lease import Handler, Lease, describe
 
 HANDLERS = {
+    "download": "workers.downloading",
     "advance": "workers.breeding",
     "train": "workers.training",
     "deliver": "workers.delivery",
@@ -46,14 +47,15 @@ class Slot:
 
     def start(self) -> None:
         """Warm up, then report in. Only a slot that can start work at once counts as ready."""
-        if self.queue == "train":
-            import_module("workers.networks.runtime").warm_up()
+        if runtime := import_module("workers.networks.runtime") if self.queue == "train" else None:
+            runtime.warm_up()
         plugins = [kind.describe() for name, kind in registry.installed().items() if name not in BUILT_IN]
         details = {
             "queue": self.queue,
             "host": socket.gethostname(),
             "pid": os.getpid(),
             "device": _device(),
+            "gigaflops": runtime and runtime.gigaflops(),
             "module_types": [description.model_dump(mode="json") for description in plugins],
         }
         # Reporting in before the first claim lets the reconciler tell whose task it is.

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from app.datasets.profile import Array
 from app.errors import Problem
 from app.evolution.state import Genome
+from app.kinds.pipeline import Pipeline
 from app.search.schedulers.lengths import SHORTEST_TRAINING
 from app.search.strategies import STRATEGIES
 from app.search.trial import Order, Trial
@@ -17,21 +18,27 @@ from app.store import files, jobs, tables, tasks, trials
 from app.store.database import autocommitting, now, reading, writing
 from app.store.tables import Candidate, Job, Task
 from workers.assignment import Assignment, Bag
-from workers.evaluation import evaluate
+from workers.evaluation import evaluate, failed
 from workers.jobs import Setup, fail_job, setup
 from workers.lease import Lease
 from workers.networks import pipelines, scoring
+from workers.probes import features
 from workers.recording import record, skip
 
 SECONDS_PAST_A_LIMIT = 10
 SHORTEST_FIRST_TRAINING = 1.0
 SECONDS_TO_RESTART = 10
+SECONDS_FOR_A_CHUNK = 600
+SHARE_FOR_FIRST_FEATURES = 0.9
+SHARE_FOR_FEATURES = 0.5
 
 
 @dataclass(frozen=True)
 class Clock:
     ends_at: float | None = None
     pace: list[list[float]] | None = None
+    early: bool = False
+    """Whether the job has no score yet."""
 
 
 def run(lease: Lease) -> None:
@@ -47,6 +54,8 @@ def run(lease: Lease) -> None:
         raise
     except Problem as error:
         return fail_job(task, str(error))
+    if failure := _compute_features(lease, pipeline, genome, order, clock):
+        return record(task, failure)
     ends_at = clock.ends_at and max(clock.ends_at, time.monotonic() + SHORTEST_TRAINING)
     lease.allow(_allowance(job, order, ends_at))
     inherited = _inherited(job.id, order)
@@ -61,6 +70,28 @@ def run(lease: Lease) -> None:
 
 def fail(task: Task, failure: str, message: str) -> None:
     record(task, Trial(Order.model_validate(task.request["order"]), failure=failure, error=message))
+
+
+def _compute_features(
+    lease: Lease, pipeline: Pipeline, genome: Genome, order: Order, clock: Clock
+) -> Trial | None:
+    """A probe's. The first may take most of the time that is left. Returns the trial, if this fails it."""
+
+    def check() -> None:
+        lease.check()
+        lease.allow(SECONDS_FOR_A_CHUNK)
+
+    started = time.monotonic()
+    seconds = ((clock.ends_at or math.inf) - started) * (
+        SHARE_FOR_FIRST_FEATURES if clock.early else SHARE_FOR_FEATURES
+    )
+    try:
+        features.compute(pipeline, genome, check, seconds, alone=not clock.early)
+    except (tasks.LeaseLost, files.StorageError):
+        raise
+    except Exception as error:
+        return failed(Trial(order), error, started)
+    return None
 
 
 def _allowance(job: Setup, order: Order, ends_at: float | None) -> float:
@@ -97,7 +128,9 @@ def _clock(session: Session, job: Job, task: Task) -> Clock | None:
     left = deadline - jobs.spent(job, now(session)).seconds
     if left < SHORTEST_TRAINING and (job.best or job.failed):
         return None
-    return Clock(ends_at=time.monotonic() + max(left, 0 if job.best else SHORTEST_FIRST_TRAINING))
+    return Clock(
+        ends_at=time.monotonic() + max(left, 0 if job.best else SHORTEST_FIRST_TRAINING), early=not job.best
+    )
 
 
 def _replayed(session: Session, task: Task, order: Order) -> Clock | Trial | None:

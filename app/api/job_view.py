@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from app.datasets.profile import Split
 from app.search.config import Budget
 from app.search.records import Spent
-from app.store import ids, jobs, slots, tables
+from app.store import ids, jobs, slots, tables, tasks
 from app.store.database import now
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
@@ -23,6 +23,7 @@ class Progress(BaseModel):
     seconds: float
     fraction: float = Field(description="Of the budget, by its nearest limit.")
     seconds_left: float | None
+    download: str | None = Field(None, description="In that stage, how far a pretrained network has come.")
 
 
 class Best(BaseModel):
@@ -59,6 +60,7 @@ class Part(BaseModel):
     members: int = Field(description="Each left out other rows.")
     parameters: int
     trees: int
+    pretrained: str | None = Field(None, description="The frozen network under it, which `parameters` omits.")
     trials: list[int] = Field(description="The `number` of each one's order.")
 
 
@@ -81,7 +83,7 @@ class Result(BaseModel):
     composition: list[Part] | None = Field(
         None, description="What the model is made of, the weightiest first."
     )
-    members: int = Field(description="How many networks and forests the model averages.")
+    members: int = Field(description="How many networks, forests and probes the model averages.")
     parameters: int
     confusion_matrix: ConfusionMatrix | None = None
     residuals: Residuals | None = None
@@ -93,7 +95,7 @@ class Job(BaseModel):
     name: str
     dataset: str
     status: Status
-    stage: Literal["search", "final", "delivery"] | None
+    stage: Literal["download", "search", "final", "delivery"] | None
     waiting: str | None = Field(description="Why an open job is not moving, if a worker is missing.")
     stop_reason: str | None
     budget: Budget
@@ -116,9 +118,10 @@ def viewer(session: Session) -> Callable[[tables.Job], Job]:
 
     def view(job: tables.Job) -> Job:
         best = job.best and job.best | {"id": ids.public(job.id, "candidate", job.best["number"])}
+        download = tasks.progress(session, job.id, "download") if job.stage == "download" else None
         derived = {
             "waiting": waiting if job.status in jobs.OPEN else None,
-            "progress": _progress(job, moment),
+            "progress": _progress(job, moment).model_copy(update={"download": download}),
             "best": best,
         }
         return Job.model_validate({name: getattr(job, name, None) for name in Job.model_fields} | derived)

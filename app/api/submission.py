@@ -85,7 +85,14 @@ def _earlier(session: Session, owner: str, key: str | None) -> tables.Job | None
 def _new_job(session: Session, owner: str, request: JobRequest) -> tables.Job:
     profile, catalog = datasets.profile(session, owner, request.dataset), slots.catalog(session)
     budget, trainers = request.budget_for(request.budget).bounded(), slots.counts(session)["train"]
-    resolved = partial(resolve, budget=budget, profile=profile, catalog=catalog, slots=trainers)
+    resolved = partial(
+        resolve,
+        budget=budget,
+        profile=profile,
+        catalog=catalog,
+        slots=trainers,
+        gigaflops=slots.gigaflops(session),
+    )
     if request.has_tfne_files():
         config, start, notes = tfne.prepare(request, request, profile, catalog, resolved)
     else:
@@ -109,7 +116,7 @@ def enqueue(session: Session, job: tables.Job) -> list[int]:
     datasets.profile(session, job.owner, job.dataset)
     session.add(job)
     session.flush()
-    return jobs.advance(session, job)
+    return jobs.begin(session, job)
 
 
 def _store(job: tables.Job) -> tuple[tables.Job, list[int]]:

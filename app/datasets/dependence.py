@@ -40,8 +40,11 @@ def alike(x: Array) -> Array:
     return np.fromiter((numbers.setdefault(hash(row.tobytes()), len(numbers)) for row in x), "int64", len(x))
 
 
-def copied_rows(x: Array, y: Array, agreement: float = 0.5) -> Array | None:
-    """Groups of rows with the same inputs, unless such rows are to be expected in new data too."""
+def copied_rows(x: Array, y: Array, agreement: float = 0.5, *, written: bool = False) -> Array | None:
+    """Groups of rows with the same inputs, unless such rows are to be expected in new data too.
+
+    Rows that hold something `written` freely are never the same by chance.
+    """
     groups = alike(x)
     sizes = np.bincount(groups)
     commonplace = sizes > len(x) / 5  # Larger than a split.
@@ -50,7 +53,7 @@ def copied_rows(x: Array, y: Array, agreement: float = 0.5) -> Array | None:
     if len(sizes) < FEWEST_ORIGINALS or not (pairs := float(sizes @ (sizes - 1)) / 2):
         return None
     # A few categories that are each named in two columns also match more often than independent ones would.
-    by_chance, explained = len(x) ** 2 / 2, pairs / (5 if len(sizes) > FEW_VALUES else 1000)
+    by_chance, explained = 0 if written else len(x) ** 2 / 2, pairs / (5 if len(sizes) > FEW_VALUES else 1000)
     for column in x.reshape(len(x), -1).T:
         if by_chance < explained:
             break
@@ -70,7 +73,8 @@ def with_split(data: Data, ties: Ties, options: Options, *, rows_are_x: bool = T
     reasons, copies = list(ties.reasons), ties.copies
     if method == "random" and copies is None and options.split != "random" and rows_are_x:
         x, (y, _) = data.arrays["x"], data.lead
-        copies = copied_rows(*((x, y) if len(own) == len(x) else (x[own], y[own])))
+        written = any(column.type == "text" for column in data.profile.columns)
+        copies = copied_rows(*((x, y) if len(own) == len(x) else (x[own], y[own])), written=written)
     if copies is not None:
         method, keys["group"] = "time" if ties.time else "copies", copies
         count = len(copies) - len(np.unique(copies))

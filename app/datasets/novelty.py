@@ -37,7 +37,7 @@ def warnings(description: Json, inputs: Any) -> list[Json]:
 
 
 def _written_otherwise(column: Json, values: Array, limits: list[float] | None) -> Iterator[Json]:
-    gaps = values == "" if column["type"] == "category" else np.isnan(values)
+    gaps = values == "" if values.dtype == object else np.isnan(values)
     if gaps.any() and not column["missing"]:
         message = "The model learnt from no gaps in this column, and can only guess what they mean."
         yield warning(column["name"], "unseen", int(gaps.sum()), [], message)

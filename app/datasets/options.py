@@ -18,14 +18,19 @@ class Options(BaseModel):
         [],
         description="A name, or a position from 0 (negative: from the end); or a JSON list of several. "
         "Default: the last column. "
-        "In a zip of images, the level of the folders that are the classes.",
+        "In a zip of images, the level of the folders that are the classes, or a column of its table.",
     )
     weight: str | None = Field(None, description="The column or array of sample weights.")
     task: LearningTask | None = None
     kind: KindName | None = None
     group: str | None = Field(None, description="The column whose values stay together in one split.")
     time: str | None = Field(
-        None, description="The column of dates or numbers whose latest rows are held out."
+        None,
+        description="The column of dates or numbers whose latest rows are held out. "
+        "With `series`, it orders the steps.",
+    )
+    series: str | None = Field(
+        None, description="In a table with a row for each step, the column that names each sequence."
     )
     split: Literal["random"] | None = Field(None, description="Turns the inferred way of splitting off.")
     header: bool | None = Field(None, description="Whether the table's first row holds its column names.")
@@ -44,8 +49,15 @@ class Options(BaseModel):
 
     @model_validator(mode="after")
     def _one_way_to_split(self) -> Self:
-        if self.split and (self.group or self.time):
+        if self.split and (self.group or (self.time and not self.series)):
             raise ValueError("`split` is random, so it cannot go by `group` or `time`")
+        return self
+
+    @model_validator(mode="after")
+    def _series_are_sequences(self) -> Self:
+        if self.series and self.kind not in (None, "sequence"):
+            raise ValueError(f"`series` makes sequences, so `kind` cannot be {self.kind}")
+        self.kind = "sequence" if self.series else self.kind
         return self
 
     @field_validator("target", mode="before")

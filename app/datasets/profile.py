@@ -12,7 +12,7 @@ from app.kind_names import KindName
 Array = NDArray[Any]
 LearningTask = Literal["classification", "regression"]
 Label = str | bool | int | float
-ColumnType = Literal["number", "category", "boolean", "date", "time"]
+ColumnType = Literal["number", "category", "boolean", "date", "time", "text"]
 
 
 class Column(BaseModel):
@@ -46,6 +46,10 @@ class Column(BaseModel):
     """Whether a workbook's cell that shows 30% is 0.3 or 30."""
     categories: list[str] = []
     """A word that is listed here is never a gap."""
+    messy: bool = False
+    """Whether the spelling of its categories is an input too."""
+    words: float = 0
+    """In a cell of free text, on average."""
 
 
 FEW_VALUES = 20
@@ -56,6 +60,8 @@ class Typed:
     column: Column
     values: Array
     """As in a table's `x`."""
+    texts: Array | None = None
+    """Of a column of free text, or of messy categories."""
 
 
 class Graphs(BaseModel):
@@ -72,6 +78,13 @@ class Graphs(BaseModel):
     """In the TU format: how many features come before those."""
     node_id: str | None = None
     """The column of nodes.csv that edges refer to."""
+
+
+class Series(BaseModel):
+    """The columns that make sequences of a long table's rows."""
+
+    id: str
+    time: Column | None
 
 
 class Split(BaseModel):
@@ -95,7 +108,7 @@ class Profile(TargetProfile):
     kind: KindName
     rows: int
     shape: list[int]
-    """Of one row of `x`, or of one node's features."""
+    """Of one row as a model takes it, or of one node's features."""
     targets: list[TargetProfile] = []
     """If there are several."""
     weight: str | None = None
@@ -113,6 +126,11 @@ class Profile(TargetProfile):
     """For images, the value of a white pixel. None if the arrays came on a scale of the user's own."""
     white_16_bit: int | None = None
     """The value in a 16-bit PNG that is scaled to `white`. None: only each value's high byte is read."""
+    padded: bool = False
+    """Whether an image or a sequence of another shape is padded to `shape`, and not stretched or refused."""
+    shrink: int = 1
+    """`x` holds images with sides this many times shorter than `shape`'s, for networks to learn from."""
+    series: Series | None = None
     split: Split | None = None
     """None in what schema 0001 stored."""
     giveaways: list[str] = []
@@ -130,6 +148,7 @@ class Profile(TargetProfile):
 TRAIN, VALIDATION, TEST, FREE, UNUSED, EVERY = range(6)
 FOLDS = 5
 """Of a cross-validation."""
+FULL_SIZE = "photos"
 HELD_OUT_FILES = {VALIDATION: "validation_file", TEST: "test_file"}
 """The upload's fields that fix a split, in the order in which their rows follow the file's."""
 
@@ -142,6 +161,8 @@ class Data:
         times as seconds, categories as positions in their column's `categories`, and NaN for a missing value.
     variants_<column position>: optional; other spellings of a column's categories, which stand for the
         positions in `variant_categories_<column position>`.
+    texts_<column position>: free text or messy categories, as a JSON list. Equal texts are equal in `x`.
+    photos: the images at full size, if `x` holds them shrunk. A worker leaves these on disk.
     y: positions in `profile.labels`, or numbers. Several targets have a column each.
     weight: optional; a positive sample weight for each row.
     role: optional; for each row TRAIN, VALIDATION, TEST, FREE (to be split), UNUSED or EVERY (split).
@@ -151,6 +172,8 @@ class Data:
 
     profile: Profile
     arrays: dict[str, Array]
+    id: str | None = None
+    """Once it is stored."""
 
     @property
     def lead(self) -> tuple[Array, bool]:

@@ -20,7 +20,7 @@ class ColumnReport(BaseModel):
     reason: str | None = Field(
         None,
         description="Why it is no input: target, copy of the target, weight, identifier, constant, empty, "
-        "free text, group or ignored.",
+        "free text, group, series, not a number or ignored.",
     )
     missing: int = 0
     distinct: int = 0

@@ -34,6 +34,7 @@ _DIGITS = {
     for comma, point, group in ((False, ".", ","), (True, ",", "."))
 }
 LONGEST_VALUE = 64
+_UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff]")
 
 
 def tidy(text: str) -> str:
@@ -42,6 +43,11 @@ def tidy(text: str) -> str:
     if len(text) > 1 and text[0] == text[-1] == "'":
         text = text[1:-1].strip()
     return unicodedata.normalize("NFC", text)
+
+
+def words(text: str) -> float:
+    """In a script without spaces, a word is about two characters."""
+    return len(text.split()) + len(_UNSPACED.findall(text)) / 2
 
 
 def folded(text: str) -> str:

@@ -11,14 +11,14 @@ from app.kinds.base import File
 MOST_CHANNELS = 4
 
 
-def shaped(profile: Profile, item: Any, field: str) -> Array:
+def shaped(shape: list[int], item: Any, field: str) -> Array:
     try:
         x = np.array(item, "float64")
     except (ValueError, TypeError, OverflowError):
-        raise Invalid(f"It must be numbers in lists of the shape {profile.shape}.", field) from None
-    if [side for side in x.shape if side != 1] != [side for side in profile.shape if side != 1]:
-        raise Invalid(f"It has the shape {list(x.shape)}, and the model takes {profile.shape}.", field)
-    return x.reshape(profile.shape)
+        raise Invalid(f"It must be numbers in lists of the shape {shape}.", field) from None
+    if [side for side in x.shape if side != 1] != [side for side in shape if side != 1]:
+        raise Invalid(f"It has the shape {list(x.shape)}, and the model takes {shape}.", field)
+    return x.reshape(shape)
 
 
 def loaded(file: File, profile: Profile) -> Array:

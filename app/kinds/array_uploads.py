@@ -8,7 +8,7 @@ import numpy as np
 
 from app.datasets import labels, limits
 from app.datasets.options import Options
-from app.datasets.profile import FREE, HELD_OUT_FILES, TEST, VALIDATION, Array, Data, Profile
+from app.datasets.profile import FREE, HELD_OUT_FILES, TEST, VALIDATION, Array, Data, LearningTask, Profile
 from app.datasets.report import PREVIEW_ROWS, blaming, shown_targets
 from app.errors import Invalid, quoted
 from app.kind_names import KindName
@@ -59,10 +59,12 @@ def read(file: File, options: Options, held_out: dict[int, File], notes: list[st
     return (rows if kept.all() else rows.keep(kept)), int((~kept).sum())
 
 
-def assemble(kind: KindName, rows: Rows, options: Options) -> Data:
+def assemble(
+    kind: KindName, rows: Rows, options: Options, tasks: dict[str, LearningTask | None] | None = None
+) -> Data:
     test_rows = int((rows.role == TEST).sum())
     y, fields = labels.together(
-        labels.encode_each(rows.targets, dict.fromkeys(rows.targets, options.task), test_rows)
+        labels.encode_each(rows.targets, tasks or dict.fromkeys(rows.targets, options.task), test_rows)
     )
     own = rows.x[: len(y) - test_rows]
     if (own.min(0) == own.max(0)).all():

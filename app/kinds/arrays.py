@@ -16,7 +16,7 @@ from app.kinds.base import File, Kind, PredictionForm, refuse
 
 MOST_VALUES_IN_A_REQUEST = 2**26
 MOST_VALUES_IN_AN_EXAMPLE = 1000
-FOR_TABLES = ("column_types", "ignore", "group", "time")
+FOR_TABLES = ("column_types", "ignore", "group", "time", "series")
 
 
 class ArrayKind(Kind):
@@ -59,7 +59,7 @@ class ArrayKind(Kind):
         }
 
     def parse_one(self, profile: Profile, item: Any, field: str) -> Array:
-        return self.stored(array_inputs.shaped(profile, item, field), field)
+        return self.stored(array_inputs.shaped(profile.shape, item, field), field)
 
     def inputs_from(self, file: File, profile: Profile, options: Options) -> list[Any]:
         if file.format not in ("npz", "npy"):

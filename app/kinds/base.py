@@ -16,8 +16,9 @@ from app.datasets.options import Options
 from app.datasets.profile import Array, Data, Profile
 from app.datasets.report import Report
 from app.errors import Invalid
+from app.evolution.genes import Params
 from app.kind_names import KindName
-from app.kinds.preset import Preset
+from app.kinds.preset import Means, Preset
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,10 @@ class Kind(ABC):
     @abstractmethod
     def preset(self, profile: Profile) -> Preset:
         """A job's defaults and first designs. They depend on the data's shape, never on its name."""
+
+    def probes(self, profile: Profile, means: Means) -> dict[str, Params]:
+        """Those that join the preset's module types, with their domains. A list has its best value first."""
+        return {}
 
     @abstractmethod
     def parse(self, profile: Profile, inputs: list[Any]) -> dict[str, Array]:

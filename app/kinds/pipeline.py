@@ -10,7 +10,7 @@ import tensorflow as tf
 from keras import layers
 
 from app.datasets import novelty
-from app.datasets.profile import Array, Data
+from app.datasets.profile import FULL_SIZE, Array, Data
 from app.datasets.splits import Fold, Splits, cross_validation_folds, folds
 from app.evolution.genes import Params
 from app.kinds.feed import Augmentation, Feed, RowFeed
@@ -37,7 +37,8 @@ class Pipeline:
     """The training genes that `encode` and `augmentation` read."""
 
     values_at_once = VALUES_AT_ONCE
-    """In one eager call of a delivered model."""
+    rows_at_once = ROWS_IN_AN_EAGER_CALL
+    """Both in one eager call of a delivered model."""
 
     def __init__(self, data: Data, splits: Splits, fitting: Fitting) -> None:
         self.profile, self.arrays, self.splits = data.profile, data.arrays, splits
@@ -51,6 +52,13 @@ class Pipeline:
         self.fitting, self._targets = fitting, {"auto": self.target}
         self._feeds: dict[Hashable, Feed] = {}
         self._encoders: dict[Hashable, keras.Model] = {}
+        self.extractors: dict[str, Any] = {}
+        """Probes keep their features here."""
+
+    @property
+    def raw_x(self) -> Array:
+        """Every row as the delivered model takes it."""
+        return self.arrays.get(FULL_SIZE, self.x)
 
     def target_for(self, genes: Params) -> Target:
         if (loss := genes.get("loss", "auto")) not in self._targets:
@@ -153,7 +161,7 @@ class Pipeline:
 
     def raw_inputs(self) -> tuple[Any, Any]:
         """The delivered model's inputs, and the same values in their stored form."""
-        x = keras.Input(self.x.shape[1:], name="x")
+        x = keras.Input(self.raw_x.shape[1:], name="x")
         return x, x
 
     @classmethod
@@ -174,7 +182,7 @@ class Pipeline:
         described = {
             "name": "x",
             "dtype": "float32",
-            "shape": list(self.x.shape[1:]),
+            "shape": list(self.raw_x.shape[1:]),
         } | self.describe_values()
         columns = [column.name for column in self.profile.columns]
         return [described | ({"columns": columns} if columns else {})]
@@ -184,14 +192,16 @@ class Pipeline:
 
     def raw(self, rows: Array) -> Any:
         """These rows as a user would give them to the delivered model."""
-        return tf.cast(self.x[rows], tf.float32)
+        return tf.cast(self.raw_x[rows], tf.float32)
+
+    def pieces(self, rows: Array) -> list[Array]:
+        """Each is small enough for one eager call."""
+        step = min(self.rows_at_once, max(1, self.values_at_once // self.x[0].size))
+        return np.array_split(rows, -(-len(rows) // step))
 
     def predict(self, model: keras.Model, rows: Array) -> Array:
-        step = min(ROWS_IN_AN_EAGER_CALL, max(1, self.values_at_once // self.x[0].size))
-        pieces = np.array_split(rows, -(-len(rows) // step))
-        return self.target.from_model(
-            np.concatenate([model(self.raw(p)).numpy() for p in pieces if len(p)]).astype("float64")
-        )
+        outputs = [model(self.raw(each)).numpy() for each in self.pieces(rows)]
+        return self.target.from_model(np.concatenate(outputs).astype("float64"))
 
     @cached_property
     def _stored(self) -> tf.Tensor:
@@ -213,10 +223,10 @@ def traced(model: keras.Model) -> Callable[[Any], Array]:
     return lambda inputs: np.asarray(function(inputs))
 
 
-def in_pieces(function: Callable[[Any], Array], inputs: Any) -> Array:
+def in_pieces(function: Callable[[Any], Array], inputs: Any, most: int = ROWS_AT_ONCE) -> Array:
     """For rows that are independent of each other."""
     arrays = tf.nest.flatten(inputs)
-    step = max(1, min(ROWS_AT_ONCE, VALUES_AT_ONCE // sum(array[:1].size for array in arrays)))
+    step = max(1, min(most, VALUES_AT_ONCE // sum(array[:1].size for array in arrays)))
     pieces = (
         tf.nest.pack_sequence_as(inputs, [array[start : start + step] for array in arrays])
         for start in range(0, len(arrays[0]), step)

@@ -20,6 +20,21 @@ SCHEDULED: Params = {"schedule": "cosine", "label_smoothing": [0, 0.1]}
 
 
 @dataclass(frozen=True)
+class Means:
+    """What a job has for a probe's features."""
+
+    seconds: float
+    """Of one ordinary core."""
+    slots: int
+    networks: list[str]
+    """The pretrained ones that it may use, the best first."""
+    insisted: bool
+    """Whether the user asked for a probe or a network, whatever the data and the budget."""
+    small: bool
+    """Whether the user wants a small model."""
+
+
+@dataclass(frozen=True)
 class Preset:
     batch_size: int
     epochs: int

@@ -8,6 +8,7 @@ from app.modules.dense_block import DenseBlock
 from app.modules.dense_dropout import DenseDropout
 from app.modules.forest import Forest
 from app.modules.layer_graph import LayerGraph
+from app.modules.probes import PROBES
 from app.modules.recurrent import Recurrent
 from app.modules.res_gated_graph_conv import ResGatedGraphConv
 
@@ -25,4 +26,5 @@ BUILT_IN: dict[str, type[ModuleType]] = {
         Forest,
     )
 }
+BUILT_IN |= PROBES
 WHOLE_MODELS = frozenset(name for name, module_type in BUILT_IN.items() if module_type.whole_model)

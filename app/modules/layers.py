@@ -168,3 +168,10 @@ def through(x: Tensor, layers: Iterable[Layer]) -> Tensor:
     for layer in layers:
         x = layer(x)
     return x
+
+
+def with_weights(layer: Layer, x: Tensor, weights: list[Any]) -> Tensor:
+    """A `Constant` initializer would write them into the model's JSON."""
+    y = layer(x)
+    layer.set_weights(weights)
+    return y

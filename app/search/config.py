@@ -74,6 +74,10 @@ class Settings(Form):
     minimize: Literal["parameters", "flops"] | None = Field(
         None, description="A second objective. Candidates are then ranked by Pareto front."
     )
+    pretrained: bool | str = Field(
+        True,
+        description="Whether pretrained networks are used where they suit; or one that the operator offers.",
+    )
     population: Sizes = Sizes()
     training: Training = Training()
     limits: Limits = Limits()

@@ -17,6 +17,7 @@ from app.modules.builtin import WHOLE_MODELS
 from app.modules.declaration import complete, gene_set
 from app.modules.layers import LAYER, LayerSpec
 from app.modules.values import check
+from app.search import probing
 from app.search.config import DEFAULT_SECONDS, Budget, JobConfig, Settings, Training
 from app.search.optimizers import CLIPPING, OPTIMIZERS
 from app.search.schedulers import lengths
@@ -39,7 +40,14 @@ BREEDING = Breeding(
 FEWEST_ROWS_FOR_FOLDS = 30
 
 
-def resolve(settings: Settings, budget: Budget, profile: Profile, catalog: Catalog, slots: int) -> JobConfig:
+def resolve(
+    settings: Settings,
+    budget: Budget,
+    profile: Profile,
+    catalog: Catalog,
+    slots: int,
+    gigaflops: float | None = None,
+) -> JobConfig:
     preset, classic = kind_named(profile.kind).preset(profile), settings.strategy == "classic"
     traits = traits_of(profile)
     BY_TASK[profile.task].check_metric(profile, metric := settings.metric or traits.default_metric)
@@ -50,15 +58,19 @@ def resolve(settings: Settings, budget: Budget, profile: Profile, catalog: Catal
     domains = training.genes if classic else _overridden(preset.training_domains, inert) | training.genes
     if settings.output_layers is not None:
         _check_output_layers(settings.output_layers, traits)
+    probes = probing.affordable(settings, budget, profile, slots, gigaflops)
+    suited = preset.classic_modules if classic else preset.modules | probes
+    modules = _modules(
+        settings, suited, preset, profile, with_definitions(catalog, settings.module_types), inert
+    )
+    probing.check(settings, modules)
     resolved = {
         "metric": metric,
         "population": _defaults(settings.population, {} if classic else _population(budget, slots, preset)),
         "training": training.replace(genes=complete(preset.training_genes, domains, "training.genes")),
         "limits": _defaults(settings.limits, {"seconds": max(settings.limits.seconds, budget.seconds or 0)}),
         "breeding": settings.breeding if classic else _defaults(settings.breeding, dict(BREEDING)),
-        "modules": _modules(
-            settings, preset, profile, with_definitions(catalog, settings.module_types), inert
-        ),
+        "modules": modules,
         "optimizers": _optimizers(settings.optimizers or ({"Adam": {}} if classic else preset.optimizers)),
     }
     return JobConfig(**{name: getattr(settings, name) for name in Settings.model_fields} | resolved)
@@ -136,11 +148,16 @@ def _overridden(domains: Params, fixed: Params) -> Params:
 
 
 def _modules(
-    settings: Settings, preset: Preset, profile: Profile, catalog: Catalog, inert: Params
+    settings: Settings,
+    suited: dict[str, Params],
+    preset: Preset,
+    profile: Profile,
+    catalog: Catalog,
+    inert: Params,
 ) -> dict[str, Params]:
-    suited = preset.classic_modules if settings.strategy == "classic" else preset.modules
     if settings.output_layers:
         suited = {name: config for name, config in suited.items() if name not in WHOLE_MODELS}
+    suited = suited or preset.classic_modules
     configs = {}
     for name, config in (settings.modules or {name: {} for name in settings.module_types or suited}).items():
         field = f"modules.{name}"

@@ -2,19 +2,22 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import compress, groupby
 
 import numpy as np
 
 from app.datasets.profile import Array
+from app.modules.probes import PROBES
 from app.search import ranking
 from app.search.config import JobConfig
-from app.search.trial import Candidate, Trial
+from app.search.trial import Candidate, Trial, pretrained_features, probe
 
 VOTES = 16
 SHRINKAGE = 20
 MOST_ENTRIES = 8
 MOST_TREES = 20_000
+MOST_PRETRAINED = 2
+"""Each run of a pretrained network is most of a prediction's time, and has a copy of its weights."""
 KEPT_OF_A_FAMILY = 16
 KEPT_LEADERS = 5
 TOLERATED_EXCESS = 0.1
@@ -27,11 +30,13 @@ class Entry:
     candidate: Candidate
     trials: list[Trial]
     members: int
-    """How many networks or forests it has."""
+    """How many models it has, one from each fold or final training."""
     residuals: Array | None
 
     def size(self, name: str) -> int:
-        return int(max(getattr(trial, name) or 0 for trial in self.trials) * self.members)
+        family = self.candidate.family
+        copies = 1 if family in PROBES and PROBES[family].is_linear else self.members
+        return int(max(getattr(trial, name) or 0 for trial in self.trials) * copies)
 
 
 Votes = list[tuple[Entry, int]]
@@ -47,20 +52,36 @@ def ensemble(config: JobConfig, candidates: Iterable[Candidate]) -> Votes:
     entries, room = [each for each in entries if each.residuals is not None], _room(config)
     residuals = np.array([each.residuals for each in entries], "float64")
     sizes = np.array(list(map(_sizes, entries)))
-    votes = greedy(residuals, lambda chosen: (sizes[chosen].sum(0) + sizes <= room).all(1))
+    runs = [{pretrained_features(each.candidate.genome)} - {None} for each in entries]
+
+    def may_join(chosen: Array) -> Array:
+        held = set().union(*compress(runs, chosen))
+        fits: Array = (sizes[chosen].sum(0) + sizes <= room).all(1)
+        return fits & [len(held | own) <= MOST_PRETRAINED for own in runs]
+
+    # Many networks are tried, so on few rows some beat a probe by luck. Their families share the weight too.
+    probed = any(probe(each.candidate.genome) for each in entries)
+    votes = greedy(
+        residuals, may_join, np.array([each.candidate.family for each in entries]) if probed else None
+    )
     return sorted(((e, int(own)) for e, own in zip(entries, votes, strict=True) if own), key=lambda p: -p[1])
 
 
-def greedy(residuals: Array, may_join: Callable[[Array], Array] = np.ones_like) -> Array:
+def greedy(
+    residuals: Array, may_join: Callable[[Array], Array] = np.ones_like, families: Array | None = None
+) -> Array:
     """Each vote goes where it lowers the loss of the mean most (Caruana et al., 2004).
 
-    On few rows a lead is mostly luck, so a penalty draws the votes towards equal shares.
+    On few rows a lead is mostly luck, so a penalty draws the votes towards equal shares: of the
+    entries, and of their `families`.
     """
     products = residuals @ residuals.T / residuals.shape[1]
     disagreement = np.median(products.diagonal()[:, None] + products.diagonal() - 2 * products) / 2
     # Else hopeless entries, which disagree most, would make room for themselves.
     penalty = min(disagreement, products.diagonal().min() / 4) * SHRINKAGE / np.sqrt(residuals.shape[1])
     products += np.eye(len(products)) * penalty
+    if families is not None and len(set(families)) > 1:
+        products += (families[:, None] == families) * penalty
     votes = np.zeros(len(products), int)
     best = np.inf, votes
     for count in range(1, VOTES + 1):

@@ -13,7 +13,9 @@ from app.datasets.profile import Array
 from app.evolution.genes import Params
 from app.evolution.records import Record
 from app.evolution.state import Genome, Module
+from app.modules import published
 from app.modules.builtin import WHOLE_MODELS
+from app.modules.probes import PROBES
 
 Rung = Literal["screening", "promotion", "playoff", "final"]
 RUNGS: tuple[Rung, ...] = get_args(Rung)
@@ -29,7 +31,7 @@ class Order(Record):
     candidate: int
     rung: Rung = Field(alias="stage")
     epochs: int
-    """For a forest, only its ratio to `training.epochs` counts."""
+    """For a whole model, only its ratio to `training.epochs` counts."""
     seconds: float | None = None
     """For each fold. A network's learning-rate schedule is compressed so as to end by then."""
     repeat: int = 0
@@ -58,7 +60,7 @@ class Trial:
     trees: int = 0
     network: dict[str, Any] | None = None
     epochs: float = 0.0
-    """For a forest, its rounds of boosting."""
+    """For a forest, its rounds of boosting; for a probe, its steps."""
     seconds: float = 0.0
     setup_seconds: float = 0.0
     curve: list[Any] = field(default_factory=list)
@@ -102,6 +104,25 @@ class Candidate:
 def whole_model(genome: Genome) -> Module | None:
     """A module such as a forest is the whole model of any genome that has one."""
     return next((module for module in genome.modules.values() if module.type in WHOLE_MODELS), None)
+
+
+def probe(genome: Genome) -> Module | None:
+    """Its whole model, if that is a linear one on frozen features."""
+    return module if (module := whole_model(genome)) and module.type in PROBES else None
+
+
+def pretrained(genome: Genome) -> str | None:
+    return next(iter(published.among(module.params)), None) if (module := probe(genome)) else None
+
+
+def pretrained_features(genome: Genome) -> tuple[Any, ...] | None:
+    """Equal for genomes that share one run of a pretrained network."""
+    module = probe(genome)
+    return (
+        (module.type, *(module.params[gene] for gene in PROBES[module.type].costly))
+        if module and pretrained(genome)
+        else None
+    )
 
 
 def family(genome: Genome) -> str:

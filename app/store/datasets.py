@@ -1,13 +1,14 @@
 """Finding, adding and removing data sets."""
 
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.datasets import builtin
-from app.datasets.profile import Data, Profile
+from app.datasets.profile import FULL_SIZE, Data, Profile
 from app.datasets.report import Report
 from app.errors import Conflict, Invalid, NotFound, quoted
 from app.store import files
@@ -40,8 +41,8 @@ def check_kept(session: Session, job: Job) -> None:
 
 def load(dataset: str, profile: Profile) -> Data:
     if dataset in builtin.PROFILES:
-        return builtin.load(dataset)
-    return Data(profile, files.arrays(files.dataset_key(dataset)))
+        return replace(builtin.load(dataset), id=dataset)
+    return Data(profile, files.arrays(files.dataset_key(dataset), on_disk=[FULL_SIZE]), dataset)
 
 
 def get(session: Session, owner: str, dataset_id: str, *, lock: bool = False) -> Dataset:

@@ -4,9 +4,11 @@ import io
 import os
 import secrets
 import shutil
+import struct
 import tempfile
 import time
-from collections.abc import Iterator
+import zipfile
+from collections.abc import Container, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -15,6 +17,7 @@ from typing import IO, Any
 import fsspec
 import numpy as np
 from fsspec.implementations.local import LocalFileSystem
+from numpy.lib import format as npy
 
 from app.datasets.profile import Array
 from app.errors import Conflict, Unavailable
@@ -136,6 +139,13 @@ def exists(key: str) -> bool:
         return bool(filesystem.exists(path))
 
 
+def names(folder: str) -> set[str]:
+    """Of the files in a folder, if there is one."""
+    with suppress(Missing), _storage(folder, may_be_missing=True) as (filesystem, path):
+        return {each.rpartition("/")[2] for each in filesystem.ls(path, detail=False)}
+    return set()
+
+
 def put_arrays(key: str, arrays: dict[str, Array]) -> None:
     small = sum(array.nbytes for array in arrays.values()) < 2**25
     with _storage(key), io.BytesIO() if small else tempfile.TemporaryFile() as buffer:
@@ -144,9 +154,26 @@ def put_arrays(key: str, arrays: dict[str, Array]) -> None:
         put(key, buffer)
 
 
-def arrays(key: str) -> dict[str, Array]:
+def arrays(key: str, *, on_disk: Container[str] = ()) -> dict[str, Array]:
+    """Those that stay `on_disk` have a shape, and can be indexed."""
     with np.load(local(key), allow_pickle=False) as archive:
-        return dict(archive)
+        return {name: _OnDisk(key, name) if name in on_disk else archive[name] for name in archive}  # type: ignore[misc]
+
+
+class _OnDisk:
+    """An array in an .npz file that is not compressed. Each read maps it anew, so that no pages add up."""
+
+    def __init__(self, key: str, name: str) -> None:
+        with local(key).open("rb") as file, zipfile.ZipFile(file) as archive:
+            # A member's header ends with the lengths of the two fields that stand before its content.
+            file.seek(archive.getinfo(f"{name}.npy").header_offset + 26)
+            file.seek(sum(struct.unpack("<HH", file.read(4))), os.SEEK_CUR)
+            npy.read_magic(file)
+            self.shape, _, self.dtype = npy.read_array_header_1_0(file)
+            self.key, self.offset = key, file.tell()
+
+    def __getitem__(self, rows: Any) -> Array:
+        return np.array(np.memmap(local(self.key), self.dtype, "r", self.offset, self.shape)[rows])
 
 
 def dataset_folder(dataset_id: str) -> str:

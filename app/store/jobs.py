@@ -6,6 +6,7 @@ from sqlalchemy import ColumnElement, delete, func, select, update
 from sqlalchemy.orm import Session
 
 from app.errors import Conflict, NotFound, TooMany, quoted
+from app.modules.probes import pretrained_in
 from app.search.config import Budget
 from app.search.records import Search, Spent, Tally
 from app.settings import settings
@@ -80,6 +81,14 @@ def start(job: Job, moment: float) -> None:
         job.status, job.clock_at, job.started_at = "running", moment, job.started_at or moment
 
 
+def begin(session: Session, job: Job) -> list[int]:
+    """Returns the task for the control queue, if that comes first. Idle slots find a download unasked."""
+    if not pretrained_in(job.config["modules"]):
+        return advance(session, job)
+    tasks.add(session, "train", "download", job.id, [{}])
+    return []
+
+
 def advance(session: Session, job: Job) -> list[int]:
     return tasks.add(session, "control", "advance", job.id, [{}])
 
@@ -128,7 +137,7 @@ def resume(session: Session, job: Job, budget: Budget | None) -> list[int]:
         job.search = search.reopened(tally(session, job)).model_dump(mode="json")
     session.execute(delete(Task).where(Task.job_id == job.id))
     job.status, job.stage, job.stop_reason, job.error, job.finished_at = "queued", None, None, None, None
-    return advance(session, job)
+    return begin(session, job)
 
 
 def _generations_tried(session: Session, job: Job, search: Search) -> int:

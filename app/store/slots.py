@@ -56,6 +56,12 @@ def counts(session: Session, *, idle: bool = False) -> dict[str, int]:
     return dict.fromkeys(tasks.QUEUES, 0) | dict(session.execute(query).all())
 
 
+def gigaflops(session: Session) -> float | None:
+    """The mean of the live training slots."""
+    mean: float | None = session.scalar(select(func.avg(Slot.gigaflops)).where(alive()))
+    return mean
+
+
 def catalog(session: Session) -> dict[str, Description]:
     """The built-in module types, and the plug-ins that control workers have reported."""
     reports = session.scalars(select(Slot.module_types).where(Slot.queue == "control").order_by(Slot.id))

@@ -281,6 +281,8 @@ class Slot(Base):
     machine: Mapped[str]
     pid: Mapped[int]
     device: Mapped[str]
+    gigaflops: Mapped[float | None]
+    """Of a training slot's core, in a matrix product."""
     module_types: Mapped[list[Any]] = mapped_column(deferred=True)
     started_at: Mapped[Created]
     seen_at: Mapped[Created]

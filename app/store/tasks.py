@@ -67,6 +67,19 @@ def renew(session: Session, task: Task) -> bool:
     return changed(session, update(Task).where(_held(task)).values(lease_ends=_lease_end()))
 
 
+def report(session: Session, task: Task, progress: str) -> None:
+    if not changed(
+        session, update(Task).where(_held(task)).values(request=task.request | {"progress": progress})
+    ):
+        raise LeaseLost
+
+
+def progress(session: Session, job_id: str, kind: str) -> str | None:
+    """What the job's task of this kind last reported."""
+    request = session.scalar(select(Task.request).where(Task.job_id == job_id, Task.kind == kind))
+    return request.get("progress") if request else None
+
+
 def finish(session: Session, task: Task) -> None:
     if not changed(session, delete(Task).where(_held(task))):
         raise LeaseLost

@@ -20,11 +20,11 @@ ENDLESS = {
 def running(workers: int = 2, *, clustered: bool = False) -> Iterator[Service]:
     """A service on a new home folder: embedded, or on PostgreSQL and Redis."""
     with ExitStack() as stack:
-        home, environment = stack.enter_context(tempfile.TemporaryDirectory()), None
+        home, environment = stack.enter_context(tempfile.TemporaryDirectory()), {}
         if clustered:
             postgres, redis = stack.enter_context(servers.Postgres()), stack.enter_context(servers.Redis())
             environment = servers.cluster_environment(postgres, redis)
-        yield stack.enter_context(Service(home, workers, environment))
+        yield stack.enter_context(Service(home, workers, environment | {"NEATWORK_PRETRAINED": "all"}))
 
 
 def timed(action: Callable[..., object], *arguments: object, **options: object) -> float:

@@ -27,15 +27,21 @@ def _read(name: str) -> tuple[pd.DataFrame | np.ndarray, np.ndarray]:
     return table.add_prefix("x_"), y
 
 
-def upload(service: Service, name: str) -> str:
+def write(name: str, folder: Path) -> list[Path]:
+    """The training file and the test file."""
     x, y = _read(name)
     held_out, paths = np.arange(len(y)) % 5 == 4, []
     for part, rows in (("train", ~held_out), ("test", held_out)):
         if name in TABLES:
-            x[rows].assign(y=y[rows]).to_csv(path := service.home / f"{name}-{part}.csv", index=False)
+            x[rows].assign(y=y[rows]).to_csv(path := folder / f"{name}-{part}.csv", index=False)
         else:
-            np.savez(path := service.home / f"{name}-{part}.npz", x=x[rows], y=y[rows])
+            np.savez(path := folder / f"{name}-{part}.npz", x=x[rows], y=y[rows])
         paths.append(path)
+    return paths
+
+
+def upload(service: Service, name: str) -> str:
+    paths = write(name, service.home)
     files = {field: (p.name, p.read_bytes()) for field, p in zip(("file", "test_file"), paths, strict=True)}
     return service.call("POST", "/v1/datasets", files=files)["id"]
 

@@ -1,7 +1,7 @@
 """Scores downloaded models on their data files, as someone without Neatwork would.
 
 Reads a JSON list of {"model", "data", "test_file"} paths from standard input, and prints a list of scores.
-It needs TensorFlow, pandas and Pillow.
+It needs TensorFlow, pandas, Pillow and tokenizers.
 """
 
 import json
@@ -17,14 +17,17 @@ from typing import Any
 import keras
 import numpy as np
 import pandas as pd
-from PIL import Image
+from PIL import Image, ImageOps
 
-MANUAL = Path(__file__).parents[2] / "docs/models.md"
+DOCS = Path(__file__).parents[2] / "docs"
 
 
 def by_the_manual(model: str, table: pd.DataFrame) -> Any:
     """The inputs that the manual's recipe makes of a table, under the file names that it uses."""
-    recipe = re.findall(r"```python\n(.*?)\nprobabilities = ", MANUAL.read_text(), re.DOTALL)[0]
+    recipe = re.findall(r"```python\n(.*?)\nprobabilities = ", (DOCS / "models.md").read_text(), re.DOTALL)[0]
+    recipe += re.findall(
+        r"```python(\nimport tokenizers.*?)```", (DOCS / "probes.md").read_text(), re.DOTALL
+    )[0]
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         shutil.copy(model, "model.keras")
         table.to_csv("churn.csv", index=False)
@@ -39,17 +42,19 @@ def read_table(model: str, path: str, description: dict[str, Any]) -> tuple[Any,
     return by_the_manual(model, table), table[description["target"]].str.strip(" '").to_numpy(str)
 
 
-def read_images(path: str) -> tuple[Any, Any]:
+def read_images(path: str, description: dict[str, Any]) -> tuple[Any, Any]:
+    height, width, *colour = description["inputs"][0]["shape"]
     with zipfile.ZipFile(path) as archive:
         names = sorted(archive.namelist())
-        x = np.stack([Image.open(archive.open(name)) for name in names])
+        images = (Image.open(archive.open(name)).convert("RGB" if colour else "L") for name in names)
+        x = np.stack([ImageOps.pad(each, (width, height), Image.Resampling.BILINEAR) for each in images])
     return x, np.array([name.partition("/")[0] for name in names])
 
 
 def read(model: str, path: str, description: dict[str, Any]) -> tuple[Any, Any]:
     if path.endswith(".npz"):
         return np.load(path)["x"], np.load(path)["y"]
-    return read_images(path) if path.endswith(".zip") else read_table(model, path, description)
+    return read_images(path, description) if path.endswith(".zip") else read_table(model, path, description)
 
 
 def score(model: str, data: str, test_file: str | None) -> float:
@@ -59,7 +64,7 @@ def score(model: str, data: str, test_file: str | None) -> float:
     x, y = read(model, test_file or data, description)
     if not test_file:
         x, y = keras.tree.map_structure(lambda array: array[rows], (x, y))
-    outputs = keras.saving.load_model(model)(x).numpy()
+    outputs = keras.saving.load_model(model).predict(x, verbose=0)
     if not (labels := description["labels"]):
         y = y.astype(float)
         return float(1 - np.mean((y - outputs[:, 0]) ** 2) / y.var())

@@ -33,7 +33,9 @@ def until(condition, seconds=240, pause=0.1):
 
 
 def clean_environment():
-    return {name: value for name, value in os.environ.items() if not name.startswith("NEATWORK_")}
+    """Nothing is downloaded, unless a test asks for that."""
+    others = {name: value for name, value in os.environ.items() if not name.startswith("NEATWORK_")}
+    return others | {"NEATWORK_PRETRAINED": "none"}
 
 
 def kill_tree(pid):

@@ -14,11 +14,11 @@ from scipy.special import logit
 
 from app.datasets.profile import Array
 from app.evolution.genes import Params
-from app.evolution.graph import INPUT, OUTPUT
-from app.search.trial import Trial, whole_model
+from app.search.trial import Trial
 from app.targets.base import Objective
 from workers.assignment import Assignment, Bag, TooLarge, check_sizes
 from workers.forests.trees import NUMBERS_PER_NODE, sizes
+from workers.networks import anatomy
 
 MOST_TREES = 9000
 """Of a trial's folds together, or of two final trainings. A model walks every tree for every row."""
@@ -208,21 +208,6 @@ def _checkpoint(boosters: list[list[lightgbm.Booster]], rounds: int) -> Checkpoi
 def _describe(assignment: Assignment, trial: Trial, models: list[list[str]], features: int) -> None:
     nodes = max((np.concatenate(list(map(sizes, own))) for own in models), key=np.sum)
     trial.trees, trial.parameters = len(nodes), NUMBERS_PER_NODE * int(nodes.sum())
-    trial.flops, module = len(nodes) * _flops(assignment.genes), whole_model(assignment.genome)
-    assert module
-    species = next(number for number, each in assignment.genome.modules.items() if each.id == module.id)
-    measures = {
-        "output_shape": [assignment.target.width],
-        "parameters": trial.parameters,
-        "flops": trial.flops,
-    }
-    entrance: dict[str, Any] = {"output_shape": [features], "parameters": 0, "flops": 0}
-    trial.network = {
-        "nodes": [
-            {"id": INPUT, "type": "Input", "module": None, "species": None, "layers": []} | entrance,
-            {"id": OUTPUT, "type": module.type, "module": module.id, "species": species}
-            | {"layers": [{"class_name": f"{len(nodes):,} trees"} | measures]}
-            | measures,
-        ],
-        "edges": [{"source": INPUT, "target": OUTPUT}],
-    }
+    trial.flops = len(nodes) * _flops(assignment.genes)
+    trees = anatomy.layer_of(f"{len(nodes):,} trees", assignment.target.width, trial.parameters, trial.flops)
+    trial.network = anatomy.of_whole_model(assignment.genome, [features], [trees])

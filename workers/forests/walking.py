@@ -1,7 +1,7 @@
 """Fitted forests as standard Keras layers: tables of nodes, which all trees walk down at once."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 import keras
@@ -11,6 +11,7 @@ import tensorflow as tf
 from keras import layers, ops
 
 from app.datasets.profile import Array
+from app.keras_internals import called_as
 from app.kinds.table.network.lookups import frozen
 from app.modules.layers import Tensor
 from app.targets.base import Objective
@@ -45,8 +46,7 @@ class Forests:
         ]
         return cls(saved, objectives, keras.Model(x, layers.Add()(groves) if len(groves) > 1 else groves[0]))
 
-    @contextmanager
-    def walked_by_lightgbm(self) -> Iterator[None]:
+    def walked_by_lightgbm(self) -> AbstractContextManager[None]:
         """It gives the same outputs far sooner, but only in eager calls."""
         boosters = [[lightgbm.Booster(model_str=text) for text in member] for member in self.saved]
         width = self.model.output_shape[-1]
@@ -57,11 +57,7 @@ class Forests:
             each = [boosting.side_by_side(scores, self.objectives, width) for scores in raw]
             return tf.constant(np.mean(each, axis=0), tf.float32)
 
-        own, self.model.call = self.model.call, call
-        try:
-            yield
-        finally:
-            self.model.call = own
+        return called_as(self.model, call)
 
 
 def _with_gaps_on_either_side(x: Tensor) -> Tensor:

@@ -10,6 +10,7 @@ from app.evolution.graph import INPUT, OUTPUT
 from app.evolution.state import Genome
 from app.keras_internals import producer, sources
 from app.modules.layers import Tensor
+from app.search.trial import whole_model
 
 HEAD = 0
 
@@ -57,4 +58,26 @@ def _layer(tensor: Tensor) -> dict[str, Any]:
         "output_shape": shape,
         "parameters": parameters,
         "flops": 2 * parameters * positions + outputs,
+    }
+
+
+def layer_of(name: str, width: int, parameters: int, flops: int) -> dict[str, Any]:
+    """A part of a whole model, shown as a layer."""
+    return {"class_name": name, "output_shape": [width], "parameters": parameters, "flops": flops}
+
+
+def of_whole_model(genome: Genome, input_shape: list[int], layers: list[dict[str, Any]]) -> dict[str, Any]:
+    module = whole_model(genome)
+    assert module
+    species = next(number for number, each in genome.modules.items() if each.id == module.id)
+    entrance: dict[str, Any] = {"output_shape": input_shape, "parameters": 0, "flops": 0, "layers": []}
+    measures = {size: sum(layer[size] for layer in layers) for size in ("parameters", "flops")}
+    return {
+        "nodes": [
+            {"id": INPUT, "type": "Input", "module": None, "species": None} | entrance,
+            {"id": OUTPUT, "type": module.type, "module": module.id, "species": species}
+            | {"output_shape": layers[-1]["output_shape"], "layers": layers}
+            | measures,
+        ],
+        "edges": [{"source": INPUT, "target": OUTPUT}],
     }

@@ -3,7 +3,7 @@
 import math
 import random
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -11,11 +11,12 @@ import keras
 import numpy as np
 
 from app.datasets.profile import Array
+from app.kinds.feed import Feed
 from app.modules.base import ModuleType
 from app.modules.builtin import BUILT_IN
 from app.search.trial import Trial
 from workers.assignment import Assignment, Bag, Diverged, TooLarge
-from workers.networks.assembly import assemble
+from workers.networks.assembly import Network, assemble
 from workers.networks.program import Program, Recipe, program_for
 from workers.networks.trainer import Course, Run
 
@@ -32,16 +33,28 @@ class Checkpoint:
     weights: list[Array] | None
 
 
-def fit(assignment: Assignment, trial: Trial) -> tuple[Bag, float]:
-    """Fills in the trial's sizes and course. Also returns the seconds that went to training alone."""
+def fit(
+    assignment: Assignment,
+    trial: Trial,
+    build: Callable[[int], Network] | None = None,
+    feed: Feed | None = None,
+) -> tuple[Bag, float]:
+    """Fills in the trial's sizes and course. Also returns the seconds that went to training alone.
+
+    A network that is not its genome's own comes from `build`, for each fold, and has a `feed` of its own.
+    """
     courses, seconds, program, folds = [], 0.0, None, assignment.folds
     for at, fold in enumerate(folds):
         _reseed(assignment.seed(at), assignment.types)
-        network = assemble(assignment.pipeline, assignment.genome, assignment.config, assignment.types)
+        network = (
+            build(at)
+            if build
+            else assemble(assignment.pipeline, assignment.genome, assignment.config, assignment.types)
+        )
         trial.parameters, trial.flops, trial.network = network.parameters, network.flops, network.diagram
         if (most := assignment.order.most_flops) and network.flops > most:
             raise TooLarge(f"It has {network.flops:,} flops; the budget affords a screening about {most:,}.")
-        run = prepare(assignment, network.model, at, program)
+        run = prepare(assignment, network.model, at, program, feed)
         courses.append(_train(assignment, run, fold.scored))
         program, seconds = run.program, seconds + run.training_seconds
         trial.pace += [[steps, progress, at] for steps, progress in run.pace]
@@ -81,7 +94,13 @@ def _reseed(seed: int, types: Mapping[str, ModuleType]) -> None:
         keras.utils.set_random_seed(seed)
 
 
-def prepare(assignment: Assignment, model: keras.Model, at: int = 0, earlier: Program | None = None) -> Run:
+def prepare(
+    assignment: Assignment,
+    model: keras.Model,
+    at: int = 0,
+    earlier: Program | None = None,
+    feed: Feed | None = None,
+) -> Run:
     """The training of one fold. `earlier` is the program of the fold before."""
     pipeline, blueprint, order = assignment.pipeline, assignment.genome.blueprint, assignment.order
     if assignment.inherited:
@@ -93,7 +112,7 @@ def prepare(assignment: Assignment, model: keras.Model, at: int = 0, earlier: Pr
         label_smoothing=assignment.smoothing,
         loss=assignment.target.loss,
     )
-    program = program_for(model, pipeline.feed(assignment.genes, at), recipe, earlier)
+    program = program_for(model, feed or pipeline.feed(assignment.genes, at), recipe, earlier)
     now, folds_left = time.monotonic(), len(assignment.folds) - at
     course = Course(
         rows=assignment.folds[at].learnt,

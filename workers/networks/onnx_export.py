@@ -1,4 +1,4 @@
-"""A delivered model as ONNX, with the same inputs as in Keras."""
+"""A delivered model as ONNX, with the same inputs as in Keras. ONNX cannot cut free text into n-grams."""
 
 import json
 from pathlib import Path
@@ -18,6 +18,7 @@ from app.kinds.table.network.input_names import unused
 OPSET = 18
 ML_DOMAIN, ML_OPSET = "ai.onnx.ml", 2
 METADATA_KEY = "neatwork"
+OF_NGRAMS = ("split", "ngrams", "vocabulary")
 
 
 @tf_op("Erfc")
@@ -33,17 +34,25 @@ class Erfc:
 
 
 def save_onnx(model: keras.Model, description: dict[str, Any], path: Path) -> None:
-    """Cutting the lookups off adds nodes to `model`'s layers, after which Keras cannot save it."""
+    """Cutting the layers for text off adds nodes to `model`'s layers, after which Keras cannot save it."""
     lookups = {each.input.name: each for each in model.layers if isinstance(each, keras.layers.StringLookup)}
-    numeric = [lookups[x.name].output if x.name in lookups else x for x in model.inputs]
-    converted = _convert(
-        keras.Model(numeric, model.outputs[0]), unused("output", {x.name for x in model.inputs})
+    sources = {x.name: lookups[x.name].output if x.name in lookups else x for x in model.inputs}
+    sources, taken, ngrams = (
+        {n: x for n, x in sources.items() if x.dtype != "string"},
+        set(sources),
+        list[Any](),
     )
-    for x, entry in zip(model.inputs, converted.graph.input, strict=True):
-        converted.graph.node.insert(0, _entrance(x.name, entry.name, lookups.get(x.name)))
-        entry.name = x.name
-        if x.name in lookups:
+    for layer in (each for each in model.layers if isinstance(each, keras.layers.TextVectorization)):
+        name, config = unused(f"ngrams_{len(ngrams)}", taken), layer.get_config()
+        sources[name] = layer.output
+        ngrams.append({"name": name, "input": layer.input.name} | {key: config[key] for key in OF_NGRAMS})
+    converted = _convert(keras.Model(list(sources.values()), model.outputs[0]), unused("output", taken))
+    for name, entry in zip(sources, converted.graph.input, strict=True):
+        converted.graph.node.insert(0, _entrance(name, entry.name, lookups.get(name)))
+        entry.name = name
+        if name in lookups:
             entry.type.tensor_type.elem_type = onnx.TensorProto.STRING
+    description = description | {"ngrams": ngrams} if ngrams else description
     if all(each.domain != ML_DOMAIN for each in converted.opset_import):
         converted.opset_import.append(helper.make_opsetid(ML_DOMAIN, ML_OPSET))
     helper.set_model_props(converted, {METADATA_KEY: json.dumps(description)})

@@ -1,8 +1,12 @@
 """TensorFlow's settings for a slot. They must be made before its first operation."""
 
 import gc
+import time
+import timeit
+from functools import cache
 from importlib import import_module
 
+import numpy as np
 import tensorflow as tf
 
 from app.keras_internals import remember_attribute_lists
@@ -25,3 +29,10 @@ def warm_up() -> None:
     import_module("workers.delivery")
     # TensorFlow's half a million objects would otherwise be walked by every full collection.
     gc.freeze()
+
+
+@cache
+def gigaflops() -> float:
+    """By the processor's time, as other slots may be starting too."""
+    x = np.ones((512, 512), "float32")
+    return 2e-9 * 512**3 * 4 / min(timeit.repeat(lambda: x @ x, timer=time.thread_time, repeat=3, number=4))

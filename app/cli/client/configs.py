@@ -21,7 +21,8 @@ def job_request(search: Search, budget: Budget) -> Json:
         if path:
             # TFNE writes a diverged network's fitness as NaN, which JSON does not have.
             request[field] = _object(path, _text(path), nan_as_null=True)
-    return request | given(**vars(search) | {"config": None, "state": None, "genotype": None})
+    off = {"pretrained": False} if search.pretrained == "none" else {}
+    return request | given(**vars(search) | {"config": None, "state": None, "genotype": None} | off)
 
 
 def read_config(path: Path) -> Json:

@@ -71,14 +71,21 @@ class UploadOptions(Notation):
     test_file: Annotated[Path | None, _data("Rows to test on, in place of a drawn split.")] = None
     validation_file: Annotated[Path | None, _data("Rows for the search to compare candidates on.")] = None
     group: Annotated[str | None, _data("Keep each value's rows in one split.", metavar="COL")] = None
-    time: Annotated[str | None, _data("Hold out the latest rows by this column.", metavar="COL")] = None
+    time: Annotated[
+        str | None,
+        _data("Hold out the latest rows by this column; with --series, order steps.", metavar="COL"),
+    ] = None
+    series: Annotated[str | None, _data("Rows are steps, and this names their sequence.", metavar="COL")] = (
+        None
+    )
     split: Annotated[Literal["random"] | None, _data("Ignore copies, entities and dates in splitting.")] = (
         None
     )
     task: Annotated[str | None, _data("classification or regression.", metavar="NAME")] = None
     kind: Annotated[str | None, _data(f"One of {', '.join(KIND_NAMES)}.", metavar="NAME")] = None
     column_type: Annotated[
-        list[str] | None, _data("number, category, boolean, date or time. Repeatable.", metavar="COL=TYPE")
+        list[str] | None,
+        _data("number, category, boolean, date, time or text. Repeatable.", metavar="COL=TYPE"),
     ] = None
     ignore: Annotated[list[str] | None, _data("A column to leave out. Repeatable.", metavar="COL")] = None
     image_size: Annotated[int | None, _data("Scale images to this longest side.", metavar="PIXELS")] = None
@@ -152,6 +159,9 @@ class Search:
     ] = None
     seed: Annotated[int | None, _search("Decides the splits and the search.", min=0)] = None
     strategy: Annotated[Literal["adaptive", "classic", "random"] | None, _search("How to search.")] = None
+    pretrained: Annotated[
+        str | None, _search("A pretrained network, or 'none'. Default: by the data.", metavar="NAME")
+    ] = None
     state: Annotated[Path | None, _search("A TFNE state backup to continue.")] = None
     genotype: Annotated[Path | None, _search("A TFNE genotype: train that one network.")] = None
     name: Annotated[str | None, _search("The job's name. Default: the data's.")] = None

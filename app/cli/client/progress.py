@@ -15,7 +15,12 @@ POLL_SECONDS = 0.4
 SECONDS_BETWEEN_LINES = 5
 SECONDS_FOR_WORKERS = 300
 OPEN = ("queued", "running")
-STAGES = {"search": "Searching", "final": "Training the winner", "delivery": "Building the model"}
+STAGES = {
+    "download": "Downloading",
+    "search": "Searching",
+    "final": "Training the winner",
+    "delivery": "Building the model",
+}
 
 
 class _Detail(ProgressColumn):

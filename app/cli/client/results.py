@@ -35,6 +35,8 @@ def show_result(result: Json) -> None:
 
 
 def _makeup(result: Json) -> str:
+    from app.modules.probes import PROBES
+
     parts = result["composition"] or [
         {"type": "network", "weight": 1, "members": result["members"], "trees": 0}
     ]
@@ -44,6 +46,9 @@ def _makeup(result: Json) -> str:
         own = [part for part in parts if part["type"] == family]
         weight, members, trees = (sum(part[name] for part in own) for name in ("weight", "members", "trees"))
         share = f"{weight:.0%} from " * (len(families) > 1)
+        if family in PROBES:
+            frozen = " and ".join(sorted({part["pretrained"] for part in own} - {None}))
+            return f"{share}{count(members, f'{family} probe')}" + f" (on {plain(frozen)})" * bool(frozen)
         return share + count(members, plain(family).lower()) + f" ({count(trees, 'tree')})" * bool(trees)
 
     return ", ".join(map(described, families))

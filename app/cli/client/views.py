@@ -96,6 +96,8 @@ def _headline_score(job: Json) -> str:
 
 def standing(job: Json) -> str:
     progress = job["progress"]
+    if progress["download"]:
+        return str(progress["download"])
     parts = [f"best {job['config']['metric']} {score(job['best']['fitness'])}"] if job["best"] else []
     parts.append(f"{progress['evaluated']:,} tried")
     if progress["seconds_left"]:

@@ -28,20 +28,15 @@ def samples(file: IO[bytes], image: ImageFile.ImageFile) -> tuple[Array, Array |
     return (values[..., :-1], values[..., -1:]) if layout.endswith("A") else (values, None)
 
 
-def pixels(file: IO[bytes], image: ImageFile.ImageFile, shape: list[int], white: int) -> Array:
+def planes(file: IO[bytes], image: ImageFile.ImageFile, channels: int, white: int) -> list[Image.Image]:
     """From 0 to 255 at `white`. They are not rounded, so that no two levels become one."""
-    height, width, channels = (*shape, 1)[:3]
     colour, opacity = samples(file, image)
     values: Array = colour * np.float32(255 / white)
     if opacity is not None:
         values = 255 + (values - 255) * (opacity / np.float32(OPAQUE))
     if channels < values.shape[2]:
         values = values @ _LUMA[:, None]
-    planes = [
-        np.asarray(Image.fromarray(plane).resize((width, height), Image.Resampling.BILINEAR))
-        for plane in np.moveaxis(values, 2, 0)
-    ]
-    return np.broadcast_to(np.dstack(planes), (height, width, channels)).reshape(shape)
+    return [Image.fromarray(plane) for plane in np.moveaxis(values, 2, 0)]
 
 
 def _unpacked(file: IO[bytes], raw_mode: str) -> Array:

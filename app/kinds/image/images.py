@@ -1,82 +1,122 @@
-"""Images from a zip with one folder for each class."""
+"""Images from a zip: with one folder for each class, or with a table of their names and targets."""
 
 import re
 import unicodedata
-import warnings
 import zipfile
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
-from typing import IO
 
 import numpy as np
-from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 
-from app.datasets import archives, dependence, limits
+from app.datasets import archives, dependence
 from app.datasets.formats import pictures
 from app.datasets.options import Options
 from app.datasets.profile import FREE, HELD_OUT_FILES, TEST, Array, Column, Data, Profile, Typed
-from app.datasets.report import PREVIEW_ROWS, Report, blaming
-from app.errors import Invalid, TooLarge, quoted
+from app.datasets.report import PREVIEW_ROWS, Report, blaming, shown_targets
+from app.errors import Invalid, quoted
 from app.kinds import array_uploads
-from app.kinds.array_inputs import MOST_CHANNELS
-from app.kinds.base import only_target
-from app.kinds.image import deep_pngs, image_folders
+from app.kinds.arrays import FOR_TABLES
+from app.kinds.base import only_target, refuse
+from app.kinds.image import image_folders, listings, pixels
 from app.kinds.image.image_folders import Folders, Place
+from app.kinds.image.listings import Listing
+from app.kinds.image.stacking import Picture, Stack
+from app.kinds.table.choices import Choices, Demands
+from app.kinds.table.files import matching
+from app.kinds.table.samples import Samples
 
-LONGEST_SIDE = 64
 FOLDERS_FOR_A_CLASS = 5
-_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "WEBP")
+POSITION = re.compile(r"-?[0-9]{1,9}")
 
 
 @dataclass(frozen=True)
-class _Member:
-    archive: zipfile.ZipFile
-    name: str
+class _Member(Picture):
     place: Place
-
-    @property
-    def subject(self) -> str:
-        return quoted(archives.legible(self.name))
-
-
-@dataclass(frozen=True)
-class _Survey:
-    sizes: list[tuple[int, int]]
-    coloured: bool
-    white_16_bit: int | None
 
 
 def read(path: Path, options: Options, held_out: dict[int, Path]) -> tuple[Data, Report]:
-    if options.task == "regression":
-        raise Invalid("Folders are classes. For regression on images, send an .npz file.", "task")
     notes: list[str] = []
     with ExitStack() as stack:
-        members = _members(stack.enter_context(archives.open_named(path, options.encoding)), options, notes)
-        for fixed, further in held_out.items():
-            with blaming(HELD_OUT_FILES[fixed]):
-                archive = stack.enter_context(archives.open_named(further, options.encoding))
-                own = _members(archive, options, notes, fixed)
-            members = [member for member in members if member.place.role != fixed] + own
-        members.sort(key=lambda member: member.place.role == TEST)
-        limits.check("max_rows", len(members))
-        survey = _survey([member for member in members if member.place.role != TEST])
-        x = _pixels(members, _common_shape(survey, options.image_size, notes), survey.white_16_bit)
+        zips = {FREE: stack.enter_context(archives.open_named(path, options.encoding))}
+        for role, further in held_out.items():
+            with blaming(HELD_OUT_FILES[role]):
+                zips[role] = stack.enter_context(archives.open_named(further, options.encoding))
+        if listing := _listing(zips[FREE], options, notes):
+            return _read_listed(zips, listing, options, notes)
+        return _read_folders(zips, options, notes)
+
+
+def _listing(archive: zipfile.ZipFile, options: Options, notes: list[str]) -> Listing | None:
+    """Folders that can be classes come first, unless the options ask for what only a table has."""
+    if options.task == "regression" or any(not POSITION.fullmatch(name) for name in options.target):
+        return listings.find(archive, options)
+    if not _has_class_folders(archive):
+        return listings.find(archive, options)
+    if tables := list(map(archives.legible, archives.table_names(archive))):
+        notes.append(
+            f"The folders are the classes. To predict a column of {quoted(tables)}, set `target` to its name."
+        )
+    return None
+
+
+def _has_class_folders(archive: zipfile.ZipFile) -> bool:
+    try:
+        places = image_folders.places(dict.fromkeys(map(_folders, pictures(archive))), None, [])
+    except Invalid:
+        return False
+    return len({place.label for place in places.values()}) > 1
+
+
+def _read_listed(
+    zips: dict[int, zipfile.ZipFile], own: Listing, options: Options, notes: list[str]
+) -> tuple[Data, Report]:
+    names = {FREE: own.checked(zips[FREE], notes)}
+    unnamed = options.model_copy(update={"ignore": [*options.ignore, own.column]})
+    choices = Choices.of(own.grid, unnamed, Demands("image"), notes)
+    samples = Samples(own.grid, options, choices, notes)
+    for role in (role for role in zips if role != FREE):
+        with blaming(HELD_OUT_FILES[role]):
+            if not (listing := listings.find(zips[role], options)):
+                raise Invalid("It needs a table that names its images, as `file` has.")
+            names[role] = listing.checked(zips[role], notes)
+            samples.add(role, matching.matched(listing.grid, list(own.grid.columns), choices.of_rows, []))
+    kept = {role: list(compress(names[role], part.kept)) for role, part in samples.parts.items()}
+    members = [Picture(zips[role], name) for role in kept for name in kept[role]]
+    stack = Stack.of(members, len(kept.get(TEST, ())), options.image_size, notes)
+    data = stack.onto(samples.data("image", stack.x))
+    return data, Report(dropped_rows=samples.dropped, preview=_preview(members, data), notes=notes)
+
+
+def _read_folders(
+    zips: dict[int, zipfile.ZipFile], options: Options, notes: list[str]
+) -> tuple[Data, Report]:
+    refuse(options, (*FOR_TABLES, "weight"), "It applies to tables, and the file is a zip of images.")
+    if options.task == "regression":
+        raise Invalid(
+            "Folders are classes. For regression, add a CSV file of the images' names and targets.", "task"
+        )
+    members = _members(zips[FREE], options, notes)
+    for fixed in (role for role in zips if role != FREE):
+        with blaming(HELD_OUT_FILES[fixed]):
+            own = _members(zips[fixed], options, notes, fixed)
+        members = [member for member in members if member.place.role != fixed] + own
+    members.sort(key=lambda member: member.place.role == TEST)
     spelled = image_folders.spellings(member.place for member in members)
     labels, role = [spelled[each.place.label] for each in members], [each.place.role for each in members]
-    data = array_uploads.assemble(
-        "image", array_uploads.Rows(x, {"label": np.array(labels)}, np.array(role)), options
-    )
-    data.profile.white, data.profile.white_16_bit = 255, survey.white_16_bit
-    if survey.white_16_bit:
-        notes.append(f"In the 16-bit images, {survey.white_16_bit:,} is white, as it will be in predictions.")
+    stack = Stack.of(members, role.count(TEST), options.image_size, notes)
+    rows = array_uploads.Rows(stack.x, {"label": np.array(labels)}, np.array(role))
+    data = stack.onto(array_uploads.assemble("image", rows, options))
+    report = Report(preview=_preview(members, data), notes=notes)
+    return dependence.with_split(data, _ties(members, options), options), report
+
+
+def _preview(members: Sequence[Picture], data: Data) -> list[dict[str, object]]:
     shown = range(0, len(members), max(1, len(members) // PREVIEW_ROWS))[:PREVIEW_ROWS]
-    preview: list[dict[str, object]] = [
-        {"file": archives.legible(members[at].name), "label": labels[at]} for at in shown
-    ]
-    return dependence.with_split(data, _ties(members, options), options), Report(preview=preview, notes=notes)
+    return [{"file": archives.legible(members[at].name)} | shown_targets(data, at) for at in shown]
 
 
 def _ties(members: list[_Member], options: Options) -> dependence.Ties:
@@ -88,31 +128,6 @@ def _ties(members: list[_Member], options: Options) -> dependence.Ties:
         return dependence.Ties()
     reason = f"Each folder inside a class stays in one split{dependence.TURN_OFF}"
     return dependence.Ties(Typed(Column(name="folder", type="category"), groups), reasons=[reason])
-
-
-def decode(file: IO[bytes], shape: list[int], subject: str, white_16_bit: int | None = None) -> Array:
-    """Upright, on white, and stretched to `shape`. Uploads and predictions both go through here."""
-    height, width, channels = (*shape, 1)[:3]
-    with _opened(file, subject) as opened:
-        if white_16_bit and deep_pngs.is_deep(opened):
-            return deep_pngs.pixels(file, opened, shape, white_16_bit)
-        opened.draft(None, (2 * max(height, width),) * 2)
-        image = ImageOps.exif_transpose(opened)
-        if image.mode.startswith("I"):
-            image = Image.fromarray((np.asarray(image) >> 8).astype("uint8"))
-        image = _on_white(image) if channels in (1, 3) else image
-        image = image.convert(("L", "LA", "RGB", "RGBA")[channels - 1])
-        return np.asarray(image.resize((width, height), Image.Resampling.BILINEAR)).reshape(shape)
-
-
-def scaled(profile: Profile, file: IO[bytes], subject: str) -> Array:
-    """An image file as a model takes it."""
-    if profile.white is None or (*profile.shape, 1)[2] > MOST_CHANNELS:
-        raise Invalid(
-            f"{subject} is an image file, but the model learnt from arrays on a scale of their own."
-        )
-    pixels = decode(file, profile.shape, subject, profile.white_16_bit)
-    return pixels if profile.white == 255 else (pixels * (profile.white / 255)).astype("float32")
 
 
 def names_to_predict(path: Path, encoding: str | None) -> list[str]:
@@ -129,27 +144,7 @@ def zip_to_predict(path: Path, profile: Profile, encoding: str | None) -> Iterat
     with archives.open_named(path, encoding) as archive:
         for name in found:
             with archive.open(name) as file:
-                yield scaled(profile, file, quoted(name))
-
-
-@contextmanager
-def _opened(file: IO[bytes], subject: str) -> Iterator[ImageFile.ImageFile]:
-    try:
-        with warnings.catch_warnings(action="ignore"), Image.open(file, formats=_FORMATS) as image:
-            limits.check("max_image_pixels", image.width * image.height, subject)
-            yield image
-    except Image.DecompressionBombError as error:
-        raise TooLarge(f"{subject} has too many pixels to be opened safely.") from error
-    except UnidentifiedImageError as error:
-        raise Invalid(f"{subject} is not a PNG or JPEG image.") from error
-    except (OSError, SyntaxError, ValueError) as error:
-        raise Invalid(f"{subject} is a damaged image: {error}.") from error
-
-
-def _on_white(image: Image.Image) -> Image.Image:
-    if not image.has_transparency_data:
-        return image
-    return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+                yield pixels.scaled(profile, file, quoted(name))
 
 
 def _members(
@@ -162,7 +157,7 @@ def _members(
             "files for each class. A table must be the only CSV file in its zip."
         )
     target = only_target(options)
-    position = int(target) if target and re.fullmatch(r"-?[0-9]{1,9}", target) else None
+    position = int(target) if target and POSITION.fullmatch(target) else None
     places = image_folders.places(dict.fromkeys(folders.values()), position, notes if role is None else [])
     archives.check_legible(place.label for place in places.values())
     if role is not None:
@@ -181,48 +176,3 @@ def _members(
 def _folders(name: str) -> Folders:
     # macOS writes an accent apart from its letter.
     return archives.member_path(unicodedata.normalize("NFC", name)).parts[:-1]
-
-
-def _survey(members: list[_Member]) -> _Survey:
-    """One scale serves all 16-bit images, since their brightness may be what tells the classes apart."""
-    if not members:
-        raise Invalid("The zip holds no images to train on.")
-    sizes, coloured, bits = [], False, 0
-    for member in members:
-        with member.archive.open(member.name) as file, _opened(file, member.subject) as image:
-            # Looking for a PNG's EXIF data would decode it all.
-            turned = "exif" in image.info and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-            sizes.append((image.width, image.height) if turned else (image.height, image.width))
-            if deep_pngs.is_deep(image):
-                values, _ = deep_pngs.samples(file, image)
-                bits, coloured = max(bits, 8, int(values.max()).bit_length()), coloured or _differ(values)
-            elif not coloured and Image.getmodebase(image.mode) != "L":
-                image.draft(None, (2 * LONGEST_SIDE,) * 2)
-                coloured = _differ(np.asarray(_on_white(image).convert("RGB")))
-    return _Survey(sizes, coloured, 2**bits - 1 if bits else None)
-
-
-def _differ(channels: Array) -> bool:
-    return bool((channels[..., 1:] != channels[..., :1]).any())
-
-
-def _common_shape(survey: _Survey, longest: int | None, notes: list[str]) -> list[int]:
-    """The median size, made small enough to search on. Grey unless some image has colour."""
-    median = np.median(survey.sizes, axis=0)
-    scale = (longest or min(LONGEST_SIDE, median.max())) / median.max()
-    height, width = (max(1, round(side * scale)) for side in median)
-    if resized := sum(size != (height, width) for size in survey.sizes):
-        notes.append(
-            f"{resized:,} images were resized to {width} x {height} pixels; `image_size` changes that."
-        )
-    return [height, width, 3] if survey.coloured else [height, width]
-
-
-def _pixels(members: list[_Member], shape: list[int], white_16_bit: int | None) -> Array:
-    dtype = np.dtype("float32" if white_16_bit else "uint8")
-    limits.check("max_unpacked_bytes", len(members) * int(np.prod(shape)) * dtype.itemsize)
-    x = np.empty((len(members), *shape), dtype)
-    for row, member in enumerate(members):
-        with member.archive.open(member.name) as file:
-            x[row] = decode(file, shape, member.subject, white_16_bit)
-    return x

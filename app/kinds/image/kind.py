@@ -1,4 +1,4 @@
-"""Images, from an .npz file or a zip of folders."""
+"""Images, from an .npz file or a zip."""
 
 import base64
 import io
@@ -7,16 +7,19 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from PIL.Image import fromarray
+
 from app.datasets import limits
 from app.datasets.formats import PICTURE_SUFFIXES
 from app.datasets.options import Options
 from app.datasets.profile import Array, Data, Profile
 from app.datasets.report import Report
 from app.errors import Invalid
-from app.kinds.arrays import FOR_TABLES, ArrayKind, shape_of_x
-from app.kinds.base import File, PredictionForm, refuse
-from app.kinds.image import designs, images
-from app.kinds.preset import Preset
+from app.evolution.genes import Params
+from app.kinds.arrays import ArrayKind, shape_of_x
+from app.kinds.base import File, PredictionForm
+from app.kinds.image import designs, images, pixels
+from app.kinds.preset import Means, Preset
 
 NARROWEST = 8
 
@@ -37,7 +40,6 @@ class Image(ArrayKind):
             data, report = super().read(file, options, held_out)
             data.profile.white = _white(data.arrays["x"][: data.profile.rows - data.profile.test_rows])
             return data, report
-        refuse(options, (*FOR_TABLES, "weight"), "It applies to tables, and the file is a zip of images.")
         return images.read(file.path, options, {role: each.path for role, each in held_out.items()})
 
     def is_doubtful(self, x: Array) -> bool:
@@ -55,6 +57,9 @@ class Image(ArrayKind):
     def preset(self, profile: Profile) -> Preset:
         return designs.preset(profile)
 
+    def probes(self, profile: Profile, means: Means) -> dict[str, Params]:
+        return designs.probes(profile, means)
+
     def parse_one(self, profile: Profile, item: Any, field: str) -> Array:
         if not isinstance(item, str):
             return super().parse_one(profile, item, field)
@@ -62,14 +67,16 @@ class Image(ArrayKind):
             content = base64.b64decode("".join(item.rpartition("base64,")[2].split()), validate=True)
         except ValueError:
             raise Invalid("An image is a PNG or JPEG file in base64, or lists of pixels.", field) from None
-        return images.scaled(profile, io.BytesIO(content), field)
+        return pixels.scaled(profile, io.BytesIO(content), field)
 
     def inputs_from(self, file: File, profile: Profile, options: Options) -> list[Any]:
         if file.format == "picture":
             with file.path.open("rb") as picture:
-                return [images.scaled(profile, picture, "It").tolist()]
+                return [_as_input(profile, pixels.scaled(profile, picture, "It"))]
         if file.format == "zip":
-            return [x.tolist() for x in images.zip_to_predict(file.path, profile, options.encoding)]
+            return [
+                _as_input(profile, x) for x in images.zip_to_predict(file.path, profile, options.encoding)
+            ]
         return super().inputs_from(file, profile, options)
 
     def form(self, profile: Profile) -> PredictionForm:
@@ -82,7 +89,15 @@ class Image(ArrayKind):
         return images.names_to_predict(path, options.encoding) if zipfile.is_zipfile(path) else []
 
     def network_shape(self, profile: Profile) -> list[int]:
-        return [*profile.shape, 1][:3]
+        return designs.network_shape(profile)
+
+
+def _as_input(profile: Profile, x: Array) -> Any:
+    """A photo's pixels take several times as long as JSON."""
+    if profile.shrink == 1 or x.dtype != "uint8":
+        return x.tolist()
+    fromarray(x).save(content := io.BytesIO(), "PNG", compress_level=1)
+    return base64.b64encode(content.getvalue()).decode()
 
 
 def looks_like_images(shape: tuple[int, ...]) -> bool:

@@ -30,12 +30,22 @@ class ImagePipeline(Pipeline):
         x = stored if self.x.ndim == 4 else layers.Reshape((*self.x.shape[1:], 1))(stored)
         return standardised(x, *self.channel_statistics)
 
+    def raw_inputs(self) -> tuple[Any, Any]:
+        x, _ = super().raw_inputs()
+        if self.profile.shrink == 1:
+            return x, x
+        with_channels = layers.Reshape((*x.shape[1:], 1)[:3])(x)
+        return x, layers.Reshape(self.x.shape[1:])(
+            layers.AveragePooling2D(self.profile.shrink)(with_channels)
+        )
+
     def describe_values(self) -> dict[str, Any]:
         if not (white := self.profile.white):
             return super().describe_values()
         values = f"pixels, from 0 for black to {white:g} for white"
         if deep := self.profile.white_16_bit:
             values += f"; a 16-bit PNG's values times 255 / {deep}"
+        values += "; resized to fit, and centred on black" * self.profile.padded
         return {"values": values, "range": [0, white]}
 
     def augmentation(self, genes: Params) -> Augmentation | None:

@@ -1,1 +1,1 @@
-"""Sequences of one length."""
+"""Sequences."""

@@ -1,10 +1,20 @@
 from app.datasets.profile import Profile
 from app.evolution.founders import Design, Part
-from app.kinds.preset import COMMON_GENES, SCHEDULED, Preset, batch_size_for, epochs_for
+from app.evolution.genes import Params
+from app.kinds.preset import COMMON_GENES, SCHEDULED, Means, Preset, batch_size_for, epochs_for
 from app.modules.declaration import Gene
 from app.modules.values import RATE, number, one_of
 
 POOLINGS = ["flatten", "average", "max", "last"]
+FEW_ROWS = 1000
+FEWEST_ROWS_FOR_NETWORKS = 200
+"""On fewer, the best of many networks leads random kernels by luck, and then does worse on new rows."""
+MOST_RECURRENT_STEPS = 512
+"""On more, a few steps of training overrun a screening."""
+TAPS = 9
+KERNELS = (5000, 2500, 1250, 600, 300, 150)
+MOST_ROWS_TIMES_KERNELS = 2**23
+"""Each slot holds four features for each, twice."""
 
 
 def preset(profile: Profile) -> Preset:
@@ -13,6 +23,9 @@ def preset(profile: Profile) -> Preset:
     pool_size = 1 if steps < 24 else 2 if steps < 128 else 4
     convolutions = [_convolution(level, pool_size) for level in range(3)]
     gru = {"cell": "GRU", "units": 32, "pool_size": pool_size, "bidirectional_flag": False, "dropout_rate": 0}
+    networks: dict[str, Params] = {"Conv1DBlock": {}} | (
+        {"Recurrent": {}} if steps <= MOST_RECURRENT_STEPS else {}
+    )
     return Preset(
         batch_size=batch_size,
         epochs=epochs_for(200, profile.rows, batch_size),
@@ -23,15 +36,33 @@ def preset(profile: Profile) -> Preset:
             "shift": Gene(number(0, 0.5), 0),
         },
         classic_modules={"Conv1DBlock": {}, "Recurrent": {}},
-        modules={"Conv1DBlock": {}, "Recurrent": {}},
+        modules=networks if profile.rows - profile.test_rows >= FEWEST_ROWS_FOR_NETWORKS else {},
         training_domains=SCHEDULED
         | {"pooling": POOLINGS, "head_dropout": {"min": 0, "max": 0.5, "step": 0.1}, "shift": [0, 0.04, 0.1]},
         designs=[
+            Design(
+                [Part("RandomKernels", {"l2": 0.0005, "margin_flag": True, "differences": 1, "excess": 0.5})],
+                {},
+            ),
             _design(convolutions, "average"),
             _design(convolutions[:2], "flatten"),
             _design([convolutions[0], Part("Recurrent", gru)], "last"),
         ],
+        few_rows=FEW_ROWS,
     )
+
+
+def kernel_seconds(profile: Profile) -> float:
+    """For one row and kernel, on one core."""
+    steps, channels = (*profile.shape, 1)[:2]
+    return steps * (1.5e-9 + 4e-10 * channels)
+
+
+def probes(profile: Profile, means: Means) -> dict[str, Params]:
+    """Half of the time, as the values and their differences have kernels of their own."""
+    most = min(means.seconds / 2 / kernel_seconds(profile), MOST_ROWS_TIMES_KERNELS) / profile.rows
+    count = next((each for each in KERNELS if each <= most and not means.small), KERNELS[-1] * means.insisted)
+    return {"RandomKernels": {"kernels": count}} if count else {}
 
 
 def _convolution(level: int, pool_size: int) -> Part:

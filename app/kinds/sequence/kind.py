@@ -1,11 +1,21 @@
-"""Sequences of one length, from an .npz file or a table with one in each row."""
+"""Sequences: from an .npz file, a table with one in each row, or a table with a row for each step."""
 
-from app.datasets.profile import Array, Profile
+from typing import Any
+
+import numpy as np
+
+from app.datasets.formats import TABLES
+from app.datasets.options import Options
+from app.datasets.profile import Array, Data, Profile
+from app.datasets.report import Report
+from app.errors import Invalid
+from app.evolution.genes import Params
+from app.kinds import array_inputs
 from app.kinds.arrays import ArrayKind, shape_of_x
 from app.kinds.base import File
 from app.kinds.image.kind import looks_like_images
-from app.kinds.preset import Preset
-from app.kinds.sequence import designs
+from app.kinds.preset import Means, Preset
+from app.kinds.sequence import designs, long_tables
 from app.kinds.table.choices import Demands
 from app.kinds.vector.kind import Vector
 
@@ -16,11 +26,18 @@ class Sequence(Vector):
     sample_shape = (32, 4)
     dimensions = (2, 3)
     shapes = "(N, T) or (N, T, F)"
-    allows_gaps = False
     demands = Demands("sequence", numbers_only=True, steps=True)
 
     def claims(self, file: File) -> bool:
         return len(shape := shape_of_x(file)) == 3 and not looks_like_images(shape)
+
+    def read(self, file: File, options: Options, held_out: dict[int, File]) -> tuple[Data, Report]:
+        if options.series and file.format in TABLES:
+            return long_tables.read(file, options, held_out)
+        data, report = super().read(file, options, held_out)
+        last_steps = np.isnan(data.arrays["x"][:, -1]).reshape(data.profile.rows, -1)
+        data.profile.padded = bool(last_steps.all(1).any())
+        return data, report
 
     def is_doubtful(self, x: Array) -> bool:
         return True
@@ -31,6 +48,35 @@ class Sequence(Vector):
 
     def preset(self, profile: Profile) -> Preset:
         return designs.preset(profile)
+
+    def probes(self, profile: Profile, means: Means) -> dict[str, Params]:
+        return designs.probes(profile, means)
+
+    def parse(self, profile: Profile, inputs: list[Any]) -> dict[str, Array]:
+        return ArrayKind.parse(self, profile, inputs) if profile.series else super().parse(profile, inputs)
+
+    def parse_one(self, profile: Profile, item: Any, field: str) -> Array:
+        if profile.series and isinstance(item, dict):
+            item = long_tables.steps_of(profile, item, field).tolist()
+        if not (profile.padded and isinstance(item, list) and item):
+            return super().parse_one(profile, item, field)
+        if len(item) > (most := profile.shape[0]):
+            raise Invalid(
+                f"It has {len(item):,} steps, and the upload's longest sequence had {most:,}.", field
+            )
+        x = np.full(profile.shape, np.nan)
+        x[: len(item)] = array_inputs.shaped([len(item), *profile.shape[1:]], item, field)
+        return self.stored(x, field)
+
+    def inputs_from(self, file: File, profile: Profile, options: Options) -> list[Any]:
+        if profile.series and file.format in TABLES:
+            return long_tables.inputs_from(file, profile, options)
+        return super().inputs_from(file, profile, options)
+
+    def answer_names(self, profile: Profile, inputs: list[Any]) -> dict[str, list[str]]:
+        name = profile.series and profile.series.id
+        named = name and all(isinstance(item, dict) and name in item for item in inputs)
+        return {name: [str(item[name]) for item in inputs]} if name and named else {}
 
 
 KIND = Sequence()

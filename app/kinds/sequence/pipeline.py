@@ -1,8 +1,10 @@
-"""Sequences of one length, with or without a feature axis, possibly with gaps."""
+"""Sequences with or without a feature axis. NaN stands for a gap, and pads the shorter ones."""
 
+from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any
 
+import keras
 import numpy as np
 import tensorflow as tf
 from keras import layers, ops
@@ -10,14 +12,20 @@ from keras import layers, ops
 from app.datasets.profile import Array
 from app.evolution.genes import Params
 from app.kinds.feed import Augmentation, Noise
-from app.kinds.pipeline import Pipeline, standardised
+from app.kinds.pipeline import Pipeline, in_pieces, standardised, traced
 from app.modules.layers import Tensor
 
 MOST_VALUES_FITTED = 2**23
+STEPS_AT_ONCE = 2**14
 
 
 class SequencePipeline(Pipeline):
     feed_genes = ("shift",)
+
+    @classmethod
+    def runner(cls, model: keras.Model) -> Callable[[Any], Array]:
+        """Random kernels hold hundreds of numbers for each step."""
+        return partial(in_pieces, traced(model), most=max(1, STEPS_AT_ONCE // model.input.shape[1]))
 
     @cached_property
     def feature_statistics(self) -> tuple[Array, Array]:

@@ -23,7 +23,9 @@ class Demands:
     kind: KindName
     numbers_only: bool = False
     steps: bool = False
-    """Whether they are the steps of a series, which has no gaps and may follow its label."""
+    """Whether they are the steps of a series, which may follow its label."""
+    texts: bool = False
+    """Whether free text can be an input."""
 
 
 @dataclass(frozen=True)
@@ -43,11 +45,11 @@ class Choices:
     @classmethod
     def of(cls, grid: Grid, options: Options, demands: Demands, notes: list[str]) -> "Choices":
         names = list(grid.columns)
-        forced = {_named(name, names, "column_types"): kind for name, kind in options.column_types.items()}
-        ignored = {_named(name, names, "ignore") for name in options.ignore}
+        forced = {named(name, names, "column_types"): kind for name, kind in options.column_types.items()}
+        ignored = {named(name, names, "ignore") for name in options.ignore}
         given = {"group": options.group, "time": options.time, "weight": options.weight}
-        roles = {field: _named(name, names, field) for field, name in given.items() if name is not None}
-        targets = list(dict.fromkeys(_named(name, names, "target") for name in options.target))
+        roles = {field: named(name, names, field) for field, name in given.items() if name is not None}
+        targets = list(dict.fromkeys(named(name, names, "target") for name in options.target))
         targets = targets or [_default_target(grid, demands, ignored | set(roles.values()), notes)]
         for field, name in [*roles.items(), *(("ignore", name) for name in ignored)]:
             if name in targets:
@@ -64,7 +66,7 @@ class Choices:
         return [*self.targets, *([self.weight] if self.weight else [])]
 
 
-def _named(wanted: str, names: list[str], field: str) -> str:
+def named(wanted: str, names: list[str], field: str) -> str:
     """A column by its name, in any letter case, or by its position."""
     if wanted in names:
         return wanted

@@ -29,12 +29,13 @@ def parse(profile: Profile, inputs: list[Any]) -> dict[str, Array]:
     rows = [_row(item, names, profile.file_columns, f"inputs[{at}]") for at, item in enumerate(inputs)]
     parsed = {}
     for column, values in zip(profile.columns, zip(*rows, strict=True), strict=True):
-        read = _category_reader(column) if column.type == "category" else _value_reader(column)
+        written = column.type in ("category", "text")
+        read = _text_reader(column) if written else _value_reader(column)
         found = [None if isinstance(value, list | dict) else read(value) for value in values]
         if None in found:
             at = found.index(None)
             raise Invalid(f"{quoted(values[at])} is not {_wanted(column)}.", f"inputs[{at}].{column.name}")
-        parsed[column.name] = np.array(found, object if column.type == "category" else "float64")
+        parsed[column.name] = np.array(found, object if written else "float64")
     return parsed
 
 
@@ -52,8 +53,8 @@ def _row(item: Any, names: list[str], uploaded: list[str], field: str) -> list[A
         raise Invalid(f"{error.cause} Send null for a gap.", field) from error
 
 
-def _category_reader(column: Column) -> Callable[[Any], str]:
-    find = categories.finder(column)
+def _text_reader(column: Column) -> Callable[[Any], str]:
+    find = categories.finder(column) if column.type == "category" else str
     return lambda value: "" if value is None else find(str(value))
 
 
@@ -90,7 +91,7 @@ def _other_reading(column: Column, text: str, as_uploaded: float | None) -> floa
 
 
 def _wanted(column: Column) -> str:
-    if column.type == "category":
+    if column.type in ("category", "text"):
         return "text, a number or a boolean"
     if column.type == "number":
         return "a number that can be read in only one way"
@@ -115,7 +116,7 @@ def cells_from_file(
 ) -> dict[str, list[str]]:
     """The text of any of a table's columns, for the same rows as `rows_from`."""
     with blaming(path.name):
-        if (file := File(path)).format not in TABLES or not profile.columns:
+        if (file := File(path)).format not in TABLES or not profile.columns or profile.series:
             raise Invalid("Only a table has columns to keep.")
         grid = _grid(file, profile, profile.columns, names, options or Options())
     coded = {name: grid.cells(name).coded for name in names}
@@ -132,6 +133,8 @@ def _grid(file: File, profile: Profile, inputs: list[Column], needed: list[str],
 def json_values(grid: Grid, column: Column, notation: Notation) -> list[Any]:
     """Only the whole column can settle what 1,234 and 01/02/2024 mean, so they are not sent as text."""
     own = grid.cells(column.name)
+    if column.type == "text":
+        return [text or None for text in own.texts.tolist()]
     if column.type == "category":
         return [text or None for text in categories.found(own, column)]
     return [shown_value(column, value) for value in columns.further_values(own, column, notation).tolist()]

@@ -6,9 +6,10 @@ from app.datasets.formats import TABLES
 from app.datasets.options import Options
 from app.datasets.profile import Array, Data, Profile
 from app.datasets.report import Report
+from app.evolution.genes import Params
 from app.kinds import array_inputs
 from app.kinds.base import File, Kind, PredictionForm
-from app.kinds.preset import Preset
+from app.kinds.preset import Means, Preset
 from app.kinds.registry import kind_named
 from app.kinds.table import designs, tables
 from app.kinds.table import inputs as table_inputs
@@ -23,10 +24,13 @@ class Table(Kind):
     def read(self, file: File, options: Options, held_out: dict[int, File]) -> tuple[Data, Report]:
         if file.format == "npz":  # An array's columns have no names or types.
             return kind_named("vector").read(file, options, held_out)
-        return tables.read(file, options, held_out, Demands(self.name))
+        return tables.read(file, options, held_out, Demands(self.name, texts=True))
 
     def preset(self, profile: Profile) -> Preset:
         return designs.preset(profile)
+
+    def probes(self, profile: Profile, means: Means) -> dict[str, Params]:
+        return designs.probes(profile, means)
 
     def parse(self, profile: Profile, inputs: list[Any]) -> dict[str, Array]:
         return table_inputs.parse(profile, inputs)

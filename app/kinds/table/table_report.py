@@ -7,6 +7,8 @@ from app.datasets.profile import Column, Data, Typed
 from app.datasets.report import PREVIEW_ROWS, ColumnReport, shown_targets
 from app.errors import Invalid, quoted
 
+LONGEST_PREVIEW = 500
+
 
 def column_report(column: Column, reason: str | None) -> ColumnReport:
     is_text = column.type == "category" and reason in ("identifier", "free text", "empty")
@@ -24,7 +26,7 @@ def note_left_out(reports: list[ColumnReport], notes: list[str], *, any_used: bo
     left = [
         f"{quoted(each.name)} ({each.reason})"
         for each in reports
-        if each.reason not in (None, "target", "weight")
+        if each.reason not in (None, "target", "weight", "series")
     ]
     listed = ", ".join(left[:20]) + (f" and {len(left) - 20:,} more" if len(left) > 20 else "")
     if not any_used:
@@ -34,11 +36,15 @@ def note_left_out(reports: list[ColumnReport], notes: list[str], *, any_used: bo
 
 
 def preview(used: list[Typed], data: Data) -> list[dict[str, object]]:
-    shown = {
-        each.column.name: [shown_value(each.column, v) for v in each.values[:PREVIEW_ROWS]] for each in used
-    }
+    shown = {each.column.name: _first_values(each) for each in used}
     rows = enumerate(zip(*shown.values(), strict=True))
     return [dict(zip(shown, row, strict=True)) | shown_targets(data, at) for at, row in rows]
+
+
+def _first_values(typed: Typed) -> list[object]:
+    if typed.texts is not None:
+        return [text[:LONGEST_PREVIEW] or None for text in typed.texts[:PREVIEW_ROWS].tolist()]
+    return [shown_value(typed.column, value) for value in typed.values[:PREVIEW_ROWS]]
 
 
 def shown_value(column: Column, value: float) -> object:

@@ -1,12 +1,13 @@
 """From a table's cells to a data set: its target, the columns worth using, and a report."""
 
+import json
 from dataclasses import dataclass
 
 import numpy as np
 
 from app.datasets import dependence, labels
 from app.datasets.options import Options
-from app.datasets.profile import FREE, HELD_OUT_FILES, TEST, Array, Column, Data, Profile, Typed
+from app.datasets.profile import FREE, HELD_OUT_FILES, TEST, Array, Column, ColumnType, Data, Profile, Typed
 from app.datasets.report import ColumnReport, Report, blaming
 from app.errors import Invalid, quoted
 from app.kinds.base import File, only_target
@@ -19,7 +20,7 @@ from app.kinds.table.files.totals import without_totals
 from app.kinds.table.labelling import Labelled, Labelling
 from app.kinds.table.target_column import TargetColumn
 from app.kinds.table.ties import entities, inference, moments
-from app.kinds.table.usefulness import uselessness
+from app.kinds.table.usefulness import is_messy, uselessness
 from app.kinds.table.values import categories, columns
 from app.kinds.table.values.cells import Cells, Grid
 from app.kinds.table.values.notation import Notation
@@ -44,7 +45,7 @@ def read(file: File, options: Options, held_out: dict[int, File], demands: Deman
     examined = list(own.values())[:MOST_TARGETS_EXAMINED]
     ties = _ties(found, examined, choices, options, len(held_out))
     used, reports = _inputs(grid, choices, labelling.columns, found, notes)
-    parts = {FREE: (np.column_stack([each.values for each in used]), labelling.own)}
+    parts = {FREE: _Part(used, labelling.own)}
     expected = Expected(names, [each.column for each in used])
     for role, further in held_out.items():
         with blaming(field := HELD_OUT_FILES[role]):
@@ -56,25 +57,36 @@ def read(file: File, options: Options, held_out: dict[int, File], demands: Deman
         notes += [f"{field}: {note}" for note in further_notes]
     data = _assembled(parts, own, choices, used)
     data.profile.file_columns = names
-    data.profile.giveaways = _giveaways(
-        [each for each in used if not (ties.time and moments.may_tell_time(each))], examined
-    )
+    ordered = [
+        each
+        for each in used
+        if each.column.type != "text" and not (ties.time and moments.may_tell_time(each))
+    ]
+    data.profile.giveaways = _giveaways(ordered, examined)
     data = dependence.with_split(Data(data.profile, data.arrays | _variants(grid, used)), ties, options)
-    dropped = sum(int((~labelled.kept).sum()) for _, labelled in parts.values())
+    dropped = sum(int((~part.labelled.kept).sum()) for part in parts.values())
     return data, Report(
         dropped_rows=dropped, columns=reports, preview=table_report.preview(used, data), notes=notes
     )
 
 
+@dataclass(frozen=True)
+class _Part:
+    """The rows of one file."""
+
+    inputs: list[Typed]
+    labelled: Labelled
+
+    def __len__(self) -> int:
+        return len(self.labelled.weights)
+
+
 def _assembled(
-    parts: dict[int, tuple[Array, Labelled]],
-    own: dict[str, labels.Encoded],
-    choices: Choices,
-    used: list[Typed],
+    parts: dict[int, _Part], own: dict[str, labels.Encoded], choices: Choices, used: list[Typed]
 ) -> Data:
-    x = np.concatenate([x for x, _ in parts.values()])
-    values = {name: np.concatenate([each.targets[name] for _, each in parts.values()]) for name in own}
-    held_out = len(x) - len(parts[FREE][0])
+    x = np.concatenate([np.column_stack([each.values for each in part.inputs]) for part in parts.values()])
+    values = {name: np.concatenate([part.labelled.targets[name] for part in parts.values()]) for name in own}
+    held_out = len(x) - len(parts[FREE])
     y, fields = labels.together(
         labels.encode_each(values, {name: each.task for name, each in own.items()}, held_out)
     )
@@ -83,15 +95,18 @@ def _assembled(
         rows=len(y),
         shape=[len(used)],
         columns=[each.column for each in used],
-        test_rows=len(parts[TEST][0]) if TEST in parts else 0,
+        test_rows=len(parts[TEST]) if TEST in parts else 0,
         white=None,
         weight=choices.weight,
         **fields,
     )
     arrays = {"x": x.astype("float32") if choices.demands.numbers_only else x, "y": y}
-    arrays["role"] = np.repeat(list(parts), [len(part) for part, _ in parts.values()])
+    arrays["role"] = np.repeat(list(parts), list(map(len, parts.values())))
     if choices.weight:
-        arrays["weight"] = np.concatenate([each.weights for _, each in parts.values()])
+        arrays["weight"] = np.concatenate([part.labelled.weights for part in parts.values()])
+    for at, each in enumerate(zip(*(part.inputs for part in parts.values()), strict=True)):
+        if texts := [text for typed in each if typed.texts is not None for text in typed.texts.tolist()]:
+            arrays[f"texts_{at}"] = np.frombuffer(json.dumps(texts, ensure_ascii=False).encode(), "uint8")
     return Data(profile, arrays)
 
 
@@ -123,8 +138,7 @@ def _columns(grid: Grid, options: Options, choices: Choices, notes: list[str]) -
             except Invalid:
                 found[name] = _Read(columns.as_categories(cells, []), "ignored")
         else:
-            typed = columns.read(cells, notation, notes, forced)
-            reason = uselessness(typed)
+            typed, reason = _judged(cells, notation, notes, forced, choices.demands)
             lone_number = (
                 len(grid.columns) - len(choices.ignored) - len(choices.of_rows) == 1
                 and typed.column.type == "number"
@@ -136,6 +150,26 @@ def _columns(grid: Grid, options: Options, choices: Choices, notes: list[str]) -
                 reason = "ignored"
             found[name] = _Read(typed, reason)
     return found
+
+
+def _judged(
+    cells: Cells, notation: Notation, notes: list[str], forced: ColumnType | None, demands: Demands
+) -> tuple[Typed, str | None]:
+    """The column, and why it is of no use."""
+    if forced == "text" and not demands.texts:
+        raise Invalid(f"{quoted(cells.name)} cannot be free text: only a table takes that.", "column_types")
+    typed = columns.read(cells, notation, own_notes := list[str](), forced)
+    reason = uselessness(typed)
+    if demands.texts and reason != "empty" and (forced == "text" if forced else reason == "free text"):
+        return columns.as_text(cells), None
+    notes += own_notes
+    if demands.texts and not (forced or reason) and is_messy(typed):
+        notes.append(
+            f"Column {quoted(cells.name)} has many rare categories, so their spelling is an input too."
+        )
+        column = typed.column.model_copy(update={"messy": True})
+        return Typed(column, typed.values, _texts(cells, column)), None
+    return typed, reason
 
 
 def _ties(
@@ -205,7 +239,7 @@ def _inputs(
 ) -> tuple[list[Typed], list[ColumnReport]]:
     used = [each.typed for each in found.values() if each.reason is None]
     for each in used:
-        _check_demands(grid.cells(each.column.name), each, choices.demands)
+        _check_demands(each.column, choices.demands)
     described = {name: (each.typed.column, each.reason) for name, each in found.items()}
     described |= {column.name: (column, "target") for column in targets}
     if name := choices.weight:
@@ -215,25 +249,25 @@ def _inputs(
     return used, reports
 
 
-def _check_demands(cells: Cells, typed: Typed, demands: Demands) -> None:
-    if demands.numbers_only and typed.column.type != "number":
-        raise Invalid(
-            f"The kind {demands.kind} takes numbers, and {quoted(cells.name)} is a {typed.column.type}."
-        )
-    if demands.steps and (gaps := np.isnan(typed.values)).any():
-        raise Invalid(f"{cells.place(int(gaps.argmax()))} is a gap, and a {demands.kind} may have none.")
+def _check_demands(column: Column, demands: Demands) -> None:
+    if demands.numbers_only and column.type != "number":
+        raise Invalid(f"The kind {demands.kind} takes numbers, and {quoted(column.name)} is a {column.type}.")
+
+
+def _texts(cells: Cells, column: Column) -> Array | None:
+    return categories.found(cells, column) if column.messy else cells.texts if column.type == "text" else None
 
 
 def _further_rows(
     grid: Grid, expected: Expected, options: Options, choices: Choices, labelling: Labelling, notes: list[str]
-) -> tuple[Array, Labelled]:
+) -> _Part:
     needed = [*(column.name for column in expected.columns), *choices.of_rows]
     grid = matched(without_totals(grid, options), list(expected.names), needed, choices.of_rows)
     notes += grid.notes
     notation = Notation(grid, options, [*labelling.columns, *expected.columns])
     labelled = labelling.further(grid, notation, notes)
-    grid, values = grid.keep(labelled.kept), []
+    grid, inputs = grid.keep(labelled.kept), []
     for column in expected.columns:
-        values.append(columns.further_values(cells := grid.cells(column.name), column, notation))
-        _check_demands(cells, Typed(column, values[-1]), choices.demands)
-    return np.column_stack(values), labelled
+        values = columns.further_values(cells := grid.cells(column.name), column, notation)
+        inputs.append(Typed(column, values, _texts(cells, column)))
+    return _Part(inputs, labelled)

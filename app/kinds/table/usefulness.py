@@ -1,13 +1,16 @@
 """Whether a model can learn from a column."""
 
 import re
+from statistics import fmean
 
 import numpy as np
 
+from app.datasets import spelling
 from app.datasets.profile import FEW_VALUES, Typed
 from app.kinds.table.values.columns import IDENTIFIER_NAME
 
 PANDAS_INDEX = re.compile(r"__index_level_[0-9]+__|Unnamed: 0(\.[0-9]+)?")
+LEAST_NOVELTY = 0.05
 
 
 def uselessness(typed: Typed) -> str | None:
@@ -24,7 +27,7 @@ def uselessness(typed: Typed) -> str | None:
     named = bool(IDENTIFIER_NAME.fullmatch(column.name))
     varied = column.distinct > FEW_VALUES or column.distinct == rows
     if column.type == "category":
-        words = np.mean([len(text.split()) for text in column.categories[:1000]])
+        words = np.mean(list(map(spelling.words, column.categories[:1000])))
         if varied and column.distinct > known / (3 if named else 2):
             return "free text" if words > 2 else "identifier"
         return "free text" if words > 8 and varied else None
@@ -32,6 +35,15 @@ def uselessness(typed: Typed) -> str | None:
         return None
     named = named and column.distinct > known / 3
     return "identifier" if named or _counts_rows(typed) or _are_account_numbers(typed) else None
+
+
+def is_messy(typed: Typed) -> bool:
+    """Whether new rows will often have new categories, whose spelling may tell what they are like."""
+    if typed.column.type != "category" or typed.column.distinct <= FEW_VALUES:
+        return False
+    counts = np.bincount(typed.values[~np.isnan(typed.values)].astype(int))
+    once = [typed.column.categories[at] for at in np.flatnonzero(counts == 1)]
+    return len(once) >= LEAST_NOVELTY * len(typed.values) and fmean(map(spelling.words, once)) >= 1.5
 
 
 def _are_account_numbers(typed: Typed) -> bool:

@@ -10,7 +10,7 @@ from app.evolution.state import Genome, State
 from app.search import ranking
 from app.search.proposers.base import Proposer
 from app.search.proposers.surrogate import Surrogate
-from app.search.trial import Candidate, digest, family
+from app.search.trial import Candidate, digest, family, pretrained_features
 
 TRIES = 12
 IMMIGRANTS = 0.1
@@ -25,8 +25,11 @@ class RandomSearch(Proposer):
     def ask(self, state: State, first: int, count: int) -> tuple[State, list[Genome]]:
         state, genomes = state.replace(markings=state.markings.model_copy(deep=True)), []
         known = {each.digest for each in self.candidates.values()}
+        refused = [each for each in self.candidates.values() if each.trials and not each.ladder]
+        unaffordable = {pretrained_features(each.genome) for each in refused} - {None}
         for number in range(first, first + count):
             drafts = self._drafts(state, self.rules.rng("ask", number))
+            drafts.sort(key=lambda each: pretrained_features(each) in unaffordable)
             # In a small space a genome comes up again. It is then trained again, from other weights.
             draft = next((each for each in drafts if digest(each) not in known), drafts[0])
             state, genome = steady.admit(self.rules, state, draft)

@@ -7,12 +7,14 @@ from app.search.config import JobConfig
 from app.search.records import Search, Situation
 from app.search.schedulers import lengths
 from app.search.selection import Votes
-from app.search.trial import Candidate, Order, Rung
+from app.search.trial import Candidate, Order, Rung, probe
 
 NEW = 0
 """An order's number until the planner gives it one; and its candidate, if the proposer is to name that."""
 SHARE_OF_THE_LIMIT = 0.9
 """A paced training is planned to end before `limits.seconds` would fail it."""
+HOPELESS = 3
+"""Times a probe's loss. Training from scratch does not close such a gap within the budget."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,12 @@ class Scheduler(ABC):
     @cached_property
     def leaders(self) -> list[Candidate]:
         return ranking.leaders(self.config, self.situation.candidates.values())
+
+    def is_outclassed(self, family: list[Candidate]) -> bool:
+        """Whether its best, the first, is still far behind a probe after a promotion."""
+        losses = [each.ladder[-1].loss or 0 for each in self.leaders if probe(each.genome)]
+        ladder = family[0].ladder
+        return bool(losses and ladder[1:]) and (ladder[-1].loss or 0) > HOPELESS * min(losses)
 
     @cached_property
     def deadline(self) -> float | None:

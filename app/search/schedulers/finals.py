@@ -32,7 +32,7 @@ class Finals:
         return max([0, *each, self._copies * sum(each) / self.scheduler.situation.slots])
 
     def orders(self) -> list[Order]:
-        """Forests stop by themselves, so they go first; then the quickest. The last has all that is left."""
+        """Whole models stop by themselves, so they go first; then the quickest. The last has the rest."""
         left, slots = self.scheduler.seconds_left, self.scheduler.situation.slots
         if not self.scheduler.situation.budget.seconds:
             return [
@@ -91,7 +91,8 @@ class Finals:
         chosen = [
             family[0]
             for family in self.families.values()
-            if sum(votes[each.number] for each in family) >= least or self._growth(family[0]) > FACTOR
+            if sum(votes[each.number] for each in family) >= least
+            or (self._growth(family[0]) > FACTOR and not scheduler.is_outclassed(family))
         ]
         room = (scheduler.situation.budget.seconds or 0) * scheduler.situation.slots * MOST_FOR_OTHERS
         for number, _ in votes.most_common():

@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property
+from itertools import filterfalse
 from statistics import median
 
 from app.search import ranking
@@ -117,7 +118,7 @@ class Halving(Scheduler):
         """The best quarter of a rung goes up where length has paid. At the end, its best always does."""
         ending = last_call or self._exhausted
         found: list[tuple[Rung, Candidate]] = []
-        for family in self._families.values():
+        for family in filterfalse(self.is_outclassed, self._families.values()):
             for below, rung in ((RUNGS[1], RUNGS[2]), (RUNGS[0], RUNGS[1])):
                 ranked = ranking.distinct(ranking.on_rung(self.config, family, below))
                 seats = max((len(ranked) + 1) // FACTOR, int(ending and rung == "promotion"))
@@ -156,7 +157,8 @@ class Halving(Scheduler):
         """A family that is far from trained out gets one playoff, however few were promoted."""
         total, contenders = self.situation.budget.seconds or 0, []
         for name, family in self._families.items():
-            if name in self._promoted - self._unsettled and self._length_pays(family, "playoff"):
+            settled = name in self._promoted - self._unsettled
+            if settled and self._length_pays(family, "playoff") and not self.is_outclassed(family):
                 begun = any(self._has_been_on(each, "playoff") for each in family)
                 own = ranking.distinct([*family[: 1 - begun], *self._challenger(family, "playoff")])
                 contenders += [each for each in own if not self._has_been_on(each, "playoff")]

@@ -8,7 +8,7 @@ from statistics import median
 from app.datasets.profile import Profile
 from app.search.config import DEFAULT_SECONDS, Budget
 from app.search.selection import Votes
-from app.search.trial import NETWORK, RUNGS, Candidate, Rung
+from app.search.trial import NETWORK, RUNGS, Candidate, Rung, pretrained_features, probe
 
 FACTOR = 4
 """Each rung is this many times as long as the one below, and one in so many candidates reaches it."""
@@ -17,6 +17,8 @@ MOST_GROWTH = 8
 GROWTH_PER_GAIN = 30
 RECENT_LENGTHENINGS = 3
 SECONDS_PER_INPUT = 0.003
+SECONDS_FOR_FEATURES = 4
+"""To build and save the frozen part of a probe."""
 
 
 def _scale(budget: Budget) -> float:
@@ -64,5 +66,6 @@ def for_the_search(budget: Budget, profile: Profile) -> Budget:
 def delivery_seconds(total: float, ensemble: Votes) -> float:
     networks = sum(entry.members for entry, _ in ensemble if entry.candidate.family == NETWORK)
     trees = sum(entry.size("trees") for entry, _ in ensemble)
+    probes = {pretrained_features(e.candidate.genome) for e, _ in ensemble if probe(e.candidate.genome)}
     most = max(0.1 * total, min(0.2 * total, 3.5))
-    return min(most, 2 + 0.01 * total + networks / 10 + trees / 8000)
+    return min(most, 2 + 0.01 * total + networks / 10 + trees / 8000 + SECONDS_FOR_FEATURES * len(probes))

@@ -18,6 +18,36 @@ const IN_PARTS = `def in_parts(values):
 
 `;
 
+const TOKENS = `tokens = description["tokens"]
+tokenizer = tokenizers.Tokenizer.from_str(tokens["tokenizer"])
+tokenizer.truncation = tokenizers.Truncation(max_length=tokens["most"])
+tokenizer.padding = tokenizers.Padding(pad_id=0)
+tokenizer = tokenizer.compile()
+for name, source in tokens["inputs"].items():
+    found = tokenizer.encode_batch(inputs[source].tolist())
+    inputs[name] = np.array([np.where(each.attention_mask, each.ids, -1) for each in found], "int32")
+`;
+
+const NGRAMS = `for each in description.get("ngrams", []):
+    places = {term: at for at, term in enumerate(each["vocabulary"], 1)}
+    inputs[each["name"]] = np.zeros((len(inputs[each["input"]]), len(places) + 1), "float32")
+    for row, text in zip(inputs[each["name"]], inputs[each["input"]]):
+        lower = text.encode().lower()
+        words = [word.decode() for word in lower.translate(None, string.punctuation.encode()).split()]
+        parts = words if each["split"] == "whitespace" else lower.decode()
+        terms = (" ".join(parts[at : at + n]) for n in each["ngrams"] for at in range(len(parts) - n + 1))
+        row[[places.get(term, 0) for term in terms]] = 1
+inputs = {each.name: inputs[each.name] for each in model.get_inputs()}
+`;
+
+/** What a format needs done to free text. `source` is code for the JSON of the description that it carries. */
+function forText({ profile, tokens }, source, { ngrams = false, imports = [] } = {}) {
+  const cut = ngrams && profile.columns.some(({ type, messy }) => type === "text" || messy);
+  if (!tokens && !cut) return "";
+  const modules = ["json", ...imports, ...(cut ? ["string"] : []), ...(tokens ? ["tokenizers"] : [])];
+  return `\nimport ${modules.join(", ")}\n\ndescription = json.loads(${source})\n${tokens ? TOKENS : ""}${cut ? NGRAMS : ""}\n`;
+}
+
 const isInParts = ({ column, dtype, shape }) => column != null && dtype === "float64" && shape[0] === 2;
 
 /** One row. A graph has one node, with an edge to itself. */
@@ -67,7 +97,7 @@ import tensorflow as tf
 
 ${custom}model = keras.saving.load_model("${jobId}.keras")
 ${inputs(description)}
-${meaning}
+${forText(description, `zipfile.ZipFile("${jobId}.keras").read("neatwork.json")`, { imports: ["zipfile"] })}${meaning}
 print(model(${argument(description)}))`,
     SavedModel: `import shutil
 
@@ -77,14 +107,14 @@ import tensorflow as tf
 shutil.unpack_archive("${jobId}.savedmodel.zip", "model")
 model = tf.saved_model.load("model")
 ${inputs(description)}
-${meaning}
+${forText(description, 'open("model/assets.extra/neatwork.json").read()')}${meaning}
 print(model.serve(${argument(description)}))`,
     ONNX: `import numpy as np
 import onnxruntime
 
 model = onnxruntime.InferenceSession("${jobId}.onnx")
 ${inputs(description)}
-${meaning}
+${forText(description, 'model.get_modelmeta().custom_metadata_map["neatwork"]', { ngrams: true })}${meaning}
 print(model.run(None, inputs)[0])`,
     HTTP: `curl ${shellWord(new URL(withQuery(`v1/jobs/${jobId}/predict`, { model: modelId }), location.href).href)} \\
   -H "Authorization: Bearer $NEATWORK_API_KEY" \\

@@ -29,7 +29,15 @@ const LAYER_COLUMNS = [
   { title: "Parameters", class: "number", cell: (layer) => whole(layer.parameters) },
 ];
 
-const isForest = (modules) => Object.values(modules).some(({ type }) => type === "Forest");
+/** What a whole model's fitting is counted in. A network has epochs. */
+const UNITS = new Map([
+  ["Forest", "Round"],
+  ["RandomKernels", "Step"],
+  ["Backbone", "Step"],
+  ["TunedBackbone", "Epoch"],
+  ["Text", "Step"],
+]);
+const unitOf = (modules) => Object.values(modules).map(({ type }) => UNITS.get(type)).find(Boolean);
 
 function Anatomy({ network }) {
   if (!network)
@@ -44,7 +52,7 @@ function Anatomy({ network }) {
   <//>`;
 }
 
-function LearningCurve({ evaluations, metric, boosted }) {
+function LearningCurve({ evaluations, metric, unit }) {
   const trainings = evaluations.filter(({ curve }) => curve.length);
   const [chosen, setChosen] = useState(null);
   const [shown, setShown] = useState("loss");
@@ -63,14 +71,14 @@ function LearningCurve({ evaluations, metric, boosted }) {
   const build = () => ({
     datasets:
       shown === "loss"
-        ? [...(boosted ? [] : [training]), validation("validation_loss")]
+        ? [...(unit && unit !== "Epoch" ? [] : [training]), validation("validation_loss")]
         : [validation("fitness")],
-    x: { title: boosted ? "Round" : "Epoch", min: 0, grace: "5%" },
+    x: { title: unit ?? "Epoch", min: 0, grace: "5%" },
     y: { title: shown === "loss" ? "Loss" : metricName(metric) },
   });
   const options = trainings.map((each, at) => [
     at,
-    `${words(each.stage)}: ${brief(Number(each.epochs.toFixed(1)))} ${boosted ? "rounds" : "epochs"} in ${duration(each.seconds)}`,
+    `${words(each.stage)}: ${brief(Number(each.epochs.toFixed(1)))} ${(unit ?? "epoch").toLowerCase()}s in ${duration(each.seconds)}`,
   ]);
   const toggle = html`<${Toggle} label="Curve" options=${[
     ["loss", "Loss"],
@@ -104,7 +112,7 @@ function Genes({ genome: { blueprint, modules } }) {
           ${pairs(module.params)}
         </div>`,
       )}
-      ${!isForest(modules) && training}
+      ${!unitOf(modules) && training}
     </div>
   <//>`;
 }
@@ -138,7 +146,7 @@ export function Candidate({ job, number, version }) {
       ${failure && html`<${Notice} kind="error"><strong>${words(failure)}.</strong> ${error}<//>`}
       <div class="columns">
         <${LearningCurve}
-          evaluations=${candidate.evaluations} metric=${job.config.metric} boosted=${isForest(candidate.genome.modules)}
+          evaluations=${candidate.evaluations} metric=${job.config.metric} unit=${unitOf(candidate.genome.modules)}
         />
         <${Anatomy} network=${candidate.network} />
       </div>

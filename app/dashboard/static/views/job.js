@@ -23,7 +23,7 @@ const TABS = {
   result: Result,
   settings: Settings,
 };
-const STAGES = { final: "Training the winner", delivery: "Storing the model" };
+const STAGES = { download: "Downloading weights", final: "Training the winner", delivery: "Storing the model" };
 const STOP_REASONS = {
   seconds: "Used its time",
   generations: "Ran its generations",
@@ -93,6 +93,7 @@ function Notices({ job }) {
     failed > 0 &&
     html` <a href=${href(`/jobs/${job.id}/candidates`, { status: "failed" })}>See why each failed</a>`;
   if (job.error) return html`<${Notice} kind="error">${job.error}${why}<//>`;
+  if (job.progress.download) return html`<${Notice}>Downloading ${job.progress.download}. The budget starts after it.<//>`;
   if (job.waiting) return html`<${Notice} kind="warning">${job.waiting}<//>`;
   return (
     failed > 0 &&

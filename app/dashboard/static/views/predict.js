@@ -23,7 +23,8 @@ const columns = {
       (row) =>
       ({ column, type, vocabulary }, at) => html`<${Field}
       label=${column} name="column-${at}" autocomplete="off" placeholder="Missing" defaultValue=${row.get(column) ?? ""}
-      ...${type === "number" && { type, step: "any" }} hint=${type === "time" && "Such as 14:30"} error=${errors.get(`inputs[0].${column}`)}
+      ...${type === "number" && { type, step: "any" }} ...${type === "text" && { tag: "textarea", rows: 3 }}
+      hint=${type === "time" && "Such as 14:30"} error=${errors.get(`inputs[0].${column}`)}
       suggestions=${type === "boolean" ? ["true", "false"] : vocabulary?.slice(0, MOST_SUGGESTIONS)}
     />`;
     const example = useLoad((signal) => firstRow(job, signal), [job.id]);

@@ -54,8 +54,10 @@ function Residuals({ actual, predicted }) {
 
 function Composition({ jobId, parts }) {
   const link = (number) => html`<a href=${candidateHref(jobId, number)}>Candidate ${number}</a>`;
-  const makeup = ({ type, members, trees }) =>
-    count(members, type.toLowerCase()) + (trees ? `, ${count(trees, "tree")}` : "");
+  const makeup = ({ type, members, trees, pretrained }) =>
+    type === "network" || type === "Forest"
+      ? count(members, type.toLowerCase()) + (trees ? `, ${count(trees, "tree")}` : "")
+      : count(members, `${type} probe`) + (pretrained ? `, on ${pretrained}` : "");
   const columns = [
     { title: "From", cell: ({ candidate }) => link(numberOf(candidate)) },
     { title: "Made of", cell: makeup },

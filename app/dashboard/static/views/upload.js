@@ -7,7 +7,7 @@ import { Card, Failure, Loading, Notice, Table } from "../parts/basics.js";
 import { Details, Field, fieldErrors } from "../parts/forms.js";
 
 const EXAMPLES = { digits: "Digits (example)", iris: "Iris (example)", diabetes: "Diabetes (example)" };
-const COLUMN_TYPES = ["number", "category", "boolean", "date", "time"];
+const COLUMN_TYPES = ["number", "category", "boolean", "date", "time", "text"];
 const MOST_CLASSES = 12;
 const MOST_COLUMNS = 300;
 
@@ -29,7 +29,7 @@ const READING_OPTIONS = {
 };
 // These options change the columns' names, so choices that go by name start afresh.
 const RENAMING = ["header", "delimiter", "encoding", "sheet"];
-const BY_COLUMN_NAME = { target: null, ignore: null, column_types: null, group: null, time: null, weight: null };
+const BY_COLUMN_NAME = { target: null, ignore: null, column_types: null, group: null, time: null, series: null, weight: null };
 const HELD_OUT = { validation_file: "validation", test_file: "test" };
 const SPLITTING = ["group", "time", "split", ...Object.keys(HELD_OUT)];
 
@@ -172,7 +172,7 @@ function Report({ data }) {
   const classes = Object.entries(counts);
   const facts = [
     `${words(kind)} of ${count(rows, "row")}`,
-    columns.length > 0 ? count(data.dataset.shape[0], "input") : `shape ${shape(data.dataset.shape)}`,
+    columns.length > 0 ? count(columns.filter(({ used }) => used).length, "input") : `shape ${shape(data.dataset.shape)}`,
     task,
     dropped && `${whole(dropped)} without a target left out`,
   ];
@@ -219,7 +219,7 @@ function Splitting({ data: { dataset, options, correct }, errors }) {
     html`<${Field} label=${label} options=${detected(...inputs)} ...${bound(name, { split: null })} />`;
   return html`<${Details} summary="Choose the validation and test rows" reveal=${SPLITTING.some((name) => errors.has(name))}>
     <div class="filters">
-      ${inputs.length > 0 && [byColumn("group", "Keep together by"), byColumn("time", "Test on the latest by")]}
+      ${inputs.length > 0 && [byColumn("group", "Keep together by"), byColumn("time", options.series ? "Order the steps by" : "Test on the latest by")]}
       <${Field} label="Way of splitting" options=${detected("random")} ...${bound("split", { group: null, time: null })} />
     </div>
     <div class="filters halves">
@@ -255,7 +255,7 @@ function Targets({ data: { dataset, options, correct }, errors }) {
 
 function Corrections({ data }) {
   const { dataset, options, error, correct } = data;
-  const known = ["target", "weight", "task", "kind", ...SPLITTING, ...Object.keys(READING_OPTIONS)];
+  const known = ["target", "weight", "task", "kind", "series", ...SPLITTING, ...Object.keys(READING_OPTIONS)];
   const errors = fieldErrors(error, (field) =>
     known.includes(field) ? field : field === "file" ? "form" : null,
   );
@@ -270,13 +270,14 @@ function Corrections({ data }) {
   return html`<${Failure} error=${errors.get("form")} />
     <div class="filters halves">
       ${dataset?.columns.length > 0 && html`<div class="stack"><${Targets} data=${data} errors=${errors} /></div>`}
-      ${!dataset && html`<${Field} label="Column to predict" placeholder="The last one" ...${bound("target")} />`}
+      ${(!dataset || dataset.kind === "image") && html`<${Field} label="Column to predict" placeholder="The last one" ...${bound("target")} />`}
       <${Field} label="Task" options=${detected("classification", "regression")} ...${bound("task")} />
     </div>
     <${Details} summary="Correct how the file is read" reveal=${unreadable}>
       <div class="filters">
         ${Object.entries(READING_OPTIONS).map(([name, field]) => html`<${Field} ...${field} ...${bound(name)} />`)}
         <${Field} label="Kind of data" options=${detected(...kinds)} ...${bound("kind")} />
+        <${Field} label="Column that names each sequence" placeholder="None" ...${bound("series")} />
       </div>
     <//>
     <${Splitting} data=${data} errors=${errors} />`;

@@ -188,7 +188,9 @@ def _has_other_names(head: Head, expected: Expected) -> bool:
     words = [cell for cell in row if cell.lower() not in spelling.GAPS_AMONG_VALUES]
     distinct = len(set(words)) == len(words) > 1 and not any(map(expected.is_data, words))
     # Where columns go by position, a header costs a row. Only words in place of numbers prove one.
-    return distinct and (not unnamed or sum(each.type != "category" for each in expected.columns) > 1)
+    return distinct and (
+        not unnamed or sum(each.type not in ("category", "text") for each in expected.columns) > 1
+    )
 
 
 def unique_names(titles: list[str]) -> list[str]:

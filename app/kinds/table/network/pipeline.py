@@ -1,26 +1,29 @@
-"""Named columns of numbers, booleans, dates, times and categories, possibly with gaps."""
+"""Named columns of numbers, booleans, dates, times, categories and free text, possibly with gaps."""
 
+import json
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
 from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
-from keras import ops
+from keras import layers, ops
 
 from app.datasets import association
 from app.datasets.profile import Array, Data
 from app.datasets.splits import Splits, folds
 from app.evolution.genes import Params
 from app.kinds.feed import Feed, RowFeed
-from app.kinds.pipeline import Pipeline, in_pieces, value_range
+from app.kinds.pipeline import ROWS_AT_ONCE, Pipeline, in_pieces, value_range
+from app.kinds.table import tokens
 from app.kinds.table.network import crosses, lookups
 from app.kinds.table.network.crosses import Cross
 from app.kinds.table.network.effects import FOLDS, Effects
 from app.kinds.table.network.input_names import input_names
+from app.kinds.table.network.ngrams import NGrams, Unit
 from app.kinds.table.network.number_encoding import (
     FARTHEST_OUTLIER,
     NumberEncoding,
@@ -29,6 +32,7 @@ from app.kinds.table.network.number_encoding import (
     with_learnt_scales,
 )
 from app.kinds.table.network.table_numbers import Scaling, in_steps, in_two_parts, needs_more_digits, rounded
+from app.kinds.table.network.text_effects import TextEffects
 from app.modules.base import Context
 from app.modules.layers import Tensor
 from app.targets.base import Fitting
@@ -40,7 +44,15 @@ MOST_ONE_HOT_VALUES_FOR_TREES = 2**25
 FEW_CATEGORIES = 20
 ROWS_FOR_A_FEATURE = 30
 """Beside a rarer value's own feature, its out-of-fold effect would tell a network the fold's targets."""
+MOST_TERMS = 50_000
+MOST_WEIGHTS_OF_TERMS = 1_500_000
+FEWEST_WORDS = 5
+"""Shorter texts, and those without spaces, have their effect by their characters."""
+ROWS_OF_TEXT_AT_ONCE = 128
+"""Each has a number for every known term."""
+WITHOUT_TEXT = {"text_effects": False}
 VALUES = {
+    "text": 'free text, as it is; "" for a gap',
     "number": "a number; NaN for a gap",
     "boolean": "1 for true, 0 for false; NaN for a gap",
     "date": "days since 1970-01-01 00:00 UTC, with the time of day as a fraction; NaN for a gap",
@@ -50,7 +62,7 @@ VALUES = {
 
 
 class TablePipeline(Pipeline):
-    """The stored form is the scaled numbers, the cycles, the effects, and positions among one-hot values.
+    """The stored form is scaled numbers, cycles, texts' and categories' effects, and one-hot positions.
 
     Inside, a category or a numeric code is its place among the column's values, from 1. 0 is unknown.
     """
@@ -62,20 +74,40 @@ class TablePipeline(Pipeline):
         super().__init__(data, splits, fitting)
         self.table, self.columns = self.x, self.profile.columns
         self.names = input_names([column.name for column in self.columns])
-        self.numeric = [at for at, column in enumerate(self.columns) if column.type != "category"]
-        self.textual = [at for at, column in enumerate(self.columns) if column.type == "category"]
+        self.numeric = [
+            at for at, column in enumerate(self.columns) if column.type not in ("category", "text")
+        ]
+        self.categorical = [at for at, column in enumerate(self.columns) if column.type == "category"]
+        self.texts = {
+            at: np.array(json.loads(self.arrays[f"texts_{at}"].tobytes()), object)
+            for at, column in enumerate(self.columns)
+            if column.type == "text" or column.messy
+        }
+        self.free_texts = {at: own for at, own in self.texts.items() if at not in self.categorical}
+        self._ngrams: dict[tuple[int, Unit], NGrams] = {}
+        self.rows_at_once = ROWS_OF_TEXT_AT_ONCE if self.texts else self.rows_at_once
         self.known_rows = self.input_rows() if fitting.category_effects else self.input_training_rows()
         self.codes = self._numeric_codes() if fitting.category_effects else {}
         self.precise = {at for at in self.numeric if self._is_precise(at)}
         self.one_hot, self.leftovers = self._one_hot_values(bool(fitting.category_effects))
-        graded = [at for at in self.textual if at in self.leftovers or np.count_nonzero(self._counts(at)) > 2]
+        graded = [
+            at for at in self.categorical if at in self.leftovers or np.count_nonzero(self._counts(at)) > 2
+        ]
         self.with_effects = [*graded, *self.codes] if fitting.category_effects else []
         numbers = self._scaled_numbers() if self.numeric else np.zeros((len(self.table), 0), "float32")
         self.crosses: list[Cross] = []
-        parts = [numbers, self._effects(numbers)] if self.with_effects else [numbers]
-        self.effect_columns = np.arange(numbers.shape[1], sum(part.shape[1] for part in parts))
-        self.numbers_width = sum(part.shape[1] for part in parts)
-        self.x = np.column_stack([*parts, *(self._positions(at)[self._places(at)] for at in self.textual)])
+        none = numbers[:, :0]
+        parts = [
+            numbers,
+            self._text_effects_learnt_from(splits.train) if self.texts else none,
+            self._effects(numbers) if self.with_effects else none,
+        ]
+        ends = np.cumsum([part.shape[1] for part in parts])
+        self.text_columns, self.effect_columns = np.arange(*ends[:2]), np.arange(*ends[1:])
+        self.numbers_width = int(ends[-1])
+        self.x = np.column_stack(
+            [*parts, *(self._positions(at)[self._places(at)] for at in self.categorical)]
+        )
         self._by_fold: dict[int, tf.Tensor] = {}
 
     def _numeric_codes(self) -> dict[int, Array]:
@@ -110,7 +142,7 @@ class TablePipeline(Pipeline):
 
     def _one_hot_values(self, effects: bool) -> tuple[dict[int, Array], list[int]]:
         """The categories that get a feature, the commonest first; and the columns that need effects too."""
-        counts = {at: self._counts(at) for at in self.textual}
+        counts = {at: self._counts(at) for at in self.categorical}
         ranked = {
             at: np.argsort(-own, kind="stable")[:MOST_VALUES_OF_A_CATEGORY] for at, own in counts.items()
         }
@@ -130,6 +162,24 @@ class TablePipeline(Pipeline):
         self.scaling = Scaling(values[self.input_training_rows()], [self.columns[at] for at in self.numeric])
         scaled: Array = self.scaling(values).numpy()
         return scaled
+
+    def ngrams(self, at: int, unit: Unit) -> NGrams:
+        if (at, unit) not in self._ngrams:
+            most = min(MOST_TERMS, MOST_WEIGHTS_OF_TERMS // self.target.width // len(self.texts))
+            self._ngrams[at, unit] = NGrams(self.texts[at], self.input_rows(), unit, most)
+        return self._ngrams[at, unit]
+
+    @cached_property
+    def text_effects(self) -> TextEffects:
+        def unit(texts: Array) -> Unit:
+            counts = [len(text.split()) for text in texts[self.splits.train[:1000]] if text]
+            return "words" if sum(counts) >= FEWEST_WORDS * len(counts) else "characters"
+
+        ngrams = [self.ngrams(at, unit(texts)) for at, texts in self.texts.items()]
+        return TextEffects(ngrams, self.target.outcomes(self.y))
+
+    def _text_effects_learnt_from(self, rows: Array) -> Array:
+        return self.text_effects.features(rows, folds(self.data, rows, FOLDS, 0))
 
     def _effects(self, numbers: Array) -> Array:
         scores = np.clip(np.nan_to_num(numbers), -FARTHEST_OUTLIER, FARTHEST_OUTLIER)
@@ -154,11 +204,14 @@ class TablePipeline(Pipeline):
 
     def stored(self, fold: int) -> tf.Tensor:
         """No effect may know the targets that the fold holds out."""
-        if not (fold and self.with_effects):
+        if not (fold and (self.with_effects or self.texts)):
             return super().stored(fold)
         if fold not in self._by_fold:
-            x = self.x.astype("float32")
-            x[:, self.effect_columns] = self._effects_learnt_from(self.folds[fold].learnt) * self.varied
+            x, learnt = self.x.astype("float32"), self.folds[fold].learnt
+            if self.with_effects:
+                x[:, self.effect_columns] = self._effects_learnt_from(learnt) * self.varied
+            if self.texts:
+                x[:, self.text_columns] = self._text_effects_learnt_from(learnt)
             self._by_fold[fold] = tf.constant(x)
         return self._by_fold[fold]
 
@@ -185,7 +238,8 @@ class TablePipeline(Pipeline):
         unused = (
             self.effect_columns[~np.repeat(needed, len(self.effect_columns) // len(needed))] if needed else []
         )
-        one_hot = [at for at in self.textual if how != "effects" or at not in self.with_effects]
+        one_hot = [at for at in self.categorical if how != "effects" or at not in self.with_effects]
+        unused = [*unused, *([] if genes.get("text_effects", True) else self.text_columns)]
         return np.setdiff1d(np.arange(self.numbers_width), unused), one_hot
 
     def encode(self, stored: Tensor, genes: Params) -> Tensor:
@@ -215,7 +269,7 @@ class TablePipeline(Pipeline):
         Gaps count as unknown too, so that the delivered model reads every spelling of a gap alike.
         """
         sizes = [len(self.one_hot[at]) for at in chosen]
-        sources = np.repeat([self.numbers_width + self.textual.index(at) for at in chosen], sizes)
+        sources = np.repeat([self.numbers_width + self.categorical.index(at) for at in chosen], sizes)
         positions = np.concatenate([np.arange(1, size + 1, dtype="float32") for size in sizes])
         return ops.cast(ops.equal(columns(stored, sources), positions), "float32")
 
@@ -225,22 +279,24 @@ class TablePipeline(Pipeline):
             for at, name in enumerate(self.names)
         ]
         parts, places = [], []
-        if self.textual:
-            texts = lookups.of_texts(
-                [inputs[at] for at in self.textual], list(map(self._spellings, self.textual))
+        if self.categorical:
+            codes = lookups.of_texts(
+                [inputs[at] for at in self.categorical], list(map(self._spellings, self.categorical))
             )
-            if wanted := [self.textual.index(at) for at in self.with_effects if at not in self.codes]:
-                places.append(columns(texts, np.array(wanted)))
+            if wanted := [self.categorical.index(at) for at in self.with_effects if at not in self.codes]:
+                places.append(columns(codes, np.array(wanted)))
         if self.numeric:
             parts.append(self.scaling(numbers := self._raw_numbers(inputs)))
             if self.codes:
                 coded = columns(numbers, np.array([self.numeric.index(at) for at in self.codes]))
                 places.append(lookups.of_numbers(coded, list(self.codes.values())))
+        if self.texts:
+            parts.append(self.text_effects.layers([inputs[at] for at in self.texts], self.refit_rows()))
         if places:
             every = crosses.appended(self.crosses, ops.concatenate(places, axis=1))
             parts.append(lookups.rows_of(self._effect_tables(), every))
-        if self.textual:
-            parts.append(lookups.rows_of([self._positions(at)[:, None] for at in self.textual], texts))
+        if self.categorical:
+            parts.append(lookups.rows_of([self._positions(at)[:, None] for at in self.categorical], codes))
         return dict(zip(self.names, inputs, strict=True)), joined(parts)
 
     def _raw_numbers(self, inputs: list[Tensor]) -> Tensor:
@@ -272,20 +328,28 @@ class TablePipeline(Pipeline):
 
     @classmethod
     def model_inputs(cls, description: dict[str, Any], parsed: dict[str, Array]) -> Any:
-        return {each["name"]: _as_input(parsed[each["column"]], each) for each in description["inputs"]}
+        inputs = {each["name"]: _as_input(parsed[each["column"]], each) for each in description["inputs"]}
+        if wanted := description.get("tokens"):
+            inputs |= tokens.of(
+                wanted["tokenizer"], {name: inputs[own] for name, own in wanted["inputs"].items()}
+            )
+        return inputs
 
     @classmethod
     def runner(cls, model: keras.Model) -> Callable[[Any], Array]:
         """The columns go in as one array for each type: hundreds of arguments cost more than the network."""
-        groups: dict[tuple[str, tuple[int, ...]], list[str]] = {}
+        groups: dict[tuple[str, tuple[int, ...], str], list[str]] = {}
         for x in model.inputs:
-            groups.setdefault((x.dtype, x.shape[1:]), []).append(x.name)
+            apart = x.name * (None in x.shape[1:])  # Tokens, of each column's own length.
+            groups.setdefault((x.dtype, x.shape[1:], apart), []).append(x.name)
 
         def run(*stacks: tf.Tensor) -> tf.Tensor:
             columns = chain(*map(tf.unstack, stacks))
             return model(dict(zip(chain(*groups.values()), columns, strict=True)), training=False)
 
-        specs = [tf.TensorSpec([len(names), None, *shape], dtype) for (dtype, shape), names in groups.items()]
+        specs = [
+            tf.TensorSpec([len(names), None, *shape], dtype) for (dtype, shape, _), names in groups.items()
+        ]
         function = tf.function(run, autograph=False).get_concrete_function(*specs)
 
         def by_name(inputs: dict[str, Array]) -> Array:
@@ -293,7 +357,10 @@ class TablePipeline(Pipeline):
                 function(*(np.array([inputs[name] for name in names]) for names in groups.values()))
             )
 
-        return partial(in_pieces, by_name)
+        texts = any(apart for *_, apart in groups) or any(
+            isinstance(e, layers.TextVectorization) for e in model.layers
+        )
+        return partial(in_pieces, by_name, most=ROWS_OF_TEXT_AT_ONCE if texts else ROWS_AT_ONCE)
 
     def describe_inputs(self) -> list[dict[str, Any]]:
         return [
@@ -315,18 +382,20 @@ class TablePipeline(Pipeline):
             return {"vocabulary": self.codes[at].astype("int64").tolist()}
         if at in self.one_hot:
             return {"vocabulary": [self.columns[at].categories[code] for code in self._known(at)]}
-        return {"range": value_range(self.table[self.known_rows, at])}
+        return {} if at in self.texts else {"range": value_range(self.table[self.known_rows, at])}
 
     def raw(self, rows: Array) -> Any:
         return {name: tf.constant(self._raw_column(at, rows)) for at, name in enumerate(self.names)}
 
     def _raw_column(self, at: int, rows: Array) -> Array:
+        if at in self.texts:
+            return np.asarray(self.texts[at][rows])
         if at in self.one_hot:
             return np.array(["", *self.columns[at].categories], object)[self._places(at, rows)]
         return _as_input(self.table[rows, at], {"dtype": "float64", "shape": self._shape(at)})
 
     def _dtype(self, at: int) -> str:
-        return "string" if at in self.one_hot else "float64"
+        return "string" if at in self.one_hot or at in self.texts else "float64"
 
     def _shape(self, at: int) -> list[int]:
         return [2] if at in self.precise else []

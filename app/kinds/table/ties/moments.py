@@ -26,7 +26,7 @@ def ordering(columns: list[Typed]) -> Typed | None:
 def sortable(typed: Typed) -> Typed | None:
     """Dates and numbers as they are, and periods such as 2015-W02 or Q1 2020 as numbers."""
     if typed.column.type != "category":
-        return typed
+        return None if typed.column.type == "text" else typed
     periods = []
     for text in typed.column.categories:
         if not (found := _PERIOD.fullmatch(text) or _PERIOD_FIRST.fullmatch(text)):

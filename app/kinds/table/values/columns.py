@@ -41,7 +41,7 @@ def read(cells: Cells, notation: Notation, notes: list[str], forced: ColumnType 
             f"Column {quoted(cells.name)} is read as text, since {reason}; `column_types` changes that."
         )
         kind = "category"
-    if kind == "category":
+    if kind in ("category", "text"):
         return as_categories(cells, notes, declared=bool(forced))
     column = spelled(cells, kind, notation)
     parsed = cells.parse(column)
@@ -67,6 +67,21 @@ def as_categories(cells: Cells, notes: list[str], declared: bool = False) -> Typ
     return Typed(*categories.read(cells, notes, declared or cells.stores(StoredAs.TEXT)))
 
 
+def as_text(cells: Cells) -> Typed:
+    """Just as it is written, since a delivered model cannot tidy it."""
+    distinct, codes = cells.coded
+    empty = np.array([not text for text in distinct])[codes]
+    sample = cells.texts[:: -(-len(codes) // 1000)].tolist()
+    column = Column(
+        name=cells.name,
+        type="text",
+        missing=int(empty.sum()),
+        distinct=len(set(distinct) - {""}),
+        words=round(float(np.mean(list(map(spelling.words, sample)))), 1),
+    )
+    return Typed(column, np.where(empty, np.nan, codes), cells.texts)
+
+
 def spelled(cells: Cells, kind: ColumnType, notation: Notation) -> Column:
     """A column of anything but categories, with the way in which its cells write their values."""
     column = notation.settled(cells, Column(name=cells.name, type=kind, percent_cells="percent"))
@@ -88,6 +103,8 @@ def spelled(cells: Cells, kind: ColumnType, notation: Notation) -> Column:
 
 def further_values(cells: Cells, column: Column, notation: Notation) -> Array:
     """A further file's cells, read as the upload's column was. An unseen category is a gap."""
+    if column.type == "text":
+        return np.full(len(cells.texts), np.nan)
     if column.type == "category":
         positions = {text: at for at, text in enumerate(column.categories)}
         return np.array([positions.get(text, np.nan) for text in categories.found(cells, column)])

@@ -10,7 +10,7 @@ from PIL import ExifTags, Image
 
 from app.datasets.profile import FREE, TEST, VALIDATION, Profile
 from app.errors import Invalid, TooLarge
-from app.kinds.image import images
+from app.kinds.image import images, pixels
 from tests.support.pictures import class_folders, encoded, npz, zipped
 from tests.support.tables import parse_inputs
 
@@ -76,7 +76,7 @@ def test_a_fault_is_named(read, cause):
 def test_folders_are_classes_whatever_else_the_zip_holds(read):
     stray = ["__MACOSX/pets/red/._0.png", "pets/.DS_Store", "pets/red/Thumbs.db", "pets/red/._1.png"]
     odd = {
-        "pets/red/large.JPG": encoded(Image.new("RGB", (90, 40), "red"), "JPEG"),
+        "pets/red/large.JPG": encoded(Image.new("RGB", (90, 90), "red"), "JPEG"),
         "pets/red/print.jpeg": encoded(Image.new("RGB", (8, 8), "red").convert("CMYK"), "JPEG"),
         "pets/red/palette.png": encoded(Image.new("RGB", (8, 8), "red").convert("P")),
         "pets/notes.txt": "hello",
@@ -271,7 +271,7 @@ def test_grey_images_have_one_channel_however_they_are_stored(read, saved):
 
 
 def decoded(image, **options):
-    return images.decode(io.BytesIO(encoded(image, **options)), [8, 8], "It")
+    return pixels.decode(io.BytesIO(encoded(image, **options)), [8, 8], "It", None, padded=False)
 
 
 def test_a_photograph_is_turned_upright():

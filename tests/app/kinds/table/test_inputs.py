@@ -132,7 +132,7 @@ def test_json_files(data, tmp_path):
 
 def test_image_files_are_read_as_the_upload_was(read, tmp_path):
     data, _ = read(zipped(class_folders()))
-    red = encoded(Image.new("RGB", (30, 20), "red"))
+    red = encoded(Image.new("RGB", (30, 30), "red"))
     inputs = [
         *inputs_from_file(saved(tmp_path / "all.zip", zipped(class_folders())), data.profile),
         *inputs_from_file(saved(tmp_path / "red.png", red), data.profile),
@@ -159,5 +159,5 @@ def test_sequences(read, tmp_path):
         np.testing.assert_array_equal(parse_inputs(profile, inputs)["x"], x)
     with pytest.raises(Invalid, match=r"inputs\[0\]: It has the shape \[2\], and the model takes \[5\]"):
         parse_inputs(profile, [[1, 2]])
-    with pytest.raises(Invalid, match=r"inputs\[0\]\[1\] is nan"):
-        parse_inputs(profile, [[1, None, 3, 4, 5]])
+    with pytest.raises(Invalid, match=r"inputs\[0\]\[1\] is 1e"):
+        parse_inputs(profile, [[1, 1e99, 3, 4, 5]])

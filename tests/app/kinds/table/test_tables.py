@@ -28,7 +28,7 @@ TABLE = [HEADER, *customers()]
         ("seconds", lambda n: 1_700_000_000 + n * 7919, "number", None),
         ("year", lambda n: 1960 + n, "number", None),
         ("code", lambda n: f"A-{n}", "text", "identifier"),
-        ("remark", lambda n: f"called {n} times about it", "text", "free text"),
+        ("remark", lambda n: f"called {n} times about it", "text", None),
         ("country", lambda n: "NZ", "category", "constant"),
         ("blank", lambda n: "", "text", "empty"),
         ("ticked", lambda n: "x" * (n % 2), "category", None),
@@ -196,7 +196,7 @@ def test_any_table_is_read_or_refused(tmp_path, rows, first):
         ("penguins/penguins.csv", "species", 344, 7, 3, 19),
         ("penguins/penguins_raw.csv", "species", 344, 12, 3, 336),
         ("phoneme/phoneme.csv", None, 5404, 5, 2, 0),
-        ("titanic/titanic.csv", "survived", 891, 7, 2, 179),
+        ("titanic/titanic.csv", "survived", 891, 8, 2, 179),
         ("wine_quality/winequality-white.csv", None, 4898, 11, 7, 0),
     ],
 )

@@ -1,0 +1,1 @@
+"""Published networks: fetching their weights, and rebuilding them from standard Keras layers."""
