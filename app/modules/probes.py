@@ -8,7 +8,7 @@ from app.modules import published
 from app.modules.base import ModuleType
 from app.modules.declaration import Gene
 from app.modules.layers import Layer
-from app.modules.values import FLAG, number, one_of, positive, whole
+from app.modules.values import number, one_of, positive, whole
 
 WEIGHT = number(0, 100)
 """Of one group of features beside the others. At 0 they are not computed."""
@@ -16,9 +16,9 @@ WEIGHTS = [1, 0.5, 2, 0]
 TUNABLE_BLOCKS = 3
 
 
-def _head_genes(least_l2: float, most_l2: float) -> dict[str, Gene]:
+def _head_genes(least_l2: float, most_l2: float, losses: list[str]) -> dict[str, Gene]:
     l2 = {"min": least_l2, "max": most_l2, "log": True, "stddev": 0.5}
-    return {"l2": Gene(positive(1e6), l2), "margin_flag": Gene(FLAG, 0.5)}
+    return {"l2": Gene(positive(1e6), l2), "class_loss": Gene(one_of("log", "hinge", "squares"), losses)}
 
 
 class Probe(ModuleType):
@@ -37,7 +37,7 @@ class RandomKernels(Probe):
 
     kinds = ("sequence",)
     costly = ("kernels",)
-    genes = _head_genes(0.00003, 1) | {
+    genes = _head_genes(0.00003, 1, ["squares", "hinge"]) | {
         "kernels": Gene(whole(1, 100_000), 2500),
         "differences": Gene(WEIGHT, WEIGHTS),
         "excess": Gene(WEIGHT, WEIGHTS),
@@ -49,7 +49,7 @@ class Backbone(Probe):
 
     kinds = ("image",)
     costly = ("backbone", "side")
-    genes = _head_genes(0.001, 10) | {
+    genes = _head_genes(0.001, 10, ["log", "hinge"]) | {
         "backbone": Gene(one_of(*published.named_by("backbone")), published.named_by("backbone")),
         "side": Gene(whole(28, 518), 160),
     }
@@ -62,7 +62,7 @@ class TunedBackbone(Probe):
     costly = Backbone.costly
     is_linear = False
     genes = {
-        **{name: gene for name, gene in Backbone.genes.items() if name != "margin_flag"},
+        **{name: gene for name, gene in Backbone.genes.items() if name != "class_loss"},
         "blocks": Gene(whole(1, TUNABLE_BLOCKS), list(range(1, TUNABLE_BLOCKS + 1))),
         "learning_rate": Gene(positive(1), {"min": 1e-5, "max": 1e-3, "log": True, "stddev": 0.3}),
     }
@@ -73,7 +73,7 @@ class Text(Probe):
 
     kinds = ("table",)
     costly = ("encoder", "tokens")
-    genes = _head_genes(0.003, 10) | {
+    genes = _head_genes(0.003, 10, ["log", "hinge"]) | {
         "encoder": Gene(one_of(*published.named_by("encoder"), published.NONE), published.NONE),
         "tokens": Gene(whole(4, 256), 128),
         "inner": Gene(WEIGHT, WEIGHTS),

@@ -30,7 +30,13 @@ class Published:
 
 CATALOG = {
     "dinov2_small": Published(
-        "facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056", "backbone", 230_000, 5e-6, 84, 4
+        "facebook/dinov2-small",
+        "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+        "backbone",
+        230_000,
+        3.3e-6,
+        140,
+        4,
     ),
     "efficientnet_b0": Published(
         "timm/efficientnet_b0.ra_in1k",
@@ -38,7 +44,7 @@ CATALOG = {
         "backbone",
         15_500,
         8e-7,
-        96,
+        112,
         0.5,
     ),
     "mobilenetv3_small": Published(
@@ -47,7 +53,7 @@ CATALOG = {
         "backbone",
         2_300,
         2e-7,
-        64,
+        84,
         0.3,
     ),
     "minilm": Published(

@@ -72,10 +72,10 @@ def _best_step(slope: Slope, outputs: Array, change: Array, penalty: Sequence[fl
     return float(brentq(derivative, 0.0, guess, xtol=1e-30, rtol=0.01, disp=False))
 
 
-def slope_of(objectives: Sequence[Objective], rows: Array, *, margin: bool) -> Slope:
-    """With `margin`, classes have the squared hinge loss of a support vector machine, not the log loss."""
+def slope_of(objectives: Sequence[Objective], rows: Array, class_loss: str) -> Slope:
+    """For classes: `log`; a support vector machine's squared `hinge`; or ridge regression's `squares`."""
     parts = [
-        (slice(each.columns[0], each.columns[-1] + 1), _slope(each, rows, margin), _weights(each, rows))
+        (slice(each.columns[0], each.columns[-1] + 1), _slope(each, rows, class_loss), _weights(each, rows))
         for each in objectives
     ]
 
@@ -92,20 +92,20 @@ def _weights(objective: Objective, rows: Array) -> Array | int:
     return 1 if objective.weights is None else objective.weights[rows, None].astype("float32")
 
 
-def _slope(objective: Objective, rows: Array, margin: bool) -> Slope:
+def _slope(objective: Objective, rows: Array, class_loss: str) -> Slope:
     name, y = objective.settings["objective"], objective.labels[rows, None]
     y = (y == np.arange(len(objective.columns)) if name == "multiclass" else y).astype("float32")
     if name in POWERS:
         return partial(_tweedie, POWERS[name], y)
     if name == "l2":
         return lambda outputs: outputs - y
-    if margin:
-        return partial(_hinge, 2 * y - 1)
+    if class_loss != "log":
+        return partial(_to_the_margin, 2 * y - 1, 0 if class_loss == "hinge" else np.inf)
     return lambda outputs: (expit(outputs) if name == "binary" else softmax(outputs, axis=1)) - y
 
 
-def _hinge(signs: Array, outputs: Array) -> Array:
-    slopes: Array = signs * np.minimum(signs * outputs - MARGIN, 0) / (2 * MARGIN)
+def _to_the_margin(signs: Array, most_beyond: float, outputs: Array) -> Array:
+    slopes: Array = signs * np.minimum(signs * outputs - MARGIN, most_beyond) / (2 * MARGIN)
     return slopes
 
 

@@ -15,7 +15,9 @@ from sklearn.datasets import load_iris
 from tests.app.cli.later_models import a_later_model
 from tests.support.browser import CHROMIUM, PATIENCE_MS, chromium, new_page, plotted, sign_in
 from tests.support.commands import TINY_SEARCH
+from tests.support.reviews import reviews
 from tests.support.service import KEY, Service, until
+from tests.support.tables import saved
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Debian's chromium")
 expect.set_options(timeout=PATIENCE_MS)
@@ -200,6 +202,29 @@ def test_the_result_shows_each_model_and_what_its_score_holds_for(page, embedded
         expect(page.get_by_role("region", name="Try a prediction").locator(".warning")).to_contain_text(
             MARKUP
         )
+    assert page.errors == []
+
+
+def test_a_model_of_text_answers_on_the_page_and_its_code_runs(page, embedded, tmp_path):
+    dataset = embedded.upload(saved(tmp_path / "reviews.csv", reviews(200)))["id"]
+    job = embedded.run(
+        SMALL | {"dataset": dataset, "budget": {"generations": 1}, "modules": {"Text": {"columns": 0}}}
+    )
+    page.goto(f"{embedded.url}/#/jobs/{job['id']}/candidates/1")
+    expect(page.get_by_label("Training")).to_contain_text("steps")
+    page.goto(f"{embedded.url}/#/jobs/{job['id']}/result")
+    expect(page.get_by_text("Text probe").first).to_be_visible()
+    page.get_by_label("review text").fill(f"{MARKUP}\nbad, awful")
+    button(page, "Predict").click()
+    expect(page.locator(".answer strong")).to_have_text("disliked")
+
+    download(page, "Download ONNX", tmp_path)
+    button(page, "ONNX").click()
+    expect(code := page.get_by_role("region", name="Code that uses the model")).to_contain_text("ngrams")
+    ran = subprocess.run(
+        [sys.executable, "-c", code.inner_text()], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert re.match(r"\[\[0\.\d+ +0\.\d+ *]]", ran.stdout), ran.stderr
     assert page.errors == []
 
 

@@ -27,7 +27,7 @@ WAVES = np.sin(np.arange(40) * (0.3 + 0.2 * CLASSES[:, None]) + rng.uniform(0, 6
 SEQUENCES = np.dstack([WAVES, rng.normal(size=WAVES.shape)]).astype("float32")
 SEQUENCES[np.arange(40) >= rng.integers(25, 41, (150, 1))] = np.nan
 IMAGES = (rng.integers(0, 90, (150, 20, 30, 3)) + 160 * np.eye(3)[CLASSES][:, None, None]).astype("uint8")
-HEAD = {"l2": 0.01, "margin_flag": False}
+HEAD = {"l2": 0.01, "class_loss": "log"}
 KERNELS = ("RandomKernels", HEAD | {"kernels": 60, "differences": 1, "excess": 1})
 BACKBONE = ("Backbone", HEAD | {"backbone": "dinov2_small", "side": 42})
 TUNED = (

@@ -55,7 +55,9 @@ class Backbone(Costly):
         # ONNX cannot resize with antialiasing.
         if (factor := min(int(1 / scale), height, width)) > 1:
             x = layers.AveragePooling2D(factor)(x)
-        x = layers.Resizing(*(max(1, round(each * scale / unit)) * unit for each in (height, width)))(x)
+        x = layers.Resizing(
+            *(max(1, round(each * scale / unit)) * unit for each in (height, width)), "bicubic"
+        )(x)
         if channels != 3:
             x = x[..., :3] if channels > 3 else layers.Concatenate()([x[..., :1]] * 3)
         black, white = self._range

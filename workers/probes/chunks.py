@@ -17,6 +17,8 @@ from app.datasets.profile import Array
 from app.store import files
 from workers.assignment import TooLarge
 
+VERSION = 1
+"""Raise it when an extractor gives other features for the same key, or stored ones pass for them."""
 CHUNK_SECONDS = 0.5
 MOST_ROWS = 2048
 CHUNKS_TO_JUDGE = 6
@@ -34,7 +36,7 @@ class Chunks:
         """`runner` makes a function from rows to their features. Without a `dataset`, nothing is stored."""
         size = min(MOST_ROWS, math.ceil(CHUNK_SECONDS / row_seconds))
         self.parts = {f"{at}.npz": order[at : at + size] for at in range(0, len(order), size)}
-        digest = hashlib.sha256(repr((key, size)).encode() + order.tobytes()).hexdigest()[:24]
+        digest = hashlib.sha256(repr((VERSION, key, size)).encode() + order.tobytes()).hexdigest()[:24]
         self.folder = dataset and f"{files.dataset_folder(dataset)}/features/{digest}"
         self.ordinary_seconds, self.runner, self.order = row_seconds * size, runner, order
         self._matrix: Array | None = None

@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from app.datasets.profile import Array
+from app.datasets.splits import Fold
 from app.evolution.genes import Params
 from app.search.trial import Trial
 from app.targets import linear
@@ -33,43 +34,46 @@ class Block:
     factors: Array
 
     @classmethod
-    def of(
-        cls, extractor: Extractor, weight: float, genes: Params, x: Matrix, rows: Array, scored: Array
-    ) -> Self:
-        centre, factors = extractor.scaling(learnt := x[rows], rows, genes)
+    def of(cls, extractor: Extractor, weight: float, genes: Params, x: Matrix, fold: Fold) -> Self:
+        centre, factors = extractor.scaling(learnt := x[fold.learnt], fold.learnt, genes)
         factors = (weight * factors).astype("float32")
         if centre is None:
             learnt.data *= factors[learnt.indices]
         else:
             learnt -= centre
             learnt *= factors
-        return cls(learnt, x[scored], centre, factors)
+        return cls(learnt, x[fold.scored], centre, factors)
 
 
 def fit(assignment: Assignment, trial: Trial) -> tuple[Bag, float]:
     """Fills in the trial's sizes and course. Also returns the seconds that went to fitting alone."""
-    groups, members, outputs, seconds = features.of(assignment.pipeline, assignment.genome), [], [], 0.0
+    groups, folds = features.of(assignment.pipeline, assignment.genome), _folds(assignment)
     if isinstance(groups[0][0], tuning.Trunk):
         return tuning.fit(assignment, trial, groups[0][0])
-    for at, fold in enumerate(assignment.folds):
+    outputs, seconds = [], 0.0
+    for at, fold in enumerate(folds):
+        view = at % len(assignment.folds)
         blocks = [
-            Block.of(each, weight, assignment.genes, each.matrix(at), fold.learnt, fold.scored)
-            for each, weight in groups
+            Block.of(each, weight, assignment.genes, each.matrix(view), fold) for each, weight in groups
         ]
         _describe(assignment, trial, [each for each, _ in groups], blocks)
         started = time.monotonic()
-        members.append(_descend(assignment, trial, at, blocks))
+        weights = _descend(assignment, trial, at, blocks)
         seconds += time.monotonic() - started
-        outputs.append(_outputs(blocks, members[-1]))
+        outputs.append(_outputs(blocks, weights))
     trial.epochs = fmean(steps for steps, _, _ in trial.pace)
-    return Bag.of(members, assignment.folds, outputs), seconds
+    return Bag.of([weights], assignment.folds, outputs[: len(assignment.folds)]), seconds
+
+
+def _folds(assignment: Assignment) -> list[Fold]:
+    """Cross-validation ends with one on all rows, which on few of them beats the folds' mean."""
+    folds = assignment.folds
+    return [*folds, assignment.pipeline.final_fold(None)] if folds[1:] else folds
 
 
 def _descend(assignment: Assignment, trial: Trial, at: int, blocks: list[Block]) -> list[Array]:
-    target, genes, fold = assignment.target, assignment.genes, assignment.folds[at]
-    slope = linear.slope_of(
-        target.objectives(assignment.pipeline.truth), fold.learnt, margin=genes["margin_flag"]
-    )
+    target, genes, fold = assignment.target, assignment.genes, _folds(assignment)[at]
+    slope = linear.slope_of(target.objectives(assignment.pipeline.truth), fold.learnt, genes["class_loss"])
     matrices = [*(each.learnt for each in blocks), np.ones((len(fold.learnt), 1), "float32")]
     most, ends_at = _allowance(assignment, at)
     for steps, weights in enumerate(linear.descent(matrices, slope, target.width, genes["l2"])):
@@ -88,7 +92,7 @@ def _allowance(assignment: Assignment, at: int) -> tuple[float, float]:
     if assignment.pace:
         return assignment.pace[at][0], math.inf
     now, length = time.monotonic(), max(1.0, assignment.order.epochs / assignment.config.training.epochs)
-    share = ((assignment.ends_at or math.inf) - now) / (len(assignment.folds) - at)
+    share = ((assignment.ends_at or math.inf) - now) / (len(_folds(assignment)) - at)
     return STEPS_OF_A_SCREENING * length, now + min(share, assignment.seconds)
 
 

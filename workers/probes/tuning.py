@@ -124,7 +124,7 @@ def _probe(assignment: Assignment, trunk: Trunk, rows: Array) -> list[Array]:
     target, x = assignment.target, trunk.matrix(0)[rows, math.prod(trunk.shape) :].astype("float32")
     centre, factors = trunk.scaling(x, rows, assignment.genes)
     blocks = [((x - centre) * factors).astype("float32"), np.ones((len(x), 1), "float32")]
-    slope = linear.slope_of(target.objectives(assignment.pipeline.truth), rows, margin=False)
+    slope = linear.slope_of(target.objectives(assignment.pipeline.truth), rows, "log")
     *_, weights = islice(linear.descent(blocks, slope, target.width, assignment.genes["l2"]), PROBE_STEPS)
     kernel = weights[:-1] * factors[:, None]
     return [kernel, weights[-1] - centre @ kernel]

@@ -13,7 +13,7 @@ POOLING_GENES = {
     "pooling": Gene(one_of("flatten", "average", "max"), "flatten"),
     "head_dropout": Gene(RATE, 0),
 }
-SIDES = (224, 196, 168, 140, 112, 98, 84, 64, 56)
+SIDES = (224, 196, 168, 140, 112, 98, 84)
 MOST_TRUNK_BYTES = 300e6
 SMALLEST_PHOTO = {True: 24, False: 96}
 """In colour, and in grey. Smaller images tend to be glyphs or signals, better learnt from scratch."""
@@ -81,7 +81,7 @@ def preset(profile: Profile) -> Preset:
             "shift": [0.04, 0.08, 0.125],
         },
         designs=[
-            Design([Part("Backbone", {"l2": 0.05, "margin_flag": False})], {}),
+            Design([Part("Backbone", {"l2": 0.05, "class_loss": "log"})], {}),
             Design([Part("TunedBackbone", {"l2": 0.05, "blocks": 2, "learning_rate": 1e-4})], {}),
             _design(stages, 32, 2, {"flip_flag": mirrored, "shift": 0.125}),
             _design(stages, 16, 1, {"flip_flag": False, "shift": 0.08}),

@@ -41,7 +41,12 @@ def preset(profile: Profile) -> Preset:
         | {"pooling": POOLINGS, "head_dropout": {"min": 0, "max": 0.5, "step": 0.1}, "shift": [0, 0.04, 0.1]},
         designs=[
             Design(
-                [Part("RandomKernels", {"l2": 0.0005, "margin_flag": True, "differences": 1, "excess": 0.5})],
+                [
+                    Part(
+                        "RandomKernels",
+                        {"l2": 0.0005, "class_loss": "squares", "differences": 1, "excess": 0.5},
+                    )
+                ],
                 {},
             ),
             _design(convolutions, "average"),

@@ -38,7 +38,7 @@ PLAIN = Design(
 """Every bred network has bins. Where all columns are measurements of one kind, those only add noise."""
 _TEXT = {
     "l2": 0.1,
-    "margin_flag": True,
+    "class_loss": "hinge",
     "inner": 1,
     "words": 1,
     "characters": 1,
@@ -47,7 +47,7 @@ _TEXT = {
 }
 TEXT_DESIGNS = [
     Design([Part("Text", _TEXT | changes)], {})
-    for changes in ({}, {"words": 0, "characters": 0, "margin_flag": False}, {"encoder": NONE})
+    for changes in ({}, {"words": 0, "characters": 0, "class_loss": "log"}, {"encoder": NONE})
 ]
 
 

@@ -42,9 +42,9 @@ def test_more_photos_get_a_smaller_size_then_a_cheaper_backbone_then_none():
 def test_a_backbone_is_fine_tuned_only_where_time_remains_and_its_trunks_outputs_fit():
     sides = [
         resolved(profile(rows=rows), seconds).modules.get("TunedBackbone", {}).get("side")
-        for rows, seconds in ((1000, 120), (1000, 3600), (5000, 36_000), (50_000, 360_000))
+        for rows, seconds in ((1000, 120), (1000, 3600), (3000, 36_000), (50_000, 360_000))
     ]
-    assert sides == [None, [224], [112], None]
+    assert sides == [None, [224], [140], None]
 
 
 def test_an_untimed_jobs_choice_does_not_depend_on_its_slots():

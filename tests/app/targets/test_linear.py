@@ -3,7 +3,7 @@ from itertools import islice
 import numpy as np
 import pytest
 from scipy import sparse
-from sklearn.linear_model import GammaRegressor, LogisticRegression, PoissonRegressor, Ridge
+from sklearn.linear_model import GammaRegressor, LogisticRegression, PoissonRegressor, Ridge, RidgeClassifier
 from sklearn.svm import LinearSVC
 
 from app.targets import linear
@@ -17,6 +17,7 @@ WEIGHTS = rng.uniform(0.5, 1.5, ROWS)
 PLAIN = {"fit_intercept": False, "tol": 1e-8}
 PER_ROW = PLAIN | {"alpha": L2 / WEIGHTS.sum()}
 MACHINE = LinearSVC(C=linear.MARGIN / 4 / L2 / linear.MARGIN**2, **PLAIN)
+LOSSES = {LinearSVC: "hinge", RidgeClassifier: "squares"}
 
 
 @pytest.mark.parametrize(
@@ -26,15 +27,16 @@ MACHINE = LinearSVC(C=linear.MARGIN / 4 / L2 / linear.MARGIN**2, **PLAIN)
         ("binary", (SIGNAL > 0).astype(int), LogisticRegression(C=1 / L2, **PLAIN)),
         ("multiclass", np.digitize(SIGNAL, [-0.5, 0.5]), LogisticRegression(C=1 / L2, **PLAIN)),
         ("multiclass", np.digitize(SIGNAL, [-0.5, 0.5]), MACHINE),
+        ("multiclass", np.digitize(SIGNAL, [-0.5, 0.5]), RidgeClassifier(2 * linear.MARGIN * L2, **PLAIN)),
         ("poisson", np.exp(SIGNAL / 2).round(), PoissonRegressor(**PER_ROW)),
         ("gamma", np.exp(SIGNAL / 2), GammaRegressor(**PER_ROW)),
     ],
 )
 def test_it_reaches_scikit_learns_weights_from_dense_and_sparse_blocks(objective, y, peer):
-    expected = np.atleast_2d(peer.fit(X.astype(float), y, WEIGHTS).coef_).T
-    expected *= linear.MARGIN if peer is MACHINE else 1
+    expected = np.atleast_2d(peer.fit(X.astype(float), y, sample_weight=WEIGHTS).coef_).T
+    expected *= linear.MARGIN if type(peer) in LOSSES else 1
     objectives = [Objective({"objective": objective}, y, WEIGHTS, list(range(expected.shape[1])))]
-    slope = linear.slope_of(objectives, np.arange(ROWS), margin=peer is MACHINE)
+    slope = linear.slope_of(objectives, np.arange(ROWS), LOSSES.get(type(peer), "log"))
     *earlier, weights = islice(
         linear.descent([X[:, :2], sparse.csr_array(X[:, 2:])], slope, expected.shape[1], L2), 99
     )

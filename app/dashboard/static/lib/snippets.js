@@ -42,7 +42,7 @@ inputs = {each.name: inputs[each.name] for each in model.get_inputs()}
 
 /** What a format needs done to free text. `source` is code for the JSON of the description that it carries. */
 function forText({ profile, tokens }, source, { ngrams = false, imports = [] } = {}) {
-  const cut = ngrams && profile.columns.some(({ type, messy }) => type === "text" || messy);
+  const cut = ngrams && profile?.columns.some(({ type, messy }) => type === "text" || messy);
   if (!tokens && !cut) return "";
   const modules = ["json", ...imports, ...(cut ? ["string"] : []), ...(tokens ? ["tokenizers"] : [])];
   return `\nimport ${modules.join(", ")}\n\ndescription = json.loads(${source})\n${tokens ? TOKENS : ""}${cut ? NGRAMS : ""}\n`;
