@@ -39,11 +39,9 @@ def probes(profile: Profile, means: Means) -> dict[str, Params]:
         return {}
     sides = [side for side in SIDES if side <= largest[networks[0]]][:2] or SIDES[-1:]
     frozen: dict[str, Params] = {"Backbone": {"backbone": networks, "side": list(sides)}}
-    if largest[networks[0]] ** 2 < 2 * SIDES[0] ** 2 or not (
-        side := _side_for_tuning(profile, means, networks[0])
-    ):
-        return frozen
-    return frozen | {"TunedBackbone": {"backbone": networks[:1], "side": [side]}}
+    ample = largest[networks[0]] ** 2 >= 2 * SIDES[0] ** 2
+    side = _side_for_tuning(profile, means, networks[0]) if ample else None
+    return frozen | ({"TunedBackbone": {"backbone": networks[:1], "side": [side]}} if side else {})
 
 
 def _side_for_tuning(profile: Profile, means: Means, network: str) -> int | None:

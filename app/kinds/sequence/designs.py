@@ -7,8 +7,9 @@ from app.modules.values import RATE, number, one_of
 
 POOLINGS = ["flatten", "average", "max", "last"]
 FEW_ROWS = 1000
-FEWEST_ROWS_FOR_NETWORKS = 200
-"""On fewer, the best of many networks leads random kernels by luck, and then does worse on new rows."""
+FEWEST_ROWS_TO_CHOOSE = 200
+"""On fewer, the best of many networks, or of many mixes of features, leads by luck and then does worse."""
+USUAL_MIX = {"class_loss": "squares", "differences": 1, "excess": 0.5}
 MOST_RECURRENT_STEPS = 512
 """On more, a few steps of training overrun a screening."""
 TAPS = 9
@@ -36,7 +37,7 @@ def preset(profile: Profile) -> Preset:
             "shift": Gene(number(0, 0.5), 0),
         },
         classic_modules={"Conv1DBlock": {}, "Recurrent": {}},
-        modules=networks if profile.rows - profile.test_rows >= FEWEST_ROWS_FOR_NETWORKS else {},
+        modules=networks if _can_choose(profile) else {},
         training_domains=SCHEDULED
         | {"pooling": POOLINGS, "head_dropout": {"min": 0, "max": 0.5, "step": 0.1}, "shift": [0, 0.04, 0.1]},
         designs=[
@@ -44,7 +45,7 @@ def preset(profile: Profile) -> Preset:
                 [
                     Part(
                         "RandomKernels",
-                        {"l2": 0.0005, "class_loss": "squares", "differences": 1, "excess": 0.5},
+                        {"l2": 0.0005} | USUAL_MIX,
                     )
                 ],
                 {},
@@ -57,6 +58,10 @@ def preset(profile: Profile) -> Preset:
     )
 
 
+def _can_choose(profile: Profile) -> bool:
+    return profile.rows - profile.test_rows >= FEWEST_ROWS_TO_CHOOSE
+
+
 def kernel_seconds(profile: Profile) -> float:
     """For one row and kernel, on one core."""
     steps, channels = (*profile.shape, 1)[:2]
@@ -67,7 +72,9 @@ def probes(profile: Profile, means: Means) -> dict[str, Params]:
     """Half of the time, as the values and their differences have kernels of their own."""
     most = min(means.seconds / 2 / kernel_seconds(profile), MOST_ROWS_TIMES_KERNELS) / profile.rows
     count = next((each for each in KERNELS if each <= most and not means.small), KERNELS[-1] * means.insisted)
-    return {"RandomKernels": {"kernels": count}} if count else {}
+    return (
+        {"RandomKernels": {"kernels": count} | ({} if _can_choose(profile) else USUAL_MIX)} if count else {}
+    )
 
 
 def _convolution(level: int, pool_size: int) -> Part:
