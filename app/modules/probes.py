@@ -89,4 +89,4 @@ PROBES: dict[str, type[Probe]] = {each.name: each for each in (RandomKernels, Ba
 
 def pretrained_in(modules: Mapping[str, Params]) -> list[str]:
     """The networks that a job's module configs may need."""
-    return [name for probe in PROBES for name in published.among(modules.get(probe, {}))]
+    return list(dict.fromkeys(name for probe in PROBES for name in published.among(modules.get(probe, {}))))

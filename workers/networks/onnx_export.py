@@ -37,11 +37,9 @@ def save_onnx(model: keras.Model, description: dict[str, Any], path: Path) -> No
     """Cutting the layers for text off adds nodes to `model`'s layers, after which Keras cannot save it."""
     lookups = {each.input.name: each for each in model.layers if isinstance(each, keras.layers.StringLookup)}
     sources = {x.name: lookups[x.name].output if x.name in lookups else x for x in model.inputs}
-    sources, taken, ngrams = (
-        {n: x for n, x in sources.items() if x.dtype != "string"},
-        set(sources),
-        list[Any](),
-    )
+    taken = set(sources)
+    sources = {name: x for name, x in sources.items() if x.dtype != "string"}
+    ngrams: list[dict[str, Any]] = []
     for layer in (each for each in model.layers if isinstance(each, keras.layers.TextVectorization)):
         name, config = unused(f"ngrams_{len(ngrams)}", taken), layer.get_config()
         sources[name] = layer.output

@@ -46,9 +46,9 @@ class Costly(Extractor):
     rows_at_once = 16
 
     @property
+    @abstractmethod
     def key(self) -> object:
         """All that the features depend on, the data set apart."""
-        return self.name
 
     @property
     def order(self) -> Array:

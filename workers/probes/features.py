@@ -28,10 +28,11 @@ def compute(
     pipeline: Pipeline, genome: Genome, check: Callable[[], None], seconds: float, alone: bool
 ) -> None:
     """Later trials find them ready, so this is not counted as part of any."""
-    costly = [each for each, _ in of(pipeline, genome) if isinstance(each, Costly)]
+    extractors = [each for each, _ in of(pipeline, genome)]
+    costly = [each for each in extractors if isinstance(each, Costly)]
     for each in costly:
         each.chunks.complete(
             check, seconds / len(costly), alone=alone, speed=runtime.gigaflops() / ORDINARY_GIGAFLOPS
         )
-    for extractor, _ in of(pipeline, genome):
+    for extractor in extractors:
         extractor.matrix(0)

@@ -58,7 +58,7 @@ def fit(assignment: Assignment, trial: Trial) -> tuple[Bag, float]:
         ]
         _describe(assignment, trial, [each for each, _ in groups], blocks)
         started = time.monotonic()
-        weights = _descend(assignment, trial, at, blocks)
+        weights = _descend(assignment, trial, folds, at, blocks)
         seconds += time.monotonic() - started
         outputs.append(_outputs(blocks, weights))
     trial.epochs = fmean(steps for steps, _, _ in trial.pace)
@@ -71,11 +71,13 @@ def _folds(assignment: Assignment) -> list[Fold]:
     return [*folds, assignment.pipeline.final_fold(None)] if folds[1:] else folds
 
 
-def _descend(assignment: Assignment, trial: Trial, at: int, blocks: list[Block]) -> list[Array]:
-    target, genes, fold = assignment.target, assignment.genes, _folds(assignment)[at]
+def _descend(
+    assignment: Assignment, trial: Trial, folds: list[Fold], at: int, blocks: list[Block]
+) -> list[Array]:
+    target, genes, fold = assignment.target, assignment.genes, folds[at]
     slope = linear.slope_of(target.objectives(assignment.pipeline.truth), fold.learnt, genes["class_loss"])
     matrices = [*(each.learnt for each in blocks), np.ones((len(fold.learnt), 1), "float32")]
-    most, ends_at = _allowance(assignment, at)
+    most, ends_at = _allowance(assignment, at, len(folds) - at)
     for steps, weights in enumerate(linear.descent(matrices, slope, target.width, genes["l2"])):
         assignment.check()
         if not at and steps.bit_count() == 1:
@@ -87,12 +89,12 @@ def _descend(assignment: Assignment, trial: Trial, at: int, blocks: list[Block])
     return _unscaled(blocks, matrices, weights)
 
 
-def _allowance(assignment: Assignment, at: int) -> tuple[float, float]:
+def _allowance(assignment: Assignment, at: int, folds_left: int) -> tuple[float, float]:
     """The most steps for this fold, and when they must have ended."""
     if assignment.pace:
         return assignment.pace[at][0], math.inf
     now, length = time.monotonic(), max(1.0, assignment.order.epochs / assignment.config.training.epochs)
-    share = ((assignment.ends_at or math.inf) - now) / (len(_folds(assignment)) - at)
+    share = ((assignment.ends_at or math.inf) - now) / folds_left
     return STEPS_OF_A_SCREENING * length, now + min(share, assignment.seconds)
 
 

@@ -52,21 +52,23 @@ class Trunk(Backbone):
         at = max(1, len(blocks) - 1 - TUNABLE_BLOCKS)
         return blocks[:at], blocks[at:], unit
 
-    def _trunk(self) -> keras.Model:
-        (lower, _, unit), x = self._cut(), keras.Input(self.pipeline.raw_x.shape[1:])
-        return keras.Model(x, through(self.prepared(x, unit), lower))
+    def _trunk_and_rest(self) -> tuple[keras.Model, list[Any]]:
+        (lower, upper, unit), x = self._cut(), keras.Input(self.pipeline.raw_x.shape[1:])
+        return keras.Model(x, through(self.prepared(x, unit), lower)), upper
 
     def model(self) -> keras.Model:
-        trunk = self._trunk()
-        both = [layers.Flatten()(trunk.output), through(trunk.output, self._cut()[1])]
+        trunk, rest = self._trunk_and_rest()
+        both = [layers.Flatten()(trunk.output), through(trunk.output, rest)]
         return keras.Model(trunk.input, keras.ops.cast(layers.Concatenate()(both), "float16"))
 
     def layers(self, inputs: Any, stored: Tensor) -> Tensor:
-        return self._trunk()(inputs)
+        trunk, _ = self._trunk_and_rest()
+        return trunk(inputs)
 
     @cached_property
     def shape(self) -> tuple[int, ...]:
-        return tuple(self._trunk().output_shape[1:])
+        trunk, _ = self._trunk_and_rest()
+        return tuple(trunk.output_shape[1:])
 
     def outputs(self, rows: Array) -> Array:
         return self.matrix(0)[rows, : math.prod(self.shape)].astype("float32").reshape(-1, *self.shape)

@@ -52,14 +52,14 @@ def read(path: Path, options: Options, held_out: dict[int, Path]) -> tuple[Data,
 
 def _listing(archive: zipfile.ZipFile, options: Options, notes: list[str]) -> Listing | None:
     """Folders that can be classes come first, unless the options ask for what only a table has."""
-    if options.task == "regression" or any(not POSITION.fullmatch(name) for name in options.target):
+    if not (tables := list(map(archives.legible, archives.table_names(archive)))):
+        return None
+    asked = options.task == "regression" or any(not POSITION.fullmatch(name) for name in options.target)
+    if asked or not _has_class_folders(archive):
         return listings.find(archive, options)
-    if not _has_class_folders(archive):
-        return listings.find(archive, options)
-    if tables := list(map(archives.legible, archives.table_names(archive))):
-        notes.append(
-            f"The folders are the classes. To predict a column of {quoted(tables)}, set `target` to its name."
-        )
+    notes.append(
+        f"The folders are the classes. To predict a column of {quoted(tables)}, set `target` to its name."
+    )
     return None
 
 

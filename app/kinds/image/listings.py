@@ -67,18 +67,15 @@ def _grid(archive: zipfile.ZipFile, name: str, options: Options) -> Grid:
 
 def _spellings(members: list[str]) -> dict[str, str]:
     """An image goes by any end of its path that no other has, with or without the suffix."""
-    ends = {
-        member: {
-            end
-            for path in [archives.member_path(_plain(member))]
-            for whole in (path, path.with_suffix(""))
-            for at in range(len(path.parts))
-            for end in ["/".join(whole.parts[at:])]
-        }
-        for member in members
-    }
+    ends = {member: _ends(member) for member in members}
     counts = Counter(end for own in ends.values() for end in own)
     return {end: member for member, own in ends.items() for end in own if counts[end] == 1}
+
+
+def _ends(member: str) -> set[str]:
+    path = archives.member_path(_plain(member))
+    wholes = path, path.with_suffix("")
+    return {"/".join(whole.parts[at:]) for whole in wholes for at in range(len(path.parts))}
 
 
 def _plain(name: str) -> str:

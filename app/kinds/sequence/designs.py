@@ -41,15 +41,7 @@ def preset(profile: Profile) -> Preset:
         training_domains=SCHEDULED
         | {"pooling": POOLINGS, "head_dropout": {"min": 0, "max": 0.5, "step": 0.1}, "shift": [0, 0.04, 0.1]},
         designs=[
-            Design(
-                [
-                    Part(
-                        "RandomKernels",
-                        {"l2": 0.0005} | USUAL_MIX,
-                    )
-                ],
-                {},
-            ),
+            Design([Part("RandomKernels", {"l2": 0.0005} | USUAL_MIX)], {}),
             _design(convolutions, "average"),
             _design(convolutions[:2], "flatten"),
             _design([convolutions[0], Part("Recurrent", gru)], "last"),

@@ -1,5 +1,6 @@
 """Target encoding: what each value of a column does to the target, as a few numbers."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,18 @@ from app.datasets.profile import Array
 FOLDS = 5
 SWEEPS = 3
 ROWS_PER_SLOPE = 20
+
+
+def out_of_fold(features_of: Callable[[Array, Array | slice], Array], trained: Array, folds: Array) -> Array:
+    """For every row. A training row's come from the other folds, so that they do not hold its target.
+
+    `features_of` takes the rows to learn from, and then those to describe.
+    """
+    features = features_of(trained, slice(None))
+    for fold in np.unique(folds):
+        own, others = trained[folds == fold], trained[folds != fold]
+        features[own] = features_of(others, own) if len(others) else 0
+    return features
 
 
 def _shrunk(codes: Array, outcomes: Array, count: int) -> Array:
@@ -60,12 +73,7 @@ class Effects:
         return effects, residuals
 
     def features(self, trained: Array, folds: Array) -> Array:
-        """For every row. A training row's come from the other folds, so that they do not hold its target."""
-        features = self._looked_up(self.tables(trained), slice(None))
-        for fold in np.unique(folds):
-            own, others = trained[folds == fold], trained[folds != fold]
-            features[own] = self._looked_up(self.tables(others), own) if len(others) else 0
-        return features
+        return out_of_fold(lambda learnt, rows: self._looked_up(self.tables(learnt), rows), trained, folds)
 
     def _looked_up(self, tables: list[Array], rows: Array | slice) -> Array:
         return np.hstack([table[codes[rows]] for table, codes in zip(tables, self.codes, strict=True)])

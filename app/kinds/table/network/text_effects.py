@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from itertools import islice
 
-import numpy as np
 from keras import layers
 
 from app.datasets.profile import Array
+from app.kinds.table.network.effects import out_of_fold
 from app.kinds.table.network.ngrams import NGrams
 from app.modules.layers import Tensor, with_weights
 from app.targets import linear
@@ -31,12 +31,10 @@ class TextEffects:
         return [each.matrix[rows] for each in self.ngrams]
 
     def features(self, trained: Array, folds: Array) -> Array:
-        """For every row. A training row's come from the other folds, so that they do not hold its target."""
-        features = linear.product(self._blocks(slice(None)), self._weights(trained))
-        for fold in np.unique(folds):
-            own, others = trained[folds == fold], trained[folds != fold]
-            features[own] = linear.product(self._blocks(own), self._weights(others)) if len(others) else 0
-        return features
+        return out_of_fold(self._predicted, trained, folds)
+
+    def _predicted(self, learnt: Array, rows: Array | slice) -> Array:
+        return linear.product(self._blocks(rows), self._weights(learnt))
 
     def layers(self, inputs: list[Tensor], rows: Array) -> Tensor:
         kernels = linear.by_block(self._blocks(rows[:1]), self._weights(rows))
