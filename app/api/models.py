@@ -14,9 +14,9 @@ from sqlalchemy.orm import defer
 
 from app import broker
 from app.api.guard import Owner, v1_router
-from app.api.job_view import Result
 from app.api.paging import DEFAULT_LIMIT, IdCursor, Limit, Page, page
 from app.api.problems import documented
+from app.api.result_view import Result
 from app.api.waiting import poll
 from app.datasets.profile import Label, Profile
 from app.errors import Conflict, NotFound, Problem, Unavailable, quoted

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from app.api.job_view import Job, Result
+from app.api.job_view import Job
+from app.api.result_view import Result
 from app.cli.client import downloads, predictions, uploads, views
 from app.cli.client.configs import job_request
 from app.cli.client.options import Budget, Saving, Search
