@@ -35,12 +35,12 @@ def list_jobs(
     cursor: IdCursor = None,
     limit: Limit = DEFAULT_LIMIT,
 ) -> Page[Job]:
-    """Newest first. `name` matches any part of a job's name."""
+    """Newest first. `name` matches any part of a job's name, in either case."""
     query = select(tables.Job).where(tables.Job.owner == owner).order_by(tables.Job.id.desc())
     query = query.filter_by(
         **{key: value for key, value in (("status", status), ("dataset", dataset)) if value}
     )
-    if name:
+    if name := (name or "").strip():
         query = query.where(tables.Job.name.icontains(name, autoescape=True))
     if cursor:
         query = query.where(tables.Job.id < cursor)

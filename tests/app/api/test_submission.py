@@ -74,3 +74,10 @@ def test_jobs_are_paged_newest_first(api):
     second = api.get("/v1/jobs", params={"limit": 2, "cursor": first["next"]}).json()
     assert [job["id"] for job in first["items"] + second["items"]] == made[::-1]
     assert second["next"] is None
+
+
+def test_jobs_are_found_by_name_in_either_case(either_database, api):
+    for name in ("Übersicht 100%", "other"):
+        api.post("/v1/jobs", json={"dataset": "iris", "name": name})
+    for wanted in ("übersicht", " SICHT 100% ", "%"):
+        assert len(api.get("/v1/jobs", params={"name": wanted}).json()["items"]) == 1
