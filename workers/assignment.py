@@ -1,6 +1,5 @@
 """A trial in a worker's hands: all that it needs, what it leaves, and how it can fail."""
 
-import hashlib
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from app.evolution.genes import Params
 from app.evolution.state import Genome
 from app.modules.base import ModuleType
 from app.search.config import JobConfig
-from app.search.trial import Order, training_genes
+from app.search.trial import Order, derived_seed, training_genes
 from app.store import files
 from app.targets.base import Target, pooled
 
@@ -92,8 +91,9 @@ class Assignment:
         return point
 
     def seed(self, fold: int) -> int:
-        parts = self.config.seed, str(self.order.candidate), self.order.repeat * len(self.folds) + fold
-        return int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:4]) >> 1
+        return derived_seed(
+            self.config.seed, self.order.candidate, self.order.repeat * len(self.folds) + fold
+        )
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,13 @@ import structlog
 from sqlalchemy.orm import Session
 
 from app import broker
-from app.kinds.registry import kind_named
-from app.search import probing
+from app.search import external, probing
 from app.search.config import Start
 from app.search.planner import Planner
 from app.search.records import Search, Situation, Step
 from app.search.resolve import rules_for
 from app.search.schedulers import lengths
-from app.store import files, history, jobs, situations, slots, tasks, trials
+from app.store import files, history, jobs, offers, situations, slots, tasks, trials
 from app.store.database import reading, writing
 from app.store.tables import Job, Task
 from workers.jobs import Setup, fail_job, setup
@@ -62,7 +61,7 @@ def _plan(job: Setup, situation: Situation, search: Search | None, start: dict[s
     planner = Planner(job.config, rules_for(job.config, job.profile, job.types), situation)
     if search:
         return planner.proceed(search)
-    preset = kind_named(job.profile.kind).preset(job.profile)
+    preset = external.preset(job.config, job.profile)
     designs = probing.with_shared_features(preset.designs_for(job.config.size_counts), job.config)
     return planner.begin(Start.model_validate(start), designs)
 
@@ -72,6 +71,9 @@ def _queue(session: Session, job: Job, step: Step, replays: str | None) -> list[
         job.stage = "final" if step.search.closing else "search"
         shared = {"deadline": step.deadline, "replays": replays}
         requests = [{"order": order.model_dump(), **shared} for order in step.orders]
+        if job.is_external and requests:  # This slot builds them itself, as it empties its queue.
+            tasks.add(session, "control", offers.KIND, job.id, requests)
+            return []
         return tasks.add(session, "train", "train", job.id, requests) if requests else []
     if job.best is None:
         error: str | None = history.commonest_failure(session, job.id)

@@ -1,4 +1,4 @@
-"""Ending a `train` task, and having the planner told."""
+"""Ending a trial's task, and having the planner told."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,9 +8,8 @@ from sqlalchemy.orm import Session
 
 from app import broker
 from app.search.config import JobConfig
-from app.search.planner import waits_for_all
 from app.search.trial import Trial
-from app.store import jobs, tasks, trials
+from app.store import jobs, trials
 from app.store.database import writing
 from app.store.tables import Job, Task
 from workers.jobs import setup
@@ -33,10 +32,9 @@ def skip(task: Task) -> None:
 
 @contextmanager
 def _settling(task: Task, config: JobConfig) -> Iterator[tuple[Session, Job]]:
-    """A transaction on the locked job. A job has one `advance` task at most."""
+    """A transaction on the locked job."""
     with writing() as session:
         job = jobs.finish_task(session, task)
         yield session, job
-        awaited = None if waits_for_all(config, bool(job.budget["seconds"])) else "advance"
-        advancing = [] if tasks.remaining(session, job.id, awaited) else jobs.advance(session, job)
+        advancing = trials.tell_the_planner(session, job, config)
     broker.announce("control", advancing)

@@ -24,6 +24,7 @@ HANDLERS = {
     "download": "workers.downloading",
     "advance": "workers.breeding",
     "train": "workers.training",
+    "offer": "workers.offering",
     "deliver": "workers.delivery",
     "operation": "workers.operations",
 }

@@ -12,7 +12,7 @@ from app.errors import Problem
 from app.evolution.state import Genome
 from app.kinds.pipeline import Pipeline
 from app.search.schedulers.lengths import SHORTEST_TRAINING
-from app.search.strategies import STRATEGIES
+from app.search.strategies import strategy_of
 from app.search.trial import Order, Trial
 from app.store import files, jobs, tables, tasks, trials
 from app.store.database import autocommitting, now, reading, writing
@@ -164,7 +164,7 @@ def _store(task: Task, job: Setup, trial: Trial, bag: Bag | None) -> None:
 
 
 def _is_of_use(task: Task, job: Setup, trial: Trial) -> bool:
-    if STRATEGIES[job.config.strategy].ensembles or trial.order.rung == "final":
+    if strategy_of(job.config).ensembles or trial.order.rung == "final":
         return True
     with reading() as session:
         return trials.leads(session, jobs.of_task(session, task), job.config, trial)

@@ -11,6 +11,8 @@ from app.api.job_view import Status
 from app.api.results import Blueprint, Module, member_fields
 from app.errors import Conflict, NotFound, quoted
 from app.evolution.state import Genome
+from app.search.config import JobConfig
+from app.search.trial import derived_seed
 from app.store import ids, jobs, tables
 from app.store.database import reading
 
@@ -77,6 +79,23 @@ class Network(BaseModel):
     edges: list[Edge]
 
 
+class Buildable(BaseModel):
+    """What an external caller needs to train a candidate."""
+
+    candidate: str
+    parameters: int
+    flops: int
+    model: dict[str, Any] = Field(description="For `keras.saving.deserialize_keras_object`. It is untrained.")
+    optimizer: dict[str, Any] = Field(description="For the same function.")
+    hyperparameters: dict[str, Any] = Field(description="The job's `epochs` and `batch_size`.")
+    seed: int = Field(description="Derived from the job's, for a repeatable score.")
+
+
+class ExternalNetwork(Buildable, Network):
+    fitness: float | None
+    genome: CandidateGenome
+
+
 class CandidateDetail(Candidate):
     genome: CandidateGenome
     network: Network | None
@@ -94,8 +113,14 @@ def candidate_view(row: tables.Candidate) -> Candidate:
 
 
 def find_candidate(session: Session, owner: str, job_id: str, candidate_id: str) -> tables.Candidate:
-    jobs.get(session, owner, job_id)
-    key = ids.parse(candidate_id, "candidate")
+    job = jobs.get(session, owner, job_id)
+    if candidate_id == "best" and not job.best:
+        raise Conflict(f"No candidate has a fitness; the job's status is {job.status}.")
+    key = (
+        (job_id, job.best["number"])
+        if job.best and candidate_id == "best"
+        else ids.parse(candidate_id, "candidate")
+    )
     if key[0] != job_id or (row := session.get(tables.Candidate, key)) is None:
         raise NotFound(f"The job has no candidate {quoted(candidate_id)}.")
     return row
@@ -118,13 +143,35 @@ def get_candidate(job_id: str, candidate_id: str, owner: Owner) -> CandidateDeta
 
 
 @router.get("/jobs/{job_id}/candidates/{candidate_id}/network")
-def get_network(job_id: str, candidate_id: str, owner: Owner) -> Network:
-    """A node for each module, with its layers. Shapes leave out the batch."""
+def get_network(job_id: str, candidate_id: str, owner: Owner) -> ExternalNetwork | Network:
+    """A node for each module, with its layers; shapes leave out the batch. `best` stands for that candidate.
+
+    An external job's also has its genome, and its configs for Keras.
+    """
     with reading() as session:
         row = find_candidate(session, owner, job_id, candidate_id)
         if row.network is None:
             raise Conflict(f"The candidate's network has not been built; its status is {row.status}.")
-        return _network_view(job_id, row.network)
+        network, job = _network_view(job_id, row.network), jobs.get(session, owner, job_id)
+        if not job.is_external:
+            return network
+        return ExternalNetwork(
+            **dict(network) | dict(buildable(JobConfig.model_validate(job.config), row)),
+            fitness=row.fitness,
+            genome=_genome_view(session, job_id, Genome.model_validate(row.genome)),
+        )
+
+
+def buildable(config: JobConfig, row: tables.Candidate) -> Buildable:
+    assert row.network
+    own = {
+        "candidate": ids.public(row.job_id, "candidate", row.number),
+        "parameters": row.parameters,
+        "flops": row.flops,
+        "hyperparameters": config.training.model_dump(include={"epochs", "batch_size"}),
+        "seed": derived_seed(config.seed, row.number),
+    }
+    return Buildable.model_validate(row.network | own)
 
 
 def _network_view(job_id: str, network: tables.Json) -> Network:

@@ -10,10 +10,12 @@ from sqlalchemy.orm import Session
 from app.api.result_view import Result
 from app.search.config import Budget
 from app.search.records import Spent
-from app.store import ids, jobs, slots, tables, tasks
+from app.store import ids, jobs, offers, slots, tables, tasks
 from app.store.database import now
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+QUIET_SECONDS = 3
+"""A caller holds no trial between a tell and its next ask."""
 
 
 class Progress(BaseModel):
@@ -35,10 +37,12 @@ class Best(BaseModel):
 class Job(BaseModel):
     id: str
     name: str
-    dataset: str
+    dataset: str | None = Field(description="Null if external callers score the networks.")
     status: Status
     stage: Literal["download", "search", "final", "delivery"] | None
-    waiting: str | None = Field(description="Why an open job is not moving, if a worker is missing.")
+    waiting: str | None = Field(
+        description="Why an open job is not moving, if a worker or caller is missing."
+    )
     stop_reason: str | None
     budget: Budget
     progress: Progress
@@ -55,14 +59,21 @@ class Job(BaseModel):
 
 def viewer(session: Session) -> Callable[[tables.Job], Job]:
     moment, live = now(session), slots.counts(session)
-    missing = " or ".join(queue for queue in ("control", "train") if not live[queue])
-    waiting = f"No {missing} worker is running. Start one with `neatwork worker`." if missing else None
+
+    def waiting(job: tables.Job) -> str | None:
+        if missing := " or ".join(queue for queue in jobs.queues_needed(job) if not live[queue]):
+            return f"No {missing} worker is running. Start one with `neatwork worker`."
+        if job.is_external and moment - job.served_at > QUIET_SECONDS and offers.are_unclaimed(session, job):
+            return "No caller is scoring its networks. Call `ask` and `tell`, or `evolve` in Python."
+        return None
 
     def view(job: tables.Job) -> Job:
         best = job.best and job.best | {"id": ids.public(job.id, "candidate", job.best["number"])}
         download = tasks.progress(session, job.id, "download") if job.stage == "download" else None
         derived = {
-            "waiting": waiting if job.status in jobs.OPEN else None,
+            "dataset": job.dataset or None,
+            "config": {"evaluator": "internal"} | job.config,
+            "waiting": waiting(job) if job.status in jobs.OPEN else None,
             "progress": _progress(job, moment).model_copy(update={"download": download}),
             "best": best,
         }

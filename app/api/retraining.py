@@ -66,6 +66,8 @@ def replay_job(job_id: str, owner: Owner, response: Response, after_reply: Backg
 
 
 def _copy(source: tables.Job, purpose: str) -> tables.Job:
+    if source.is_external:
+        raise Conflict("External callers train this job's networks, so the service cannot.")
     same = {name: getattr(source, name) for name in ("owner", "dataset", "profile", "config", "budget")}
     return tables.Job(**same, name=f"{source.name[:170]}, {purpose}", request_digest="", notes=[])
 

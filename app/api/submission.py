@@ -15,8 +15,9 @@ from app import broker
 from app.api.guard import Owner, v1_router
 from app.api.job_view import Job, viewer
 from app.api.problems import documented
-from app.datasets.profile import Split
+from app.datasets.profile import Profile, Split
 from app.errors import Invalid
+from app.search import external
 from app.search.config import Budget, Settings, Start
 from app.search.resolve import resolve
 from app.store import datasets, jobs, slots, tables
@@ -27,8 +28,8 @@ router = v1_router("jobs")
 
 
 class JobRequest(tfne.Files, Settings):
-    dataset: str = Field(
-        max_length=200, description="The id of an upload, or the name of a built-in data set."
+    dataset: str | None = Field(
+        None, max_length=200, description="The id of an upload, or the name of a built-in data set."
     )
     name: str | None = Field(None, max_length=200)
     budget: Budget = Budget()
@@ -49,6 +50,7 @@ EXAMPLES = [
             "DenseDropout": {"units": {"min": 8, "max": 64, "step": 8}, "activation": ["relu", "tanh"]}
         },
     },
+    {"evaluator": "external", "input_shape": [4], "output_shape": [2], "budget": {"candidates": 500}},
 ]
 
 
@@ -83,7 +85,7 @@ def _earlier(session: Session, owner: str, key: str | None) -> tables.Job | None
 
 
 def _new_job(session: Session, owner: str, request: JobRequest) -> tables.Job:
-    profile, catalog = datasets.profile(session, owner, request.dataset), slots.catalog(session)
+    (name, profile), catalog = _data(session, owner, request), slots.catalog(session)
     budget, trainers = request.budget_for(request.budget).bounded(), slots.counts(session)["train"]
     resolved = partial(
         resolve,
@@ -97,12 +99,11 @@ def _new_job(session: Session, owner: str, request: JobRequest) -> tables.Job:
         config, start, notes = tfne.prepare(request, request, profile, catalog, resolved)
     else:
         config, start, notes = resolved(request), Start(), []
-    upload = session.get(tables.Dataset, request.dataset)
     return tables.Job(
         owner=owner,
-        name=request.name or (upload.name if upload else request.dataset),
-        dataset=request.dataset,
-        profile=profile.model_copy(update={"split": profile.split or _UNEXAMINED}).model_dump(mode="json"),
+        name=request.name or name,
+        dataset=request.dataset or "",
+        profile=profile.model_dump(mode="json"),
         config=config.model_dump(mode="json"),
         budget=budget.model_dump(),
         start=start.model_dump(mode="json"),
@@ -110,10 +111,25 @@ def _new_job(session: Session, owner: str, request: JobRequest) -> tables.Job:
     )
 
 
+def _data(session: Session, owner: str, request: JobRequest) -> tuple[str, Profile]:
+    """Its name and profile."""
+    if request.is_external:
+        if request.dataset is not None:
+            raise Invalid("An external evaluator has its own data. Leave it out.", "dataset")
+        return "external evaluator", external.profile(request)
+    if request.dataset is None:
+        raise Invalid("It is required, unless `evaluator` is external.", "dataset")
+    profile = datasets.profile(session, owner, request.dataset)
+    upload = session.get(tables.Dataset, request.dataset)
+    examined = profile.model_copy(update={"split": profile.split or _UNEXAMINED})
+    return upload.name if upload else request.dataset, examined
+
+
 def enqueue(session: Session, job: tables.Job) -> list[int]:
     """Returns the task that starts the job."""
     jobs.check_room(session, job.owner)
-    datasets.profile(session, job.owner, job.dataset)
+    if not job.is_external:
+        datasets.profile(session, job.owner, job.dataset)
     session.add(job)
     session.flush()
     return jobs.begin(session, job)

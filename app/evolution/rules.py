@@ -29,6 +29,11 @@ class Sizes(Form):
     modules: int = Field(20, ge=1, le=2000)
     genomes_per_blueprint: int = Field(4, ge=1, le=100)
 
+    @property
+    def genomes(self) -> int:
+        """Of a generation."""
+        return self.blueprints * self.genomes_per_blueprint
+
 
 class Speciation(Form):
     type: Literal["basic", "fixed", "dynamic"] = "dynamic"

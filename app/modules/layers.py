@@ -175,3 +175,16 @@ def with_weights(layer: Layer, x: Tensor, weights: list[Any]) -> Tensor:
     y = layer(x)
     layer.set_weights(weights)
     return y
+
+
+def pooled(x: Tensor, how: str) -> Tensor:
+    """One vector for each row. `how` is a value of the gene `pooling`."""
+    from keras import layers
+
+    if (rank := len(x.shape) - 2) == 0:
+        return x
+    if how == "last":
+        x, how = layers.Cropping1D((x.shape[1] - 1, 0))(x), "flatten"
+    return (
+        layers.Flatten() if how == "flatten" else getattr(layers, f"Global{how.title()}Pooling{rank}D")()
+    )(x)

@@ -13,6 +13,8 @@ from app.targets.metrics import Metric
 
 Strategy = Literal["adaptive", "classic", "random"]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Shape = Annotated[list[Annotated[int, Field(ge=1, le=1_000_000)]], Field(min_length=1, max_length=3)]
+LARGEST_FITNESS = 1e30
 DEFAULT_SECONDS = 120
 MOST_GENOMES = 10_000
 
@@ -23,7 +25,7 @@ class Budget(Form):
     generations: int | None = Field(None, ge=1, le=1_000_000)
     seconds: float | None = Field(None, ge=1, le=30 * 86_400)
     candidates: int | None = Field(None, ge=1, le=10_000_000)
-    target_fitness: float | None = Field(None, ge=-1e30, le=1e30)
+    target_fitness: float | None = Field(None, ge=-LARGEST_FITNESS, le=LARGEST_FITNESS)
 
     def bounded(self) -> Self:
         limited = self.generations or self.seconds or self.candidates
@@ -87,13 +89,24 @@ class Settings(Form):
     module_types: dict[str, Params] = Field({}, description="Module types defined in JSON.")
     optimizers: dict[str, Params] = {}
     output_layers: list[dict[str, Any]] | None = Field(None, min_length=1, max_length=20)
+    evaluator: Literal["internal", "external"] = Field(
+        "internal", description="Who scores the networks: the service, or callers of `ask` and `tell`."
+    )
+    input_shape: Shape | None = Field(None, description="For an external evaluator; without the batch axis.")
+    output_shape: Shape | None = Field(None, description="For an external evaluator; without the batch axis.")
+    lease_seconds: float | None = Field(
+        None, ge=1, le=86_400, description="How long an external caller may stay silent. Default: 60."
+    )
 
     @model_validator(mode="after")
     def _generation_fits(self) -> Self:
-        genomes = self.population.blueprints * self.population.genomes_per_blueprint
-        if genomes > MOST_GENOMES:
+        if (genomes := self.population.genomes) > MOST_GENOMES:
             raise ValueError(f"population gives {genomes} genomes a generation; the most is {MOST_GENOMES}")
         return self
+
+    @property
+    def is_external(self) -> bool:
+        return self.evaluator == "external"
 
     @property
     def size_counts(self) -> bool:

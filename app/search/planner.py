@@ -12,7 +12,7 @@ from app.search.config import JobConfig, Start
 from app.search.records import Search, Situation, Step
 from app.search.schedulers import finals
 from app.search.schedulers.base import NEW, Scheduler
-from app.search.strategies import STRATEGIES
+from app.search.strategies import strategy_of
 from app.search.trial import Candidate, Order, digest
 from app.targets import metrics
 
@@ -21,15 +21,15 @@ HOPELESS_GENERATIONS = 3
 
 def waits_for_all(config: JobConfig, timed: bool) -> bool:
     """Whether the job's next decision comes only once all its trainings have ended."""
-    return STRATEGIES[config.strategy].proposer.breeds_whole_generations or not timed
+    return strategy_of(config).proposer.breeds_whole_generations or not timed
 
 
 def model_of(config: JobConfig, situation: Situation) -> selection.Votes:
     """What the job would deliver now."""
     candidates = situation.candidates.values()
-    if not any(each.ladder for each in candidates):
+    if config.is_external or not any(each.ladder for each in candidates):
         return []
-    ensembles = STRATEGIES[config.strategy].ensembles
+    ensembles = strategy_of(config).ensembles
     alone = not ensembles or config.minimize or situation.sole or _on_target(config, situation)
     return (selection.single if alone else selection.ensemble)(config, candidates)
 
@@ -50,7 +50,7 @@ class Planner:
         self.config, self.rules = config, rules
         self.situation = replace(situation, candidates=dict(situation.candidates))
         self.ensemble = model_of(config, situation)
-        self.strategy = STRATEGIES[config.strategy]
+        self.strategy = strategy_of(config)
         self.proposer = self.strategy.proposer(config, rules, self.situation.candidates, self.ensemble)
         self.step: Step
 
@@ -126,7 +126,8 @@ class Planner:
             return "generations"
         if self._candidates_left == 0:
             return "candidates"
-        return "all_failed" if not self.ensemble and spent.generations >= HOPELESS_GENERATIONS else None
+        scored = any(each.ladder for each in self.situation.candidates.values())
+        return "all_failed" if not scored and spent.generations >= HOPELESS_GENERATIONS else None
 
     @property
     def _candidates_left(self) -> int | None:

@@ -21,10 +21,10 @@ def rank(config: JobConfig, trial: Trial) -> Rank:
 
 def merit(config: JobConfig, trial: Trial) -> float:
     """Higher is better. A metric that counts right answers is far noisier than a proper loss."""
-    assert trial.fitness is not None and trial.loss is not None
     # A job from schema 0001 has stored losses of another kind, which do not compare with new ones.
     comparable = not config.training.is_of_schema_0001
     if config.metric in metrics.OF_DECISIONS and config.strategy != "classic" and comparable:
+        assert trial.loss is not None
         return -trial.loss
     return score(config, trial)
 

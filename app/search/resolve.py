@@ -1,6 +1,7 @@
 """Checking a job's settings against its data, and filling in what they leave out."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pydantic import BaseModel
@@ -10,14 +11,13 @@ from app.errors import Invalid, unknown
 from app.evolution.genes import Params
 from app.evolution.rules import BlueprintRates, Breeding, ModuleRates, Rules
 from app.kinds.preset import Preset
-from app.kinds.registry import kind_named
 from app.modules import stacks
 from app.modules.base import Description, ModuleType
 from app.modules.builtin import WHOLE_MODELS
 from app.modules.declaration import complete, gene_set
 from app.modules.layers import LAYER, LayerSpec
 from app.modules.values import check
-from app.search import probing
+from app.search import external, probing
 from app.search.config import DEFAULT_SECONDS, Budget, JobConfig, Settings, Training
 from app.search.optimizers import CLIPPING, OPTIMIZERS
 from app.search.schedulers import lengths
@@ -48,25 +48,24 @@ def resolve(
     slots: int,
     gigaflops: float | None = None,
 ) -> JobConfig:
-    preset, classic = kind_named(profile.kind).preset(profile), settings.strategy == "classic"
-    traits = traits_of(profile)
-    BY_TASK[profile.task].check_metric(profile, metric := settings.metric or traits.default_metric)
-    training = _training(settings, budget, preset, traits)
-    training = training.replace(cross_validation=_cross_validates(settings, budget, profile, preset))
-    inert: Params = {} if traits.has_classes else {"label_smoothing": 0}
-    inert |= {} if training.loss == "auto" else {"loss": "auto"}
+    external.check(settings)
+    preset, classic = external.preset(settings, profile), settings.strategy == "classic"
+    scoring = (
+        _by_callers(settings) if settings.is_external else _by_the_service(settings, budget, profile, preset)
+    )
+    training, inert = scoring["training"], _inert(profile, scoring["training"])
     domains = training.genes if classic else _overridden(preset.training_domains, inert) | training.genes
     if settings.output_layers is not None:
-        _check_output_layers(settings.output_layers, traits)
-    probes = probing.affordable(settings, budget, profile, slots, gigaflops)
+        _check_output_layers(settings.output_layers, *_output_widths(settings, profile))
+    probes = {} if settings.is_external else probing.affordable(settings, budget, profile, slots, gigaflops)
     suited = preset.classic_modules if classic else preset.modules | probes
     modules = _modules(
         settings, suited, preset, profile, with_definitions(catalog, settings.module_types), inert
     )
     probing.check(settings, modules)
-    resolved = {
-        "metric": metric,
-        "population": _defaults(settings.population, {} if classic else _population(budget, slots, preset)),
+    sizes = {} if classic else _population(settings, budget, slots, preset)
+    resolved = scoring | {
+        "population": _defaults(settings.population, sizes),
         "training": training.replace(genes=complete(preset.training_genes, domains, "training.genes")),
         "limits": _defaults(settings.limits, {"seconds": max(settings.limits.seconds, budget.seconds or 0)}),
         "breeding": settings.breeding if classic else _defaults(settings.breeding, dict(BREEDING)),
@@ -74,6 +73,26 @@ def resolve(
         "optimizers": _optimizers(settings.optimizers or ({"Adam": {}} if classic else preset.optimizers)),
     }
     return JobConfig(**{name: getattr(settings, name) for name in Settings.model_fields} | resolved)
+
+
+def _by_the_service(settings: Settings, budget: Budget, profile: Profile, preset: Preset) -> Params:
+    """The settings that say how a candidate is scored."""
+    traits = traits_of(profile)
+    BY_TASK[profile.task].check_metric(profile, metric := settings.metric or traits.default_metric)
+    training = _training(settings, budget, preset, traits)
+    folds = _cross_validates(settings, budget, profile, preset)
+    return {"metric": metric, "training": training.replace(cross_validation=folds)}
+
+
+def _by_callers(settings: Settings) -> Params:
+    lease = settings.lease_seconds or external.LEASE_SECONDS
+    return {"metric": "fitness", "training": settings.training, "lease_seconds": lease}
+
+
+def _inert(profile: Profile, training: Training) -> Params:
+    """Genes that would change nothing, with the values that they keep."""
+    inert: Params = {} if traits_of(profile).has_classes else {"label_smoothing": 0}
+    return inert | ({} if training.loss == "auto" else {"loss": "auto"})
 
 
 def with_definitions(catalog: Catalog, definitions: Mapping[str, Params]) -> Catalog:
@@ -87,9 +106,7 @@ def rules_for(config: JobConfig, profile: Profile, types: Mapping[str, ModuleTyp
         seed=config.seed,
         modules={name: module_type.space() for name, module_type in types.items()},
         optimizers={name: gene_set(OPTIMIZERS[name], genes) for name, genes in config.optimizers.items()},
-        hyperparameters=gene_set(
-            kind_named(profile.kind).preset(profile).training_genes, config.training.genes
-        ),
+        hyperparameters=gene_set(external.preset(config, profile).training_genes, config.training.genes),
         sizes=config.population,
         speciation=config.speciation,
         breeding=config.breeding,
@@ -119,8 +136,9 @@ def _training(settings: Settings, budget: Budget, preset: Preset, traits: Traits
     )
 
 
-def _population(budget: Budget, slots: int, preset: Preset) -> Params:
-    blueprints = max(len(preset.designs), min(max(6, 3 * slots), 200) if budget.seconds else 10)
+def _population(settings: Settings, budget: Budget, slots: int, preset: Preset) -> Params:
+    for_the_slots = max(len(preset.designs), min(max(6, 3 * slots), 200) if budget.seconds else 10)
+    blueprints = external.BLUEPRINTS if settings.is_external else for_the_slots
     return {"blueprints": blueprints, "modules": 2 * blueprints, "genomes_per_blueprint": 1}
 
 
@@ -181,15 +199,23 @@ def _optimizers(given: dict[str, Params]) -> dict[str, Params]:
     return {name: complete(OPTIMIZERS[name], config, f"optimizers.{name}") for name, config in given.items()}
 
 
-def _check_output_layers(layers: list[LayerSpec], traits: Traits) -> None:
-    if not (allowed := traits.output_widths):
+def _output_widths(settings: Settings, profile: Profile) -> tuple[Sequence[int], str]:
+    """Those that the last dense layer may have, and what asks for them."""
+    if shape := settings.output_shape:
+        return sorted({shape[-1], math.prod(shape)}), f"the output_shape {shape}"
+    traits = traits_of(profile)
+    need = f"{len(profile.labels)} classes" if traits.has_classes else "one number to predict"
+    return traits.output_widths, f"data with {need}"
+
+
+def _check_output_layers(layers: list[LayerSpec], allowed: Sequence[int], need: str) -> None:
+    if not allowed:
         raise Invalid("They are for one target, and this data has several.", "output_layers")
     for position, layer in enumerate(layers):
         check(layer, LAYER, f"output_layers.{position}")
     sized = [(position, layer) for position, layer in enumerate(layers) if layer["class_name"] == "Dense"]
     if sized and (units := sized[-1][1]["config"]["units"]) not in allowed:
-        need = f"{allowed[-1]} classes" if traits.has_classes else "one number to predict"
         raise Invalid(
-            f"{units} units do not fit data with {need}. Allowed: {' or '.join(map(str, allowed))}.",
+            f"{units} units do not fit {need}. Allowed: {' or '.join(map(str, allowed))}.",
             f"output_layers.{sized[-1][0]}.config.units",
         )

@@ -134,6 +134,11 @@ def training_genes(genome: Genome) -> Params:
     return module.params if (module := whole_model(genome)) else genome.blueprint.hyperparameters
 
 
+def derived_seed(job_seed: int, candidate: int, copy: int = 0) -> int:
+    """Of one training. `copy` counts a candidate's repeats and folds."""
+    return int.from_bytes(hashlib.sha256(repr((job_seed, str(candidate), copy)).encode()).digest()[:4]) >> 1
+
+
 def digest(genome: Genome) -> str:
     """Equal for genomes that give the same model and the same training."""
     content = [whole.type, whole.params] if (whole := whole_model(genome)) else _network_content(genome)

@@ -30,6 +30,8 @@ def profile(session: Session, owner: str, dataset: str) -> Profile:
 
 def check_kept(session: Session, job: Job) -> None:
     """Before training goes on from `job`. In a writing session, the data then stays until the commit."""
+    if job.is_external:
+        return
     try:
         profile(session, job.owner, job.dataset)
     except Invalid:

@@ -8,7 +8,7 @@ from app.store.tables import Json
 
 
 def public(job_id: str, kind: str, number: int) -> str:
-    """`kind` is candidate, module or blueprint."""
+    """`kind` is candidate, module, blueprint or trial."""
     return f"{job_id}-{kind[0]}{number}"
 
 

@@ -1,5 +1,6 @@
 """A job's life: its clock, and the moves between its statuses."""
 
+from collections.abc import Collection
 from dataclasses import asdict
 
 from sqlalchemy import ColumnElement, delete, func, select, update
@@ -40,15 +41,14 @@ def finish_task(session: Session, task: Task) -> Job:
     return job
 
 
-def count_open(session: Session, owner: str | None = None) -> int:
-    query = select(func.count()).where(Job.status.in_(OPEN))
-    return session.execute(query.where(Job.owner == owner) if owner else query).scalar_one()
+def count_open(session: Session, which: ColumnElement[bool]) -> int:
+    return session.execute(select(func.count()).where(Job.status.in_(OPEN), which)).scalar_one()
 
 
 def check_room(session: Session, owner: str) -> None:
     if session.connection().dialect.name == "postgresql":  # Else requests that arrive together all fit.
         session.execute(select(func.pg_advisory_xact_lock(func.hashtext(owner))))
-    if count_open(session, owner) >= (limit := settings().max_open_jobs):
+    if count_open(session, Job.owner == owner) >= (limit := settings().max_open_jobs):
         raise TooMany(f"You have {limit} open jobs, which is the limit. Wait for one to end, or cancel one.")
 
 
@@ -67,10 +67,15 @@ def spent(job: Job, moment: float) -> Spent:
     )
 
 
-def tick(session: Session, *, working: bool) -> None:
-    """Move the clocks of running jobs on, unless there is no worker to run them."""
+def queues_needed(job: Job) -> tuple[tasks.Queue, ...]:
+    return ("control",) if job.is_external else ("control", "train")
+
+
+def tick(session: Session, served: Collection[str]) -> None:
+    """Move the clocks of running jobs on, unless a queue that they need is not served."""
     moment = now(session)
     for job in session.scalars(select(Job).where(Job.status == "running").with_for_update(skip_locked=True)):
+        working = all(queue in served for queue in queues_needed(job))
         job.elapsed = elapsed(job, moment) if working else job.elapsed
         job.clock_at = moment if working else None
 
@@ -94,6 +99,11 @@ def advance(session: Session, job: Job) -> list[int]:
 
 
 def deliver(session: Session, job: Job) -> list[int]:
+    """An external job's networks were trained by its callers, so it has no model."""
+    if job.is_external:
+        if job.status in OPEN:
+            end(session, job, "succeeded")
+        return []
     job.stage = "delivery"
     return tasks.add(session, "train", "deliver", job.id, [{}])
 

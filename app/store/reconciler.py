@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from app import broker
 from app.settings import settings
-from app.store import jobs, slots, tasks
+from app.store import jobs, offers, slots, tasks
 from app.store.database import Now, reading, writing
 from app.store.tables import Slot, Task
 
@@ -39,7 +39,8 @@ class Reconciler:
         with writing() as session:
             self._recover(session, supervised)
             live = slots.counts(session)
-            jobs.tick(session, working=recycling or bool(live["train"] and live["control"]))
+            jobs.tick(session, [queue for queue, count in live.items() if count or recycling])
+            offers.reconcile(session)
         with reading() as session:
             idle = slots.counts(session, idle=True)
             waiting = {queue: tasks.queued(session, queue, count) for queue, count in idle.items() if count}

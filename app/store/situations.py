@@ -11,7 +11,7 @@ from app.evolution.state import Genome
 from app.search.config import Budget
 from app.search.records import Reading, Search, Situation
 from app.search.trial import Candidate
-from app.store import jobs, slots, tables, tasks, trials
+from app.store import jobs, offers, slots, tables, tasks, trials
 from app.store.database import now
 from app.store.tables import Decision, Job, Trial
 
@@ -28,14 +28,14 @@ class Progress:
 
 def progress(session: Session, job_id: str, search: Search | None) -> Progress:
     """The tasks are read first: a trial may arrive in between, but none can then go missing."""
-    idle = not tasks.remaining(session, job_id, "train")
+    idle = not tasks.remaining(session, job_id, "train", offers.KIND)
     pending = {order.number for order in search.orders} if search else set()
     later = select(Trial.number).where(Trial.job_id == job_id, Trial.number >= min(pending, default=2**62))
     return Progress(idle, sorted(pending.intersection(session.scalars(later))))
 
 
 def reading(session: Session, job: Job, present: Progress) -> Reading:
-    share = max(1, slots.counts(session)["train"] // max(1, jobs.count_open(session)))
+    share = max(1, slots.counts(session)["train"] // max(1, jobs.count_open(session, ~Job.is_external)))
     seconds = jobs.spent(job, now(session)).seconds
     return Reading(seconds=seconds, slots=share, idle=present.idle, told=present.told)
 

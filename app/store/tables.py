@@ -5,6 +5,7 @@ import time
 from typing import Annotated, Any, ClassVar
 
 from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, Integer, Text, TypeDecorator
+from sqlalchemy.ext.hybrid import hybrid_property
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from app.store.database import Now
@@ -69,6 +70,7 @@ class Job(Base):
     idempotency_key: Mapped[str | None]
     request_digest: Mapped[str]
     dataset: Mapped[str]
+    """Empty if external callers score the networks."""
     profile: Mapped[Json] = mapped_column(deferred=True)
     config: Mapped[Json]
     notes: Mapped[list[Any]]
@@ -96,6 +98,10 @@ class Job(Base):
     created_at: Mapped[Created]
     started_at: Mapped[float | None]
     finished_at: Mapped[float | None]
+
+    @hybrid_property
+    def is_external(self) -> bool:
+        return self.dataset == ""
 
 
 class Generation(Base):

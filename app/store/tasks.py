@@ -14,8 +14,9 @@ from app.settings import settings
 from app.store.database import Now, autocommitting, changed
 from app.store.tables import Job, Json, Task
 
-Queue = Literal["train", "control", "serve"]
+Queue = Literal["train", "control", "serve", "external"]
 QUEUES: tuple[Queue, ...] = ("train", "control", "serve")
+"""Those that slots work on."""
 Blame = Literal["crash", "loss"] | None
 """Why a task goes back: its process was seen to die, its slot went missing, or by no fault of its own."""
 SECONDS_BETWEEN_LOOKS = 0.03
@@ -96,9 +97,9 @@ def requeue(session: Session, which: ColumnElement[bool], blame: Blame) -> None:
     changed(session, release.values(slot=None, lease_ends=None, **strikes))
 
 
-def remaining(session: Session, job_id: str, kind: str | None = None) -> bool:
+def remaining(session: Session, job_id: str, *kinds: str) -> bool:
     own = select(Task.id).where(Task.job_id == job_id)
-    return session.scalar((own.where(Task.kind == kind) if kind else own).limit(1)) is not None
+    return session.scalar((own.where(Task.kind.in_(kinds)) if kinds else own).limit(1)) is not None
 
 
 def wait_for_one(queue: str) -> None:

@@ -8,8 +8,9 @@ from sqlalchemy.orm import Session, undefer
 
 from app.search import pareto, ranking
 from app.search.config import JobConfig
+from app.search.planner import waits_for_all
 from app.search.trial import Order, Trial
-from app.store import jobs, tables
+from app.store import jobs, tables, tasks
 from app.store.database import changed, now
 from app.store.tables import Candidate, Job
 
@@ -60,6 +61,12 @@ def record(session: Session, job: Job, config: JobConfig, trial: Trial) -> None:
             **{name: getattr(trial, name) for name in COLUMNS},
         )
     )
+
+
+def tell_the_planner(session: Session, job: Job, config: JobConfig) -> list[int]:
+    """After a trial's task has ended. Returns the new `advance` task, of which a job has one at most."""
+    awaited = () if waits_for_all(config, bool(job.budget["seconds"])) else ("advance",)
+    return [] if tasks.remaining(session, job.id, *awaited) else jobs.advance(session, job)
 
 
 def _credit(session: Session, job: Job, config: JobConfig, candidate: Candidate, trial: Trial) -> None:

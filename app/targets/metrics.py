@@ -13,7 +13,9 @@ Metric = Literal[
     "rmse",
     "mae",
     "skill",
+    "fitness",
 ]
+"""`fitness` is whatever an external evaluator tells."""
 
 OF_DECISIONS = ("accuracy", "balanced_accuracy", "macro_f1")
 NEED_VARIETY = ("balanced_accuracy", "macro_f1", "roc_auc", "average_precision", "r2", "skill")

@@ -1,5 +1,6 @@
 """A job's population, or one of its genomes, in TFNE's JSON."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -113,6 +114,9 @@ class Exporter:
         layers = _pooling(genes.get("pooling"), candidate.shapes.get(OUTPUT) or self._input_shape())
         if rate := genes.get("head_dropout"):
             layers.append(_layer("Dropout", rate=rate))
+        if shape := self.config.output_shape:
+            reshaping = [_layer("Reshape", target_shape=shape)] if shape[1:] else []
+            return [*layers, _layer("Dense", units=math.prod(shape), activation="linear"), *reshaping]
         if not (traits := traits_of(self.profile)).output_widths:
             raise Conflict("TFNE's files hold networks with one target, and this job has several.")
         activation = "softmax" if traits.has_classes else "linear"

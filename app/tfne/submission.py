@@ -11,8 +11,8 @@ from app.errors import Invalid, quoted
 from app.evolution.genes import Params
 from app.evolution.records import Record
 from app.evolution.state import Blueprint, Module
-from app.kinds.registry import kind_named
 from app.modules.declaration import widened_defaults
+from app.search import external
 from app.search.config import MOST_GENOMES, Budget, JobConfig, Settings, Start
 from app.search.optimizers import OPTIMIZERS
 from app.search.resolve import Catalog, with_definitions
@@ -187,7 +187,7 @@ def _check_members(saved: Saved, config: JobConfig) -> None:
 
 
 def _fitted(start: Start, config: JobConfig, profile: Profile) -> Start:
-    genes = kind_named(profile.kind).preset(profile).training_genes
+    genes = external.preset(config, profile).training_genes
     if genome := start.genome:
         return Start(
             genome=genome.replace(blueprint=importing.fit_blueprint(genome.blueprint, config, genes))

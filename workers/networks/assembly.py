@@ -14,7 +14,7 @@ from app.evolution.state import Genome
 from app.keras_internals import weights_deferred
 from app.kinds.pipeline import Pipeline
 from app.modules.base import Context, ModuleType
-from app.modules.layers import Layer, LayerSpec, Tensor, make_layer, through
+from app.modules.layers import Layer, LayerSpec, Tensor, make_layer, pooled, through
 from app.search.config import JobConfig
 from app.targets.registry import traits_of
 from workers.assignment import check_sizes
@@ -36,16 +36,33 @@ def assemble(
     hyperparameters = genome.blueprint.hyperparameters
     with _dtype(config.training.dtype), weights_deferred():
         inputs, x, context = pipeline.network_inputs(hyperparameters)
-        pointwise = all(types[module.type].pointwise for module in genome.modules.values())
-        if pointwise and config.output_layers is None and len(x.shape) > 2:
-            x = keras.layers.Flatten()(x)
-        tensors = _body(x, genome, types, context)
+        tensors = _body(x, genome, config, types, context)
         output = _head(tensors[OUTPUT], inputs, pipeline, hyperparameters, config.output_layers)
-        model = keras.Model(inputs, output)
-        diagram = anatomy.diagram(genome, tensors, output)
-        parameters = sum(math.prod(weight.shape) for weight in model.weights)
-        network = Network(model, parameters, sum(node["flops"] for node in diagram["nodes"]), diagram)
-        check_sizes(config, "It", {"parameters": network.parameters, "flops": network.flops})
+        return _network(keras.Model(inputs, output), genome, config, tensors)
+
+
+def assemble_bare(genome: Genome, config: JobConfig, types: Mapping[str, ModuleType]) -> Network:
+    """From `input_shape` to `output_shape`, without preprocessing. Its weights have no values."""
+    assert config.input_shape and config.output_shape
+    shape = tuple(config.output_shape)
+    with _dtype(config.training.dtype), weights_deferred(allocate=False):
+        tensors = _body(inputs := keras.Input(config.input_shape), genome, config, types, Context())
+        if config.output_layers:
+            x = through(tensors[OUTPUT], list(map(make_layer, config.output_layers)))
+        else:
+            genes = genome.blueprint.hyperparameters
+            x = _dense_head(pooled(tensors[OUTPUT], genes.get("pooling", "flatten")), genes, math.prod(shape))
+            x = keras.layers.Reshape(shape, dtype="float32")(x) if shape[1:] else x
+        if x.shape[1:] != shape:
+            raise ValueError(f"output_layers give shape {x.shape[1:]}, and output_shape is {shape}")
+        return _network(keras.Model(inputs, x), genome, config, tensors)
+
+
+def _network(model: keras.Model, genome: Genome, config: JobConfig, tensors: dict[int, Tensor]) -> Network:
+    diagram = anatomy.diagram(genome, tensors, model.outputs[0])
+    parameters = sum(math.prod(weight.shape) for weight in model.weights)
+    network = Network(model, parameters, sum(node["flops"] for node in diagram["nodes"]), diagram)
+    check_sizes(config, "It", {"parameters": network.parameters, "flops": network.flops})
     return network
 
 
@@ -59,7 +76,12 @@ def _dtype(name: str) -> Iterator[None]:
         keras.config.set_dtype_policy("float32")
 
 
-def _body(x: Tensor, genome: Genome, types: Mapping[str, ModuleType], context: Context) -> dict[int, Tensor]:
+def _body(
+    x: Tensor, genome: Genome, config: JobConfig, types: Mapping[str, ModuleType], context: Context
+) -> dict[int, Tensor]:
+    pointwise = all(types[module.type].pointwise for module in genome.modules.values())
+    if pointwise and config.output_layers is None and len(x.shape) > 2:
+        x = keras.layers.Flatten()(x)
     graph, tensors = genome.blueprint.graph, {INPUT: x}
     for node in list(graph.levels())[1:]:
         module = genome.modules[graph.nodes[node]]
@@ -76,16 +98,19 @@ def _head(
 ) -> Tensor:
     outputs = pipeline.target.width
     if specs is None:
-        x = pipeline.pool(x, inputs, hyperparameters)
-        if rate := hyperparameters.get("head_dropout"):
-            x = keras.layers.Dropout(rate)(x)
-        return keras.layers.Dense(outputs, dtype="float32")(x)
+        return _dense_head(pipeline.pool(x, inputs, hyperparameters), hyperparameters, outputs)
     traits = traits_of(pipeline.profile)
     x = pipeline.before_output_layers(x, inputs, hyperparameters)
     x = through(x, _output_layers(specs, traits.has_classes))
     if x.shape[1:] not in [(width,) for width in traits.output_widths]:
         raise ValueError(f"output_layers give shape {x.shape[1:]}, and the task needs ({outputs},)")
     return x
+
+
+def _dense_head(x: Tensor, hyperparameters: Params, outputs: int) -> Tensor:
+    if rate := hyperparameters.get("head_dropout"):
+        x = keras.layers.Dropout(rate)(x)
+    return keras.layers.Dense(outputs, dtype="float32")(x)
 
 
 def _output_layers(specs: list[LayerSpec], classes: bool) -> list[Layer]:

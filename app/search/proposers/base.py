@@ -22,7 +22,7 @@ class Proposer(ABC):
 
     @property
     def generation_size(self) -> int:
-        return self.rules.sizes.blueprints * self.rules.sizes.genomes_per_blueprint
+        return self.rules.sizes.genomes
 
     @abstractmethod
     def init(self, designs: Sequence[Design]) -> tuple[State, list[Genome]]:

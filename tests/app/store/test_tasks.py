@@ -16,7 +16,7 @@ def tables(either_database):
 
 
 def job_with_tasks(count):
-    texts = dict.fromkeys(("owner", "name", "request_digest", "dataset"), "")
+    texts = dict.fromkeys(("owner", "name", "request_digest", "dataset"), "any")
     job = Job(**texts, profile={}, config={}, start={}, budget={}, notes=[])
     with writing() as session:
         session.add(job)
