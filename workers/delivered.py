@@ -1,18 +1,20 @@
 """A delivered model, loaded from its file. It needs no database and no data set."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import keras
 import numpy as np
 
-from app.datasets.profile import Profile
+from app.datasets.profile import Array, Profile
 from app.errors import Conflict, Invalid
 from app.kinds.registry import kind_named
 from app.modules import registry
-from app.targets.base import Json
+from app.targets.base import Answer, Json
 from app.targets.registry import BY_TASK
+from workers.contributions import Walks
 from workers.networks.export import is_custom
 
 
@@ -20,15 +22,57 @@ class Delivered:
     def __init__(self, path: Path, description: Json) -> None:
         self.description, self.profile = description, Profile.model_validate(description["profile"])
         self.kind, self.model = kind_named(self.profile.kind), load(path)
-        self._run = self.kind.pipeline().runner(self.model)
+        self._run, self._target = self.kind.pipeline().runner(self.model), BY_TASK[self.profile.task]
 
-    def answer(self, raw: list[Any]) -> Json:
+    def answer(self, inputs: list[Any], threshold: float | None = None, explain: bool = False) -> Json:
         """The reply to a request for predictions."""
-        inputs = self.kind.pipeline().model_inputs(self.description, self.kind.parse(self.profile, raw))
-        if not np.isfinite(outputs := self._run(inputs)).all():
+        description = self.description if threshold is None else self._with_threshold(threshold)
+        if explain:
+            self._walks.check_count(len(inputs))
+        parsed = self.kind.parse(self.profile, inputs)
+        outputs = self._checked(given := self.kind.pipeline().model_inputs(description, parsed))
+        answers = self._target.answers(outputs, description)
+        answers["warnings"] = self.kind.pipeline().warnings(description, given)
+        return answers | (self._explained(parsed, outputs, description) if explain else {})
+
+    def outputs(self, parsed: dict[str, Array]) -> Array:
+        return self._checked(self.kind.pipeline().model_inputs(self.description, parsed))
+
+    def _checked(self, given: Any) -> Array:
+        if not np.isfinite(outputs := self._run(given)).all():
             raise Invalid("The values are too large for the model: its output is not finite.", "inputs")
-        answers = BY_TASK[self.profile.task].answers(outputs, self.description)
-        return answers | {"warnings": self.kind.pipeline().warnings(self.description, inputs)}
+        return np.asarray(outputs)
+
+    def _with_threshold(self, threshold: float) -> Json:
+        if not 0 <= threshold <= 1:
+            raise Invalid(f"It is a probability, from 0 to 1, not {threshold}.", "threshold")
+        return self._target.with_threshold(self.description, threshold)
+
+    @cached_property
+    def _walks(self) -> Walks:
+        if (columns := self.kind.columns(self.profile)) is None or not columns.plain:
+            raise Invalid("It applies to rows of columns, as a table or a vector has them.", "explain")
+        return Walks(columns, self.description)
+
+    def _explained(self, parsed: dict[str, Array], outputs: Array, description: Json) -> Json:
+        rows = zip(*self._walks.columns.cells(parsed), strict=True)
+        each = [self._one(list(row), own, description) for row, own in zip(rows, outputs, strict=True)]
+        return {"contributions": [own for own, _ in each], "base_values": [base for _, base in each]}
+
+    def _one(self, row: list[Any], output: Array, description: Json) -> tuple[Any, Any]:
+        walks = self._walks
+        effects, typical = walks.effects(lambda cells: self.outputs(walks.columns.parsed(cells)), row)
+
+        def contributions(answer: Answer) -> list[Json]:
+            return walks.listed(row, answer.sign * effects[:, answer.column])
+
+        def base_value(answer: Answer) -> float:
+            return float(answer.offset + answer.sign * typical[answer.column])
+
+        return (
+            self._target.answered(output, description, contributions),
+            self._target.answered(output, description, base_value),
+        )
 
 
 def load(path: Path) -> keras.Model:

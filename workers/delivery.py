@@ -1,15 +1,19 @@
 """The `deliver` task: join the selected models and their preprocessing, and score once on the test split."""
 
+import io
+import json
 import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 from sqlalchemy import select
 
+from app.datasets.profile import Array
 from app.kinds.pipeline import Pipeline
 from app.search import ranking, selection
 from app.search.planner import model_of
 from app.search.records import Search
+from app.search.schedulers import lengths
 from app.search.selection import Entry, Votes
 from app.search.trial import pretrained
 from app.store import files, ids, jobs, situations, trials
@@ -19,9 +23,13 @@ from app.store.tasks import LeaseLost
 from workers import new_groups
 from workers.assignment import Bag
 from workers.ensemble import Ensemble, Part
+from workers.explaining import CURVES, at_delivery
 from workers.jobs import Setup, fail_job, setup
 from workers.lease import Lease
 from workers.networks import export, pipelines, scoring
+
+CRASHES_WHILE_EXPLAINING = 2
+"""After so many, a delivery leaves the costly explanations out: they may be what runs out of memory."""
 
 
 def run(lease: Lease) -> None:
@@ -37,7 +45,9 @@ def run(lease: Lease) -> None:
         [(part["trials"], part["weight"]) for part in each.get("composition") or ()] for each in results
     ]
     delivered = _recipe(votes) in recipes
-    model = None if delivered else _store_model(job, votes, lease)
+    explaining = lengths.explaining_seconds(situation.budget, job.profile)
+    explaining *= lease.task.crashes < CRASHES_WHILE_EXPLAINING
+    model = None if delivered else _store_model(job, votes, lease, explaining)
     try:
         _finish(
             lease.task,
@@ -69,6 +79,7 @@ def _composition(job_id: str, votes: Votes) -> list[Json]:
             "members": entry.members,
             "parameters": entry.size("parameters"),
             "trees": entry.size("trees"),
+            "flops": entry.size("flops"),
             "pretrained": pretrained(entry.candidate.genome),
             "trials": numbers,
         }
@@ -80,7 +91,7 @@ def _bag(entry: Entry) -> Bag:
     return Bag.joined([Bag.load(str(trial.weights)) for trial in entry.trials])
 
 
-def _store_model(job: Setup, votes: Votes, lease: Lease) -> Model:
+def _store_model(job: Setup, votes: Votes, lease: Lease, explaining_seconds: float) -> Model:
     pipeline, leading = pipelines.load(job.dataset, job.profile, job.config), votes[0][0].candidate
     parts = [Part(entry.candidate.genome, _bag(entry), own) for entry, own in votes]
     # Few groups make fewer folds than the search counted on.
@@ -88,11 +99,14 @@ def _store_model(job: Setup, votes: Votes, lease: Lease) -> Model:
         (replace(e, members=len(part.bag.members)), own) for (e, own), part in zip(votes, parts, strict=True)
     ]
     ensemble = Ensemble(pipeline, job.config, job.types, parts)
-    result = _scores(job, pipeline, ensemble) | _makeup(job, votes)
+    tested = ensemble.predict(pipeline.splits.test)
+    result = _scores(job, ensemble, tested) | _makeup(job, votes)
+    explained = at_delivery.explain(ensemble, tested, result, explaining_seconds)
+    result |= explained.result
     if "entity" in pipeline.arrays:
         result["test_new_groups"] = new_groups.score(job, pipeline, leading, lease.check)
     description = export.describe(pipeline, ensemble.model, ensemble.validation[1].decision)
-    description |= ensemble.probes.described()
+    description |= ensemble.probes.described() | explained.description
     model = Model(
         id=new_id(), job_id=job.id, candidate=leading.number, description=description, result=result
     )
@@ -101,11 +115,14 @@ def _store_model(job: Setup, votes: Votes, lease: Lease) -> Model:
         export.save_keras(ensemble.model, description, pipeline.splits.test, path)
         with path.open("rb") as saved:
             files.put(files.model_key(job.id, model.id), saved)
+    if any(explained.curves.values()):
+        curves = io.BytesIO(json.dumps(explained.curves).encode())
+        files.put(files.model_key(job.id, model.id, CURVES), curves)
     return model
 
 
-def _scores(job: Setup, pipeline: Pipeline, ensemble: Ensemble) -> Json:
-    predictions, (rows, validation) = ensemble.predict(pipeline.splits.test), ensemble.validation
+def _scores(job: Setup, ensemble: Ensemble, predictions: Array) -> Json:
+    pipeline, (rows, validation) = ensemble.pipeline, ensemble.validation
     return {
         "validation": validation.on(),
         "validation_interval": scoring.interval(pipeline, validation, rows),

@@ -1,19 +1,21 @@
 """The delivered model: raw inputs, preprocessing, and a weighted mean of calibrated models."""
 
-from collections.abc import Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import keras
 import numpy as np
+import tensorflow as tf
 from keras import layers
 
 from app.datasets.profile import Array
 from app.evolution.genes import Params
 from app.evolution.state import Genome
-from app.keras_internals import producer, sources
+from app.keras_internals import called_as, producer, sources
+from app.kinds.columns import Columns, Swaps
 from app.kinds.pipeline import Pipeline
 from app.modules.base import ModuleType
 from app.modules.layers import Tensor
@@ -25,6 +27,7 @@ from workers.assignment import Bag
 from workers.forests.walking import Forests
 from workers.networks.assembly import assemble
 from workers.probes.heads import Heads
+from workers.probes.texts import Sentences
 
 
 @dataclass(frozen=True)
@@ -49,10 +52,16 @@ class Ensemble:
         _yield_names_to(inputs, output)
         self.model = keras.Model(inputs, output, name="neatwork")
 
-    def predict(self, rows: Array) -> Array:
+    @contextmanager
+    def quickened(self) -> Iterator[None]:
+        """For eager calls."""
         with ExitStack() as stack:
             for forests in self._forests:
                 stack.enter_context(forests.walked_by_lightgbm())
+            yield
+
+    def predict(self, rows: Array) -> Array:
+        with self.quickened():
             if self.probes.costly:
                 return np.concatenate(list(map(self._predict_from_storage, self.pipeline.pieces(rows))))
             return self.pipeline.predict(self.model, rows)
@@ -60,6 +69,22 @@ class Ensemble:
     def _predict_from_storage(self, piece: Array) -> Array:
         with self.probes.answering_from_storage(piece) as further:
             return self.pipeline.predict(lambda x: self.model(x | further if further else x), piece)
+
+    def runner(self, columns: Columns) -> Callable[[Swaps], Array]:
+        """The model's output in one eager call. Texts have the vectors that the search computed."""
+        swapped, described = columns.swapper(self.pipeline.data), {"inputs": self.pipeline.describe_inputs()}
+        encoders = {each: model for each, model in self.probes.costly.items() if isinstance(each, Sentences)}
+
+        def run(swaps: Swaps) -> Array:
+            inputs = tf.nest.map_structure(tf.constant, self.pipeline.model_inputs(described, swapped(swaps)))
+            with ExitStack() as stack:
+                for each, model in encoders.items():
+                    vectors = tf.constant(_swapped_vectors(each, swaps))
+                    stack.enter_context(called_as(model, lambda *_, vectors=vectors, **__: vectors))
+                    inputs |= dict.fromkeys(each.inputs.values(), tf.zeros((len(swaps), 1), tf.int32))
+                return np.asarray(self.model(inputs))
+
+        return run
 
     @cached_property
     def validation(self) -> tuple[Array, Scored]:
@@ -70,6 +95,7 @@ class Ensemble:
             known = pipeline.scored_rows, self.predict(pipeline.scored_rows)
         rows, predictions = known
         decision = pipeline.target.decision(metric, truth := pipeline.truth[rows], predictions)
+        decision = pipeline.target.with_intervals(decision, truth, predictions)
         return rows, Scored(pipeline.target, metric, truth, predictions, decision)
 
     def _head(self, part: Part) -> Tensor:
@@ -106,6 +132,13 @@ class Ensemble:
         self._forests.append(forests)
         forests.model.name = f"forest_{len(self._forests)}"
         return forests.model(x)
+
+
+def _swapped_vectors(sentences: Sentences, swaps: Swaps) -> Array:
+    by_column = zip(
+        sentences.inputs, np.split(sentences.matrix(0), len(sentences.inputs), axis=1), strict=True
+    )
+    return np.hstack([vectors[swaps.sources(at)] for at, vectors in by_column])
 
 
 def _mean(tensors: list[Tensor]) -> Tensor:

@@ -18,7 +18,8 @@ Answer = tuple[Json, list[Base]]
 
 ANSWERS = {
     "module": ("workers.module_operations:answer", 60),
-    "predict": ("workers.serving:predict", 300),
+    "predict": ("workers.serving:predict", 600),
+    "explain": ("workers.serving:explain", 600),
     "export": ("workers.serving:export", 600),
 }
 """For each kind, a function from the `Operation` to its `Answer`, and the seconds that it may take."""

@@ -1,16 +1,25 @@
-"""Predictions and exports. They need only the stored model, not its data set."""
+"""Predictions, exports and explanations. Only the last need more than the stored model."""
 
 import gc
+import io
+import json
 import tempfile
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from pkgutil import resolve_name
 
-from app.errors import NotFound
-from app.store import files
+from app.datasets.profile import Profile
+from app.datasets.splits import split
+from app.errors import Conflict, NotFound
+from app.kinds.pipeline import Pipeline
+from app.kinds.registry import kind_named
+from app.search.config import JobConfig
+from app.store import datasets, files
 from app.store.database import reading
-from app.store.tables import Model, Operation
+from app.store.tables import Job, Model, Operation
 from workers.delivered import Delivered, load
+from workers.explaining import CURVES
+from workers.explaining.on_request import Explanation
 from workers.networks import runtime
 from workers.operations import Answer
 
@@ -25,7 +34,9 @@ gc.freeze()
 
 
 def predict(operation: Operation) -> Answer:
-    return _warm(operation.request["model"]).answer(operation.request["inputs"]), []
+    request = operation.request
+    model = _warm(request["model"])
+    return model.answer(request["inputs"], request.get("threshold"), request.get("explain", False)), []
 
 
 def export(operation: Operation) -> Answer:
@@ -36,12 +47,44 @@ def export(operation: Operation) -> Answer:
             resolve_name(WRITERS[operation.request["format"]])(load(_path(stored)), stored.description, path)
             with path.open("rb") as written:
                 files.put(key, written)
+    _tidy_if_deleted(stored)
+    return {}, []
+
+
+def explain(operation: Operation) -> Answer:
+    stored, key = _stored(operation.request["model"]), operation.request["key"]
+    if not files.exists(key):
+        profile = Profile.model_validate(stored.description["profile"])
+        kept = files.model_key(stored.job_id, stored.id, CURVES)
+        curves = json.loads(files.local(kept).read_text()) if files.exists(kept) else {}
+        explanation = Explanation(profile, stored.result, _pipeline(stored), partial(_warm, stored.id))
+        files.put(key, io.BytesIO(json.dumps(explanation.completed(curves), allow_nan=False).encode()))
+    _tidy_if_deleted(stored)
+    return {}, []
+
+
+def _pipeline(stored: Model) -> Pipeline | None:
+    """None if the upload was deleted. It is not kept, as this slot's memory is for models."""
+    with reading() as session:
+        if (job := session.get(Job, stored.job_id)) is None:
+            raise NotFound("The job was deleted.")
+        try:
+            datasets.check_kept(session, job)
+        except Conflict:
+            return None
+        profile, config = Profile.model_validate(job.profile), JobConfig.model_validate(job.config)
+    data = datasets.load(job.dataset, profile)
+    pipeline: Pipeline = kind_named(profile.kind).pipeline()(data, split(data, config.seed), config.training)
+    return pipeline
+
+
+def _tidy_if_deleted(stored: Model) -> None:
+    """A file that was written meanwhile would outlive its job."""
     try:
         _stored(stored.id)
     except NotFound:
         files.remove(files.job_folder(stored.job_id))
         raise
-    return {}, []
 
 
 @lru_cache(maxsize=WARM_MODELS)

@@ -1,4 +1,4 @@
-"""A job's delivered models: their list, downloads, descriptions and predictions."""
+"""A job's delivered models: their list, downloads, descriptions, explanations and predictions."""
 
 import time
 from datetime import datetime
@@ -13,6 +13,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import defer
 
 from app import broker
+from app.api.explanation_view import Contribution, Explanation
 from app.api.guard import Owner, v1_router
 from app.api.paging import DEFAULT_LIMIT, IdCursor, Limit, Page, page
 from app.api.problems import documented
@@ -51,6 +52,10 @@ class PredictionRequest(Form):
     inputs: list[Any] = Field(
         min_length=1, description="Objects keyed by column for a table; otherwise nested lists of numbers."
     )
+    threshold: float | None = Field(
+        None, ge=0, le=1, description="Of two labels, predict the second where its probability is above this."
+    )
+    explain: bool = Field(False, description="Add `contributions`, for up to 100 inputs.")
 
 
 class InputWarning(BaseModel):
@@ -71,6 +76,15 @@ class Predictions(BaseModel):
         None, description="For each input, one for each label."
     )
     labels: list[Label] | dict[str, list[Label]] | None = None
+    intervals: list[tuple[float, float]] | list[dict[str, tuple[float, float]]] | None = Field(
+        None, description="For each input, the range that holds a quantity nine times in ten."
+    )
+    contributions: list[list[Contribution]] | list[dict[str, list[Contribution]]] | None = Field(
+        None, description="For each input, every column's effect, the largest in size first."
+    )
+    base_values: list[float] | list[dict[str, float]] | None = Field(
+        None, description="What typical rows get. With an input's effects, it adds up to what the input gets."
+    )
     warnings: list[InputWarning] = Field([], description="Values unlike those that the model learnt from.")
 
 
@@ -112,6 +126,16 @@ async def describe_model(job_id: str, owner: Owner, model: ModelId = None) -> di
     return await run_in_threadpool(_description, await _delivered_model(job_id, owner, model))
 
 
+@router.get("/jobs/{job_id}/model/explanation", responses=documented(503))
+async def explain_model(job_id: str, owner: Owner, model: ModelId = None) -> Explanation:
+    """The first request waits for a worker to compute what the job's result lacks."""
+    model_id = await _delivered_model(job_id, owner, model)
+    key = files.model_key(job_id, model_id, "explanation.json")
+    if not await run_in_threadpool(files.exists, key):
+        await _ask_a_worker(owner, "explain", {"model": model_id, "key": key})
+    return Explanation.model_validate_json(await run_in_threadpool(lambda: files.local(key).read_bytes()))
+
+
 @router.get("/jobs/{job_id}/model/form")
 async def prediction_form(job_id: str, owner: Owner, model: ModelId = None) -> PredictionForm:
     """How a page can ask for one input of this model."""
@@ -125,7 +149,7 @@ async def predict(
 ) -> Predictions:
     """A table's row needs the columns that the model uses, in any order. Others are ignored."""
     model_id = await _delivered_model(job_id, owner, model)
-    return Predictions(**await _ask_a_worker(owner, "predict", {"model": model_id, "inputs": request.inputs}))
+    return Predictions(**await _ask_a_worker(owner, "predict", {"model": model_id, **dict(request)}))
 
 
 async def _delivered_model(job_id: str, owner: str, named: str | None) -> str:
@@ -137,6 +161,11 @@ async def _delivered_model(job_id: str, owner: str, named: str | None) -> str:
     )
     if job.model_id:
         return job.model_id
+    if job.config.get("evaluator") == "external":
+        raise Conflict(
+            "The job has no model, as its networks are trained by the caller. "
+            f"GET /v1/jobs/{job.id}/candidates/best/network gives the best one."
+        )
     hint = " Wait for it to end, or cancel it to get the best so far." if job.status in jobs.OPEN else ""
     raise Conflict(f"The job has no model; its status is {job.status}.{hint}")
 

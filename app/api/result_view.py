@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from app.datasets.profile import Split
+from app.datasets.profile import Label, Split
 
 
 class ConfusionMatrix(BaseModel):
@@ -17,6 +17,26 @@ class Residuals(BaseModel):
     predicted: list[float]
 
 
+class ClassResult(BaseModel):
+    label: Label
+    precision: float | None = Field(description="Null if the label was never predicted.")
+    recall: float | None = Field(description="Null if no test row has it.")
+    rows: int
+
+
+class Importance(BaseModel):
+    column: str
+    importance: float = Field(description="How much `importance_metric` falls when the column is shuffled.")
+    deviation: float = Field(description="The standard error of that.")
+
+
+class Baselines(BaseModel):
+    """Test scores in the job's metric."""
+
+    constant: float
+    linear: float | None = Field(description="Of a plain linear or logistic model.")
+
+
 class TargetResult(BaseModel):
     target: str
     metric: str
@@ -24,6 +44,8 @@ class TargetResult(BaseModel):
     baseline: float | None
     test_metrics: dict[str, float]
     threshold: float | None = None
+    classes: list[ClassResult] | None = None
+    interval_coverage: float | None = None
     confusion_matrix: ConfusionMatrix | None = None
     residuals: Residuals | None = None
 
@@ -52,6 +74,15 @@ class Result(BaseModel):
         None, description="Of two labels, the second is predicted where its probability is above this."
     )
     baseline: float = Field(description="The test score of always predicting the training split's average.")
+    baselines: Baselines | None = None
+    importance: list[Importance] | None = Field(
+        None, description="Largest first. If the budget had no time for it, the model's explanation has it."
+    )
+    importance_metric: str | None = Field(None, description="`r2` or `brier_skill`.")
+    classes: list[ClassResult] | None = None
+    interval_coverage: float | None = Field(
+        None, description="The share of the test rows that lie inside their 90% interval."
+    )
     test_rows: int
     test_metrics: dict[str, float]
     candidate: str = Field(description="The one with the most weight in the model.")

@@ -18,6 +18,7 @@ from app.datasets.report import Report
 from app.errors import Invalid
 from app.evolution.genes import Params
 from app.kind_names import KindName
+from app.kinds.columns import Columns
 from app.kinds.preset import Means, Preset
 
 
@@ -94,6 +95,10 @@ class Kind(ABC):
     def answer_names(self, profile: Profile, inputs: list[Any]) -> dict[str, list[str]]:
         """A column that tells the answers apart, where an input has several."""
         return {}
+
+    def columns(self, profile: Profile) -> Columns | None:
+        """What a model is explained by, if the data has any."""
+        return None
 
     def network_shape(self, profile: Profile) -> list[int]:
         return profile.shape

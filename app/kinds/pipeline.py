@@ -13,10 +13,12 @@ from app.datasets import novelty
 from app.datasets.profile import FULL_SIZE, Array, Data
 from app.datasets.splits import Fold, Splits, cross_validation_folds, folds
 from app.evolution.genes import Params
+from app.kinds import plain_features
 from app.kinds.feed import Augmentation, Feed, RowFeed
 from app.modules.base import Context
 from app.modules.layers import Tensor
 from app.targets.base import Fitting, Target, Truth
+from app.targets.linear import Matrix
 from app.targets.registry import BY_TASK
 
 KEPT_FEEDS = 12
@@ -75,6 +77,15 @@ class Pipeline:
 
     def tree_matrix(self, genes: Params, fold: int) -> Array:
         return np.asarray(self.tree_features(self.stored(fold), genes))
+
+    def linear_features(self, learnt: Array) -> Callable[[Array], list[Matrix]]:
+        """From rows to what a plain linear model reads, with the scales of those that it learns."""
+        scores = plain_features.standard_scores(self.x[learnt])
+        return lambda rows: [scores(self.x[rows])]
+
+    def linear_size(self) -> tuple[float, float] | None:
+        """About how many dense and how many sparse values that gives for a row, if the kind has them."""
+        return self.x[0].size, 0
 
     def stored(self, fold: int) -> tf.Tensor:
         """Every row, as this fold's models see it."""

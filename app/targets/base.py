@@ -1,7 +1,7 @@
 """What the rest of Neatwork asks of a kind of target. Keras, TensorFlow and SciPy are imported on use."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -44,6 +44,15 @@ class Objective:
     labels: Array
     weights: Array | None
     columns: list[int]
+
+
+@dataclass(frozen=True)
+class Answer:
+    """Where a delivered model's output has the number behind an answer: `offset + sign * output[column]`."""
+
+    column: int
+    sign: int = 1
+    offset: int = 0
 
 
 class Fitting(Protocol):
@@ -95,6 +104,20 @@ class Target(ABC):
     @abstractmethod
     def answers(cls, delivered: Array, description: Mapping[str, Any]) -> Json:
         """From a stored model's output to the fields of a reply. This needs no data set."""
+
+    @classmethod
+    def with_threshold(cls, description: Json, threshold: float) -> Json:
+        """The description, with another threshold for `answers`."""
+        raise Invalid("It applies to a model with one target of two classes.", "threshold")
+
+    @classmethod
+    @abstractmethod
+    def answered(cls, delivered: Array, description: Mapping[str, Any], of: Callable[[Answer], Any]) -> Any:
+        """For one row of a stored model's output, `of` each target's answer, laid out as `answers` does."""
+
+    def each(self, truth: Truth, predictions: Array) -> Iterator[tuple["Target", Truth, Array]]:
+        """The single targets that it is made of, with their parts of these."""
+        yield self, truth, predictions
 
     def with_loss(self, gene: str, trained: Truth) -> "Target":
         """As the gene `loss` asks, where that suits the training rows."""
@@ -150,6 +173,16 @@ class Target(ABC):
     def decision(self, metric: str, truth: Truth, predictions: Array) -> Json:
         """How predictions become answers."""
         return {}
+
+    def with_intervals(self, decision: Json, truth: Truth, predictions: Array) -> Json:
+        """A delivered model's decision also says how far off a quantity may be, judged by held-out rows."""
+        return decision
+
+    def calibration_bins(self, truth: Truth, predictions: Array) -> list[Json] | None:
+        return None
+
+    def thresholds(self, truth: Truth, predictions: Array, decision: Json) -> list[Json] | None:
+        return None
 
     def effective_rows(self, metric: str, truth: Truth) -> float | None:
         """For a metric that is a share, the number of trials that it is as certain as."""

@@ -1,6 +1,6 @@
 """One label for each row."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -10,8 +10,8 @@ import numpy as np
 from app.datasets import association
 from app.datasets.profile import Array, Profile, TargetProfile
 from app.errors import Invalid
-from app.targets import class_metrics
-from app.targets.base import Fitting, Json, Objective, Target, Tensor, Traits, Truth
+from app.targets import class_metrics, class_reports
+from app.targets.base import Answer, Fitting, Json, Objective, Target, Tensor, Traits, Truth
 from app.targets.calibration import MOST_VALUES_FITTED, Calibration, softmax
 from app.targets.metrics import NEED_VARIETY, Metric
 
@@ -66,6 +66,17 @@ class Classes(Target):
         probabilities, labels = _both_classes(delivered), description["labels"]
         predictions = [labels[position] for position in decided(probabilities, description)]
         return {"predictions": predictions, "probabilities": probabilities.tolist(), "labels": labels}
+
+    @classmethod
+    def with_threshold(cls, description: Json, threshold: float) -> Json:
+        if len(description["labels"]) != 2:
+            return super().with_threshold(description, threshold)
+        return description | {"decision_weights": [threshold, 1 - threshold], "threshold": threshold}
+
+    @classmethod
+    def answered(cls, delivered: Array, description: Mapping[str, Any], of: Callable[[Answer], Any]) -> Any:
+        chosen = int(decided(_both_classes(delivered[None]), description)[0])
+        return of(Answer(chosen) if len(delivered) > 1 else Answer(0) if chosen else Answer(0, -1, 1))
 
     def encoded(self, y: Array) -> Array:
         return y
@@ -142,6 +153,14 @@ class Classes(Target):
     def _indicators(self, truth: Truth) -> Array:
         return truth.weighed(truth.y[:, None] == np.arange(self.width))
 
+    def calibration_bins(self, truth: Truth, predictions: Array) -> list[Json]:
+        return class_reports.calibration_bins(truth, predictions)
+
+    def thresholds(self, truth: Truth, predictions: Array, decision: Json) -> list[Json] | None:
+        if self.width != 2:
+            return None
+        return class_reports.thresholds(truth, predictions[:, 1], decision["threshold"])
+
     def effective_rows(self, metric: str, truth: Truth) -> float | None:
         if metric == "accuracy":
             return len(truth)
@@ -162,13 +181,13 @@ class Classes(Target):
         return "probabilities" if width > 1 else "probability of the second label"
 
     def details(self, metric: str, truth: Truth, predictions: Array, decision: Json) -> Json:
+        chosen = decided(predictions, decision)
+        classes = {"classes": class_reports.by_class(self.profile.labels, truth, chosen)}
         if self.width > MOST_CONFUSED_CLASSES:
-            return {}
-        np.add.at(
-            counts := np.zeros((self.width, self.width), int), (truth.y, decided(predictions, decision)), 1
-        )
+            return classes
+        np.add.at(counts := np.zeros((self.width, self.width), int), (truth.y, chosen), 1)
         confusion = {"labels": self.profile.labels, "counts": counts.tolist()}
-        return {"confusion_matrix": confusion, "threshold": decision.get("threshold")}
+        return classes | {"confusion_matrix": confusion, "threshold": decision.get("threshold")}
 
 
 def _has_rare_class(counts: list[int], fewest: int) -> bool:

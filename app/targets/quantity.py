@@ -1,14 +1,15 @@
 """One number for each row."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from app.datasets.profile import Array, TargetProfile
 from app.errors import Invalid
-from app.targets.base import Fitting, Json, Objective, Target, Tensor, Traits, Truth
+from app.targets import conformal
+from app.targets.base import Answer, Fitting, Json, Objective, Target, Tensor, Traits, Truth
 
 MOST_RESIDUALS = 500
 POWERS = {"poisson": 1.0, "tweedie": 1.5, "gamma": 2.0}
@@ -49,7 +50,13 @@ class Quantity(Target):
 
     @classmethod
     def answers(cls, delivered: Array, description: Mapping[str, Any]) -> Json:
-        return {"predictions": delivered[:, 0].tolist()}
+        values, intervals = delivered[:, 0], description.get("intervals")
+        ends = {"intervals": conformal.bounds(intervals, values).tolist()} if intervals else {}
+        return {"predictions": values.tolist()} | ends
+
+    @classmethod
+    def answered(cls, delivered: Array, description: Mapping[str, Any], of: Callable[[Answer], Any]) -> Any:
+        return of(Answer(0))
 
     def with_loss(self, gene: str, trained: Truth) -> "Quantity":
         y = trained.y
@@ -94,6 +101,10 @@ class Quantity(Target):
         error = truth.mean((y - predictions) ** 2)
         return math.sqrt(error) if metric == "rmse" else 1 - error / truth.mean((y - truth.mean(y)) ** 2)
 
+    def with_intervals(self, decision: Json, truth: Truth, predictions: Array) -> Json:
+        intervals = conformal.fitted(truth, predictions, never_negative=self.never_negative)
+        return decision | {"intervals": intervals}
+
     def head(self, outputs: Tensor, smoothing: float, calibration: Json) -> Tensor:
         from keras import layers
 
@@ -112,7 +123,11 @@ class Quantity(Target):
     def details(self, metric: str, truth: Truth, predictions: Array, decision: Json) -> Json:
         y = truth.y
         shown = np.linspace(0, len(y) - 1, min(len(y), MOST_RESIDUALS)).astype(int)
-        return {"residuals": {"actual": y[shown].tolist(), "predicted": predictions[shown].tolist()}}
+        found: Json = {"residuals": {"actual": y[shown].tolist(), "predicted": predictions[shown].tolist()}}
+        if intervals := decision.get("intervals"):
+            low, high = conformal.bounds(intervals, predictions).T
+            found["interval_coverage"] = truth.mean((low <= y) & (y <= high))
+        return found
 
 
 class Amount(Quantity):

@@ -1,6 +1,6 @@
 """Several targets in one model. Each has a stretch of a network's output, and all count alike."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from itertools import accumulate, pairwise
 from statistics import fmean
@@ -10,7 +10,7 @@ import numpy as np
 
 from app.datasets.association import MOST_OUTCOMES
 from app.datasets.profile import Array, Profile
-from app.targets.base import Fitting, Json, Objective, Target, Tensor, Traits, Truth
+from app.targets.base import Answer, Fitting, Json, Objective, Target, Tensor, Traits, Truth
 from app.targets.classes import Classes
 from app.targets.metrics import Metric
 from app.targets.quantity import Quantity
@@ -62,9 +62,20 @@ class Several(Target):
             "predictions": by_row("predictions"),
             "probabilities": by_row("probabilities"),
             "labels": labels or None,
+            "intervals": by_row("intervals"),
         }
 
-    def _each(self, truth: Truth, predictions: Array) -> Iterator[tuple[Target, Truth, Array]]:
+    @classmethod
+    def answered(cls, delivered: Array, description: Mapping[str, Any], of: Callable[[Answer], Any]) -> Any:
+        def part(each: Json) -> Any:
+            start, stop = each["columns"]
+            return PARTS[each["task"]].answered(
+                delivered[start:stop], each, lambda own: of(replace(own, column=start + own.column))
+            )
+
+        return {each["target"]: part(each) for each in description["targets"]}
+
+    def each(self, truth: Truth, predictions: Array) -> Iterator[tuple[Target, Truth, Array]]:
         for at, (part, stretch) in enumerate(zip(self.parts, self.predicted, strict=True)):
             own = predictions[:, stretch] if part.width > 1 else predictions[:, stretch.start]
             yield part, self._truth(truth, at), own
@@ -117,13 +128,13 @@ class Several(Target):
         )
 
     def residuals(self, y: Array, predictions: Array) -> Array:
-        each = [part.residuals(truth.y, own) for part, truth, own in self._each(Truth(y), predictions)]
+        each = [part.residuals(truth.y, own) for part, truth, own in self.each(Truth(y), predictions)]
         scaled: Array = np.hstack(each) / np.sqrt(len(each))
         return scaled
 
     def validation_loss(self, truth: Truth, predictions: Array) -> float:
         return fmean(
-            part.validation_loss(own_truth, own) for part, own_truth, own in self._each(truth, predictions)
+            part.validation_loss(own_truth, own) for part, own_truth, own in self.each(truth, predictions)
         )
 
     def constant_guess(self) -> Array:
@@ -136,15 +147,19 @@ class Several(Target):
         """The mean over the targets that these rows can score."""
         return fmean(
             part.measure(metric, own_truth, own, _share(decision, at))
-            for at, (part, own_truth, own) in enumerate(self._each(truth, predictions))
+            for at, (part, own_truth, own) in enumerate(self.each(truth, predictions))
             if part.scorable(metric, own_truth)
         )
 
     def decision(self, metric: str, truth: Truth, predictions: Array) -> Json:
-        each = self._each(truth, predictions)
+        each = self.each(truth, predictions)
         return {
             "targets": [part.decision(_own(metric, part), own_truth, own) for part, own_truth, own in each]
         }
+
+    def with_intervals(self, decision: Json, truth: Truth, predictions: Array) -> Json:
+        each = enumerate(self.each(truth, predictions))
+        return {"targets": [part.with_intervals(_share(decision, at), y, own) for at, (part, y, own) in each]}
 
     def head(self, outputs: Tensor, smoothing: float, calibration: Json) -> Tensor:
         from keras import layers
@@ -173,7 +188,7 @@ class Several(Target):
         reports = [
             {"target": part.profile.target}
             | part.report(_own(metric, part), own_truth, own, _share(decision, at))
-            for at, (part, own_truth, own) in enumerate(self._each(truth, predictions))
+            for at, (part, own_truth, own) in enumerate(self.each(truth, predictions))
         ]
         return {"targets": reports}
 

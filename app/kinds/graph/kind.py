@@ -10,8 +10,10 @@ from app.datasets.profile import HELD_OUT_FILES, Array, Data, Profile
 from app.datasets.report import Report
 from app.errors import Invalid
 from app.kinds.base import File, Kind, PredictionForm, refuse
+from app.kinds.columns import Columns
 from app.kinds.graph import designs, input_files, node_arrays, node_tables, tu
 from app.kinds.graph import inputs as graph_inputs
+from app.kinds.graph.node_columns import NodeColumns
 from app.kinds.preset import Preset
 
 
@@ -38,6 +40,9 @@ class Graph(Kind):
 
     def preset(self, profile: Profile) -> Preset:
         return designs.preset(profile)
+
+    def columns(self, profile: Profile) -> Columns | None:
+        return NodeColumns(profile) if profile.columns else None
 
     def parse(self, profile: Profile, inputs: list[Any]) -> dict[str, Array]:
         return graph_inputs.parse(profile, inputs)

@@ -123,6 +123,9 @@ class GraphPipeline(Pipeline):
             return NodeFeed(self.graph, self.targets(genes), genes)
         return WholeGraphFeed(self.graph, self.targets(genes), genes, self.node_graphs)
 
+    def linear_size(self) -> None:
+        """A linear model cannot read the edges."""
+
     def refit_rows(self) -> Array:
         """A training mask is binding to the end, so that scores compare with others on the same split."""
         rows = super().refit_rows()

@@ -13,6 +13,7 @@ from app.evolution.genes import Params
 from app.kinds import array_inputs
 from app.kinds.arrays import ArrayKind, shape_of_x
 from app.kinds.base import File
+from app.kinds.columns import Columns
 from app.kinds.image.kind import looks_like_images
 from app.kinds.preset import Means, Preset
 from app.kinds.sequence import designs, long_tables
@@ -51,6 +52,10 @@ class Sequence(Vector):
 
     def probes(self, profile: Profile, means: Means) -> dict[str, Params]:
         return designs.probes(profile, means)
+
+    def columns(self, profile: Profile) -> Columns | None:
+        """A long table's channels, or a wide one's steps."""
+        return Columns(profile) if profile.columns else None
 
     def parse(self, profile: Profile, inputs: list[Any]) -> dict[str, Array]:
         return ArrayKind.parse(self, profile, inputs) if profile.series else super().parse(profile, inputs)

@@ -9,11 +9,13 @@ from app.datasets.report import Report
 from app.evolution.genes import Params
 from app.kinds import array_inputs
 from app.kinds.base import File, Kind, PredictionForm
+from app.kinds.columns import Columns
 from app.kinds.preset import Means, Preset
 from app.kinds.registry import kind_named
 from app.kinds.table import designs, tables
 from app.kinds.table import inputs as table_inputs
 from app.kinds.table.choices import Demands
+from app.kinds.table.named_columns import NamedColumns
 
 
 class Table(Kind):
@@ -43,6 +45,9 @@ class Table(Kind):
         return array_inputs.listed(
             array_inputs.as_float32(array_inputs.loaded(file, profile), "x", gaps=True)
         )
+
+    def columns(self, profile: Profile) -> Columns:
+        return NamedColumns(profile)
 
     def form(self, profile: Profile) -> PredictionForm:
         return PredictionForm(widget="columns")

@@ -12,6 +12,7 @@ from app.datasets.report import Report
 from app.kind_names import KindName
 from app.kinds.arrays import ArrayKind
 from app.kinds.base import File
+from app.kinds.columns import Columns
 from app.kinds.preset import Preset
 from app.kinds.table import designs, tables
 from app.kinds.table import inputs as table_inputs
@@ -41,6 +42,9 @@ class Vector(ArrayKind):
 
     def preset(self, profile: Profile) -> Preset:
         return designs.preset(profile)
+
+    def columns(self, profile: Profile) -> Columns | None:
+        return Columns(profile)
 
     def parse(self, profile: Profile, inputs: list[Any]) -> dict[str, Array]:
         if profile.columns and all(isinstance(item, dict) for item in inputs):

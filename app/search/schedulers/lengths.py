@@ -6,6 +6,7 @@ from itertools import pairwise
 from statistics import median
 
 from app.datasets.profile import Profile
+from app.kinds.registry import kind_named
 from app.search.config import DEFAULT_SECONDS, Budget
 from app.search.selection import Votes
 from app.search.trial import NETWORK, RUNGS, Candidate, Rung, pretrained_features, probe
@@ -19,6 +20,9 @@ RECENT_LENGTHENINGS = 3
 SECONDS_PER_INPUT = 0.003
 SECONDS_FOR_FEATURES = 4
 """To build and save the frozen part of a probe."""
+EXPLAINING_SHARE = 0.03
+EXPLAINING_SECONDS = (0.5, 6.0)
+"""The least and the most."""
 
 
 def _scale(budget: Budget) -> float:
@@ -50,7 +54,7 @@ def growth(family: Iterable[Candidate]) -> float:
 
 
 def for_the_search(budget: Budget, profile: Profile) -> Budget:
-    """Less what the delivery needs for an input of each column, and for a `test_new_groups` stand-in."""
+    """Less what the delivery needs for each column's input, a `test_new_groups` stand-in, and explaining."""
     if not (total := budget.seconds):
         return budget
     stand_in = (
@@ -58,9 +62,17 @@ def for_the_search(budget: Budget, profile: Profile) -> Budget:
         if profile.split and profile.split.entity
         else 0
     )
-    return budget.replace(
-        seconds=total - stand_in - min(0.3 * total, SECONDS_PER_INPUT * len(profile.columns))
-    )
+    inputs = min(0.3 * total, SECONDS_PER_INPUT * len(profile.columns))
+    explaining = min(0.1 * total, explaining_seconds(budget, profile))
+    return budget.replace(seconds=total - stand_in - inputs - explaining)
+
+
+def explaining_seconds(budget: Budget, profile: Profile) -> float:
+    """A delivery turns this into amounts of work. Data without columns has little to explain."""
+    least, most = EXPLAINING_SECONDS
+    if kind_named(profile.kind).columns(profile) is None:
+        return least
+    return min(max(least, EXPLAINING_SHARE * (budget.seconds or DEFAULT_SECONDS)), most)
 
 
 def delivery_seconds(total: float, ensemble: Votes) -> float:

@@ -16,10 +16,11 @@ from app.datasets import association
 from app.datasets.profile import Array, Data
 from app.datasets.splits import Splits, folds
 from app.evolution.genes import Params
+from app.kinds import plain_features
 from app.kinds.feed import Feed, RowFeed
 from app.kinds.pipeline import ROWS_AT_ONCE, Pipeline, in_pieces, value_range
 from app.kinds.table import tokens
-from app.kinds.table.network import crosses, lookups
+from app.kinds.table.network import crosses, encoders, lookups
 from app.kinds.table.network.crosses import Cross
 from app.kinds.table.network.effects import FOLDS, Effects
 from app.kinds.table.network.input_names import input_names
@@ -36,6 +37,7 @@ from app.kinds.table.network.text_effects import TextEffects
 from app.modules.base import Context
 from app.modules.layers import Tensor
 from app.targets.base import Fitting
+from app.targets.linear import Matrix
 
 MOST_VALUES_OF_A_CATEGORY = 256
 MOST_ONE_HOT_FEATURES = 1024
@@ -103,6 +105,7 @@ class TablePipeline(Pipeline):
             self._effects(numbers) if self.with_effects else none,
         ]
         ends = np.cumsum([part.shape[1] for part in parts])
+        self.plain_width = numbers.shape[1]
         self.text_columns, self.effect_columns = np.arange(*ends[:2]), np.arange(*ends[1:])
         self.numbers_width = int(ends[-1])
         self.x = np.column_stack(
@@ -259,6 +262,19 @@ class TablePipeline(Pipeline):
         parts += [in_steps(columns(stored, waves))] if len(waves) else []
         return joined([*parts, self._one_hot(stored, one_hot)] if one_hot else parts)
 
+    def linear_features(self, learnt: Array) -> Callable[[Array], list[Matrix]]:
+        """Numbers, a feature for each category and code, and each free text's terms."""
+        scores = plain_features.standard_scores(self.x[learnt, : self.plain_width])
+        places = list(map(self._places, [*self.categorical, *self.codes]))
+        blocks = [plain_features.one_hot(places)] if places else []
+        for at, ngrams in zip(self.texts, self.text_effects.ngrams if self.texts else [], strict=True):
+            blocks += [plain_features.by_rarity(ngrams.matrix, learnt)] if at in self.free_texts else []
+        return lambda rows: [scores(self.x[rows, : self.plain_width]), *(each[rows] for each in blocks)]
+
+    def linear_size(self) -> tuple[float, float]:
+        terms = sum(each.matrix.nnz for each in self.text_effects.ngrams) if self.free_texts else 0
+        return self.plain_width, len(self.categorical) + len(self.codes) + terms / len(self.x)
+
     def network_inputs(self, genes: Params) -> tuple[Any, Tensor, Context]:
         inputs, x, context = super().network_inputs(genes)
         return inputs, with_learnt_scales(x) if genes.get("feature_scales_flag") else x, context
@@ -350,7 +366,8 @@ class TablePipeline(Pipeline):
         specs = [
             tf.TensorSpec([len(names), None, *shape], dtype) for (dtype, shape, _), names in groups.items()
         ]
-        function = tf.function(run, autograph=False).get_concrete_function(*specs)
+        with encoders.reading_each_text_once(model):
+            function = tf.function(run, autograph=False).get_concrete_function(*specs)
 
         def by_name(inputs: dict[str, Array]) -> Array:
             return np.asarray(

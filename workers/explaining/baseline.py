@@ -1,0 +1,72 @@
+"""The score of a plain linear or logistic model, on the same splits as the delivered one."""
+
+from itertools import islice
+
+import numpy as np
+
+from app.datasets.profile import Array
+from app.kinds.pipeline import Pipeline
+from app.targets import linear
+from app.targets.intervals import Scored
+from app.targets.linear import Matrix
+
+PENALTIES = (1000.0, 100.0, 10.0, 1.0, 0.1, 0.01)
+MOST_STEPS = 80
+USUAL_STEPS = 200
+"""Of all fits together."""
+SECONDS_PER_STEP = 2e-4
+SECONDS_PER_OUTPUT = 4e-8
+SECONDS_PER_VALUE = 1e-9
+"""Dense values share that among several outputs; a sparse one takes it for each."""
+
+
+class Baseline:
+    """Its ridge penalty is chosen on the validation rows. It then learns from those too."""
+
+    def __init__(self, pipeline: Pipeline, metric: str) -> None:
+        self.pipeline, self.metric, self.splits = pipeline, metric, pipeline.splits
+        self.target = pipeline.target.with_loss("squared_error", pipeline.truth[self.splits.train])
+
+    def seconds(self) -> float | None:
+        """A guess for one core. None for a kind of data that a linear model cannot read."""
+        if (size := self.pipeline.linear_size()) is None:
+            return None
+        (dense, sparse), width = size, self.target.width
+        row = SECONDS_PER_OUTPUT * width + SECONDS_PER_VALUE * (
+            dense * (0.5 + width / 10) + 3 * sparse * width
+        )
+        return USUAL_STEPS * (SECONDS_PER_STEP + row * len(self.pipeline.refit_rows()))
+
+    def score(self, share: float = 1) -> float | None:
+        """It learns from this share of the rows."""
+        train, validation = (_thinned(rows, share) for rows in (self.splits.train, self.splits.validation))
+        read, truth = self.pipeline.linear_features(train), self.pipeline.truth[validation]
+        learnt, held_out, fits = read(train), read(validation), list[tuple[float, float, Array]]()
+        for l2 in PENALTIES:
+            predictions = self._predictions(train, learnt, l2, held_out)
+            fits.append((self.target.validation_loss(truth, predictions), l2, predictions))
+            if fits[1:] and fits[-1][0] >= fits[-2][0]:
+                break
+        _, l2, predictions = min(fits, key=lambda fit: fit[0])
+        decision = self.target.decision(self.metric, truth, predictions)
+        rows, test = np.union1d(train, validation), self.splits.test
+        predictions = self._predictions(rows, read(rows), l2, read(test))
+        return Scored(self.target, self.metric, self.pipeline.truth[test], predictions, decision).on()
+
+    def _predictions(self, rows: Array, learnt: list[Matrix], l2: float, asked: list[Matrix]) -> Array:
+        """The penalty draws the model towards the best constant, and not towards zero."""
+        slope = linear.slope_of(self.target.objectives(self.pipeline.truth), rows, "log")
+        ones, asked_ones = (np.ones((each[0].shape[0], 1), "float32") for each in (learnt, asked))
+        constant = self._weights([ones], slope, 0)
+        weights = self._weights([*learnt, ones], lambda outputs: slope(outputs + constant), l2)
+        outputs = linear.product([*asked, asked_ones], weights) + constant
+        return self.target.predictions(outputs.astype("float64"), 0, {})
+
+    def _weights(self, blocks: list[Matrix], slope: linear.Slope, l2: float) -> Array:
+        for weights in islice(linear.descent(blocks, slope, self.target.width, l2), MOST_STEPS):
+            latest = weights
+        return latest
+
+
+def _thinned(rows: Array, share: float) -> Array:
+    return np.sort(np.random.default_rng(0).permutation(rows)[: max(1, round(share * len(rows)))])
