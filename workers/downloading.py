@@ -18,7 +18,7 @@ SECONDS_OF_SILENCE = 300
 
 
 def run(lease: Lease) -> None:
-    """It alone may change a job's config, so it comes before any task that calls `setup`."""
+    """It may change a job's config, so it comes before any task that calls `setup`."""
     with reading() as session:
         names = pretrained_in(jobs.of_task(session, lease.task).config["modules"])
     cause, lacking = "", []
@@ -56,7 +56,7 @@ def _do_without(job: Job, lacking: list[str], cause: str) -> bool:
         for name, domains in job.config["modules"].items()
         if (left := published.without(domains, lacking) if name in PROBES else domains) is not None
     }
-    if not modules or job.search or any(job.start.values()):
+    if not modules or job.search or any(map(job.start.get, ("state", "genome", "replays"))):
         return False
     job.config = job.config | {"modules": modules}
     how = (

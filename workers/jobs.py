@@ -20,6 +20,8 @@ class Setup:
     profile: Profile
     config: JobConfig
     types: dict[str, ModuleType]
+    inherited: dict[str, str]
+    """As `Start.weights`."""
 
 
 @lru_cache(maxsize=16)
@@ -28,9 +30,9 @@ def setup(job_id: str) -> Setup:
         if (job := session.get(Job, job_id)) is None:
             raise LeaseLost
         profile, config = Profile.model_validate(job.profile), JobConfig.model_validate(job.config)
-    return Setup(
-        job.id, job.dataset, profile, config, registry.configured(config.modules, config.module_types)
-    )
+        inherited = job.start.get("weights") or {}
+    types = registry.configured(config.modules, config.module_types)
+    return Setup(job.id, job.dataset, profile, config, types, inherited)
 
 
 def fail_job(task: Task, message: str) -> None:

@@ -21,6 +21,7 @@ from app.store.tables import Json, Task
 from workers.lease import Handler, Lease, describe
 
 HANDLERS = {
+    "inherit": "workers.inheriting",
     "download": "workers.downloading",
     "advance": "workers.breeding",
     "train": "workers.training",

@@ -2,6 +2,7 @@
 
 import math
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 
 from sqlalchemy import select
@@ -13,7 +14,7 @@ from app.evolution.state import Genome
 from app.kinds.pipeline import Pipeline
 from app.search.schedulers.lengths import SHORTEST_TRAINING
 from app.search.strategies import strategy_of
-from app.search.trial import Order, Trial
+from app.search.trial import Order, Trial, digest
 from app.store import files, jobs, tables, tasks, trials
 from app.store.database import autocommitting, now, reading, writing
 from app.store.tables import Candidate, Job, Task
@@ -58,7 +59,7 @@ def run(lease: Lease) -> None:
         return record(task, failure)
     ends_at = clock.ends_at and max(clock.ends_at, time.monotonic() + SHORTEST_TRAINING)
     lease.allow(_allowance(job, order, ends_at))
-    inherited = _inherited(job.id, order)
+    inherited = _inherited(job, genome, order)
     trial, bag = evaluate(
         Assignment(
             pipeline, job.config, job.types, genome, order, lease.check, ends_at, clock.pace, inherited
@@ -141,12 +142,15 @@ def _replayed(session: Session, task: Task, order: Order) -> Clock | Trial | Non
     return Clock(pace=original.pace) if original else None
 
 
-def _inherited(job_id: str, order: Order) -> list[Array] | None:
-    if not order.inherits:
-        return None
-    with reading() as session:
-        key = session.get_one(tables.Trial, (job_id, order.inherits)).weights
-    return Bag.load(key).members[0] if key else None
+def _inherited(job: Setup, genome: Genome, order: Order) -> list[Array] | None:
+    """The weights of an earlier trial; or else, after a warm start, of the earlier job."""
+    key = job.inherited.get(digest(genome))
+    if order.inherits:
+        with reading() as session:
+            key = session.get_one(tables.Trial, (job.id, order.inherits)).weights
+    with suppress(files.Missing):  # A replay's are in the original job's folder.
+        return Bag.load(key).members[0] if key else None
+    return None
 
 
 def _store(task: Task, job: Setup, trial: Trial, bag: Bag | None) -> None:

@@ -38,6 +38,7 @@ class Job(BaseModel):
     id: str
     name: str
     dataset: str | None = Field(description="Null if external callers score the networks.")
+    warm_start: str | None = Field(description="The job that it started from.")
     status: Status
     stage: Literal["download", "search", "final", "delivery"] | None
     waiting: str | None = Field(

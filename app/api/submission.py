@@ -12,17 +12,19 @@ from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from app import broker
+from app.api import warm_starts
 from app.api.guard import Owner, v1_router
 from app.api.job_view import Job, viewer
 from app.api.problems import documented
 from app.datasets.profile import Profile, Split
 from app.errors import Invalid
-from app.search import external
-from app.search.config import Budget, Settings, Start
+from app.search import external, warm_start
+from app.search.config import Budget, JobConfig, Settings, Start
 from app.search.resolve import resolve
 from app.store import datasets, jobs, slots, tables
 from app.store.database import reading, writing
 from app.tfne import submission as tfne
+from app.tfne.submission import parsed
 
 router = v1_router("jobs")
 
@@ -33,6 +35,12 @@ class JobRequest(tfne.Files, Settings):
     )
     name: str | None = Field(None, max_length=200)
     budget: Budget = Budget()
+    warm_start: str | None = Field(
+        None,
+        min_length=1,
+        max_length=200,
+        description="An earlier job on the same target, to take settings, genomes and weights from.",
+    )
 
 
 _UNEXAMINED = Split(
@@ -85,7 +93,11 @@ def _earlier(session: Session, owner: str, key: str | None) -> tables.Job | None
 
 
 def _new_job(session: Session, owner: str, request: JobRequest) -> tables.Job:
+    earlier = warm_starts.earlier_job(session, owner, request.warm_start) if request.warm_start else None
+    request = _after(earlier, request) if earlier else request
     (name, profile), catalog = _data(session, owner, request), slots.catalog(session)
+    if earlier:
+        warm_start.check(Profile.model_validate(earlier.profile), profile)
     budget, trainers = request.budget_for(request.budget).bounded(), slots.counts(session)["train"]
     resolved = partial(
         resolve,
@@ -98,17 +110,27 @@ def _new_job(session: Session, owner: str, request: JobRequest) -> tables.Job:
     if request.has_tfne_files():
         config, start, notes = tfne.prepare(request, request, profile, catalog, resolved)
     else:
-        config, start, notes = resolved(request), Start(), []
+        config = resolved(request)
+        start, notes = warm_starts.start_from(session, earlier, config) if earlier else (Start(), [])
     return tables.Job(
         owner=owner,
         name=request.name or name,
         dataset=request.dataset or "",
+        warm_start=request.warm_start,
         profile=profile.model_dump(mode="json"),
         config=config.model_dump(mode="json"),
         budget=budget.model_dump(),
         start=start.model_dump(mode="json"),
         notes=[*profile.warnings, *notes],
     )
+
+
+def _after(earlier: tables.Job, request: JobRequest) -> JobRequest:
+    """With the earlier job's settings for those that it leaves out."""
+    if request.has_tfne_files():
+        raise Invalid("It cannot be combined with TFNE's files.", "warm_start")
+    inherited = warm_start.settings(JobConfig.model_validate(earlier.config), request)
+    return parsed(JobRequest, request.model_dump(exclude_unset=True) | inherited, "")
 
 
 def _data(session: Session, owner: str, request: JobRequest) -> tuple[str, Profile]:

@@ -133,6 +133,8 @@ class Profile(TargetProfile):
     series: Series | None = None
     split: Split | None = None
     """None in what schema 0001 stored."""
+    roles: str | None = None
+    """In a job that had a warm start: the key of a file of further arrays, with a `role` for each row."""
     giveaways: list[str] = []
     """Columns that all but give the target away."""
 

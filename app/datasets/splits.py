@@ -52,7 +52,7 @@ def split(data: Data, seed: int) -> Splits:
         elif "time" in data.arrays:
             chosen = _latest(data, pool, count, later_splits, rng)
         else:
-            chosen = _drawn(data, pool, count, later_splits, rng)
+            chosen = drawn(data, pool, count, later_splits, rng)
         role[pool[chosen]] = wanted
     role[role == FREE] = TRAIN
     return Splits(*(np.flatnonzero(np.isin(role, (own, EVERY))) for own in (TRAIN, VALIDATION, TEST)))
@@ -93,7 +93,7 @@ def _strata(data: Data, rows: Array, groups: Array) -> Array:
     return quantiles
 
 
-def _drawn(data: Data, pool: Array, count: int, later_splits: int, rng: np.random.Generator) -> Array:
+def drawn(data: Data, pool: Array, count: int, later_splits: int, rng: np.random.Generator) -> Array:
     """One fold. Each class stays in training, and is held out too if it has a group for every split."""
     groups = groups_of(data, pool)
     chosen = np.zeros(groups.max() + 1, bool)

@@ -44,7 +44,7 @@ def init(rules: Rules) -> State:
         groups.setdefault(name, []).append(modules.sample(rules, module_id, name, rng))
     breeder = Breeder(rules, markings, list(range(1, len(groups) + 1)), count(1), rng)
     blueprints = [breeder.minimal() for _ in range(rules.sizes.blueprints)]
-    return _state(rules, list(groups.values()), blueprints, markings)
+    return populated(rules, list(groups.values()), blueprints, markings)
 
 
 def planted(rules: Rules, designs: Sequence[Design]) -> tuple[State, list[Genome]]:
@@ -60,7 +60,7 @@ def planted(rules: Rules, designs: Sequence[Design]) -> tuple[State, list[Genome
         )
         for design, own in chosen
     ]
-    return _state(rules, list(groups.values()), [each.blueprint for each in genomes], markings), genomes
+    return populated(rules, list(groups.values()), [each.blueprint for each in genomes], markings), genomes
 
 
 def _fitting(rules: Rules, designs: Sequence[Design]) -> list[Design]:
@@ -87,12 +87,13 @@ def around(rules: Rules, genome: Genome) -> State:
         hyperparameters=genome.blueprint.hyperparameters,
     )
     groups = [[Module(id=species[s], type=m.type, params=m.params)] for s, m in genome.modules.items()]
-    return _state(rules, groups, [blueprint], markings)
+    return populated(rules, groups, [blueprint], markings)
 
 
-def _state(
+def populated(
     rules: Rules, groups: list[list[Module]], blueprints: list[Blueprint], markings: Markings
 ) -> State:
+    """Each group of modules is a species, and all the blueprints are one."""
     return State(
         modules=Population[Module](**_founded(groups, rules.speciation.modules)),
         blueprints=Population[Blueprint](

@@ -8,7 +8,7 @@ from app.datasets.profile import FOLDS
 from app.evolution.genes import Params
 from app.evolution.records import Form, Record
 from app.evolution.rules import Breeding, Sizes, Speciations
-from app.evolution.state import Genome, State
+from app.evolution.state import Genome, Markings, State
 from app.targets.metrics import Metric
 
 Strategy = Literal["adaptive", "classic", "random"]
@@ -125,9 +125,21 @@ class JobConfig(Settings):
 
 
 class Start(Record):
-    """Where a job starts instead of a new population: an imported state, or one genome to train."""
+    """Where a job starts instead of a new population: an imported state, one genome, or a warm start."""
 
     state: State | None = None
     genome: Genome | None = None
     replays: str | None = None
     """The job whose readings of the clock stand in for this one's."""
+    ancestors: list[Genome] = []
+    markings: Markings | None = None
+    """The best genomes of the job's `warm_start`, and that one's markings."""
+    weights: dict[str, str] | None = None
+    """The keys of the weights that it handed on, by their genomes' digests. None until that is settled."""
+
+
+def merged(under: Any, over: Any, levels: int) -> Any:
+    """Settings, down to so many levels. The third is that of a single gene."""
+    if not (levels and isinstance(under, dict) and isinstance(over, dict)):
+        return over
+    return under | {key: merged(under.get(key), value, levels - 1) for key, value in over.items()}

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from app.evolution import codeepneat, founders
+from app.evolution import codeepneat, founders, heirs
 from app.evolution.founders import Design
 from app.evolution.rules import Rules
-from app.evolution.state import Genome
+from app.evolution.state import Genome, State
 from app.search import ranking, selection
 from app.search.config import JobConfig, Start
 from app.search.records import Search, Situation, Step
@@ -59,11 +59,15 @@ class Planner:
             state, genomes = given, codeepneat.ask(self.rules, given)[: 1 if start.genome else None]
             self.step = Step(Search(evolution=state))
         else:
-            state, genomes = self.proposer.init(designs)
+            state, genomes = self._founders(start, designs)
             size = max(len(genomes), self.proposer.generation_size)
             self.step = Step(Search(evolution=state, generations=[[]], vacancies=size, designs=len(genomes)))
         self._screen(genomes[: self.situation.budget.candidates])
         return self._scheduled(more=self.search.vacancies > 0)
+
+    def _founders(self, start: Start, designs: Sequence[Design]) -> tuple[State, list[Genome]]:
+        inherited = start.markings and heirs.settled(self.rules, start.ancestors, start.markings)
+        return inherited if inherited and inherited[1] else self.proposer.init(designs)
 
     def proceed(self, search: Search) -> Step:
         told = {trial.order.number for each in self.situation.candidates.values() for trial in each.trials}

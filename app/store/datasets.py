@@ -44,7 +44,8 @@ def check_kept(session: Session, job: Job) -> None:
 def load(dataset: str, profile: Profile) -> Data:
     if dataset in builtin.PROFILES:
         return replace(builtin.load(dataset), id=dataset)
-    return Data(profile, files.arrays(files.dataset_key(dataset), on_disk=[FULL_SIZE]), dataset)
+    arrays = files.arrays(files.dataset_key(dataset), on_disk=[FULL_SIZE])
+    return Data(profile, arrays | (files.arrays(profile.roles) if profile.roles else {}), dataset)
 
 
 def get(session: Session, owner: str, dataset_id: str, *, lock: bool = False) -> Dataset:

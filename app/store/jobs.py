@@ -87,10 +87,11 @@ def start(job: Job, moment: float) -> None:
 
 
 def begin(session: Session, job: Job) -> list[int]:
-    """Returns the task for the control queue, if that comes first. Idle slots find a download unasked."""
-    if not pretrained_in(job.config["modules"]):
+    """Returns the task for the control queue, if that comes first. Idle slots find the others unasked."""
+    inherits = job.warm_start and job.start["weights"] is None and not job.is_external
+    if not (inherits or pretrained_in(job.config["modules"])):
         return advance(session, job)
-    tasks.add(session, "train", "download", job.id, [{}])
+    tasks.add(session, "train", "inherit" if inherits else "download", job.id, [{}])
     return []
 
 

@@ -1,5 +1,6 @@
 """What the planner is told of a job."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -66,7 +67,7 @@ def situation(session: Session, job: Job, search: Search | None, known: Reading,
         spent=replace(spent, candidates=spent.candidates - job.evaluated + evaluated, seconds=known.seconds),
         slots=_slots(session, clock_of, search.decisions if search else 0, known),
         idle=known.idle,
-        candidates=_candidates(session, job.id, search, untold, clock_of) if search else {},
+        candidates=candidates(session, job.id, search, untold, clock_of) if search else {},
         sole=bool(job.start.get("genome")),
     )
 
@@ -81,9 +82,10 @@ def _slots(session: Session, job_id: str, decisions: int, known: Reading) -> int
     return int(max([known.slots, *lately]))
 
 
-def _candidates(
-    session: Session, job_id: str, search: Search, untold: set[int], clock_of: str
+def candidates(
+    session: Session, job_id: str, search: Search, untold: Collection[int] = (), clock_of: str | None = None
 ) -> dict[int, Candidate]:
+    """The recent ones, and all that still have weights or orders; without the `untold` trials."""
     first = min(
         [search.last_candidate - RECENT_CANDIDATES, *(n for each in search.generations for n in each[:1])]
     )
@@ -93,7 +95,7 @@ def _candidates(
     older = {candidate for number, candidate in kept if number not in untold}
     older = {number for number in older | {order.candidate for order in search.orders} if number < first}
     genomes = _genomes(session, job_id, {*older, *range(max(1, first), search.last_candidate + 1)})
-    candidates = {number: Candidate(number, *genomes[number]) for number in sorted(genomes)}
+    found = {number: Candidate(number, *genomes[number]) for number in sorted(genomes)}
     theirs, residuals = (
         (Trial.candidate >= first) | Trial.candidate.in_(older),
         trials.residuals(session, job_id),
@@ -104,7 +106,9 @@ def _candidates(
         .options(undefer(Trial.order))
         .order_by(Trial.number)
     )
-    clocks = select(Trial.number, Trial.seconds, Trial.setup_seconds).where(Trial.job_id == clock_of, theirs)
+    clocks = select(Trial.number, Trial.seconds, Trial.setup_seconds).where(
+        Trial.job_id == (clock_of or job_id), theirs
+    )
     times = {number: both for number, *both in session.execute(clocks)}
     for row in session.scalars(own):
         if row.number not in untold:
@@ -113,8 +117,8 @@ def _candidates(
                 residuals.get(row.number),
                 times[row.number],
             )
-            candidates[row.candidate].trials.append(trial)
-    return candidates
+            found[row.candidate].trials.append(trial)
+    return found
 
 
 @lru_cache(maxsize=8)

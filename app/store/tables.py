@@ -98,6 +98,8 @@ class Job(Base):
     created_at: Mapped[Created]
     started_at: Mapped[float | None]
     finished_at: Mapped[float | None]
+    warm_start: Mapped[str | None]
+    """The job that it started from, which may have been deleted."""
 
     @hybrid_property
     def is_external(self) -> bool:

@@ -65,8 +65,9 @@ class Adapted(ModuleType):
         return _genes(self._instance(super().complete_params(given, rng, field)))
 
     def sample(self, rng: random.Random, preferred: Params | None = None) -> Params:
+        """Such a class has no domains to check against, so an earlier module's values are taken whole."""
         with _seeded(rng):
-            return _genes(self._instance({"self_initialization_flag": True}))
+            return preferred or _genes(self._instance({"self_initialization_flag": True}))
 
     def mutate(self, params: Params, degree: float, rng: random.Random) -> Params:
         with _seeded(rng):

@@ -13,7 +13,7 @@ from app.evolution.records import Record
 from app.evolution.state import Blueprint, Module
 from app.modules.declaration import widened_defaults
 from app.search import external
-from app.search.config import MOST_GENOMES, Budget, JobConfig, Settings, Start
+from app.search.config import MOST_GENOMES, Budget, JobConfig, Settings, Start, merged
 from app.search.optimizers import OPTIMIZERS
 from app.search.resolve import Catalog, with_definitions
 from app.tfne import importing
@@ -68,25 +68,19 @@ def prepare(
     saved = _read_saved(files, given, catalog)
     catalog = with_definitions(catalog, saved.settings.get("module_types", {}) | given.module_types)
     cfg = Translation() if files.tfne_config is None else translate(files.tfne_config, catalog)
-    chosen = _merged(cfg.settings, written, MERGED_LEVELS)
+    chosen = merged(cfg.settings, written, MERGED_LEVELS)
     implied = {
         k: v for k, v in saved.settings.items() if k not in ("modules", "optimizers") or not chosen.get(k)
     }
     try:
-        config = resolve(_parsed(Settings, _merged({"strategy": "classic"} | implied, chosen, 2), ""))
+        config = resolve(parsed(Settings, merged({"strategy": "classic"} | implied, chosen, 2), ""))
     except Invalid as error:
         raise _blamed(error, cfg, saved, written) from error
     _check_members(saved, config)
     return config, _fitted(saved.start, config, profile), cfg.notes + saved.notes
 
 
-def _merged(under: Any, over: Any, levels: int) -> Any:
-    if not (levels and isinstance(under, dict) and isinstance(over, dict)):
-        return over
-    return under | {key: _merged(under.get(key), value, levels - 1) for key, value in over.items()}
-
-
-def _parsed(model: type[Parsed], data: Params, place: str) -> Parsed:
+def parsed(model: type[Parsed], data: Params, place: str) -> Parsed:
     try:
         return model.model_validate(data)
     except ValidationError as error:
@@ -101,9 +95,9 @@ def _read_saved(files: Files, given: Settings, catalog: Catalog) -> Saved:
     if files.tfne_state is not None and files.tfne_genotype is not None:
         raise Invalid("Give tfne_state or tfne_genotype, not both.", "tfne_genotype")
     if files.tfne_state is not None:
-        file = _parsed(StateFile, files.tfne_state, source := "tfne_state")
+        file = parsed(StateFile, files.tfne_state, source := "tfne_state")
     elif files.tfne_genotype is not None:
-        file = _parsed(GenotypeFile, files.tfne_genotype, source := "tfne_genotype")
+        file = parsed(GenotypeFile, files.tfne_genotype, source := "tfne_genotype")
     else:
         return Saved()
     definitions = (file.neatwork.module_types if file.neatwork else {}) | given.module_types

@@ -23,6 +23,7 @@ def load(dataset: str, profile: Profile, config: JobConfig) -> Pipeline:
         dataset,
         config.seed,
         profile.split is None,
+        profile.roles,
         training.loss,
         training.class_weights,
         training.category_effects,

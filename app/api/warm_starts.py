@@ -1,0 +1,36 @@
+"""A request's `warm_start`: the settings and genomes that an earlier job hands on."""
+
+from sqlalchemy.orm import Session
+
+from app.errors import Conflict, Invalid, NotFound
+from app.search import warm_start
+from app.search.config import JobConfig, Start
+from app.search.records import Search
+from app.store import ids, jobs, situations, tables
+
+
+def earlier_job(session: Session, owner: str, job_id: str) -> tables.Job:
+    try:
+        earlier = jobs.get(session, owner, job_id)
+    except NotFound as error:
+        raise Invalid(error.cause, "warm_start") from error
+    if earlier.best is None:
+        raise Conflict(f"It has no scored candidate; its status is {earlier.status}.", "warm_start")
+    return earlier
+
+
+def start_from(session: Session, earlier: tables.Job, config: JobConfig) -> tuple[Start, list[str]]:
+    """Also what to tell the user. The genomes are copied, so that the earlier job may be deleted."""
+    search, result = Search.model_validate(earlier.search), earlier.result or {}
+    delivered = [ids.parse(part["candidate"], "candidate")[1] for part in result.get("composition") or ()]
+    candidates = situations.candidates(session, earlier.id, search).values()
+    ranked = warm_start.ancestors(JobConfig.model_validate(earlier.config), candidates, delivered)
+    usable = [
+        each.genome for each in ranked if all(m.type in config.modules for m in each.genome.modules.values())
+    ]
+    if not (genomes := usable[: config.population.genomes]):
+        raise Invalid(
+            f"None of the earlier job's candidates uses only {', '.join(config.modules)}.", "modules"
+        )
+    start = Start(ancestors=genomes, markings=search.evolution.markings)
+    return start, [f"The first generation holds the best {len(genomes)} genomes of job {earlier.id}."]
