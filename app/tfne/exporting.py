@@ -1,6 +1,7 @@
 """A job's population, or one of its genomes, in TFNE's JSON."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,8 +44,8 @@ class Exporter:
             blueprints={key: self._blueprint(each) for key, each in state.blueprints.members.items()},
             best_genome=genotype,
             best_fitness=genotype.fitness if genotype else 0,
-            **_species("mod", state.modules),
-            **_species("bp", state.blueprints),
+            **_species("mod", state.modules, self._fitness),
+            **_species("bp", state.blueprints, self._fitness),
         )
         nodes = [int(key) for key in self.markings.genes if "," not in key]
         encoding = formats.EncodingFile(
@@ -63,7 +64,7 @@ class Exporter:
         layers = self.config.output_layers or self._default_output_layers(candidate)
         return formats.GenotypeFile(
             genome_id=candidate.number,
-            fitness=candidate.score and _percent(candidate.score),
+            fitness=candidate.score and self._fitness(candidate.score),
             blueprint=self._blueprint(genome.blueprint),
             bp_assigned_modules={species: self._module(each) for species, each in genome.modules.items()},
             output_layers=[with_dtype(layer, dtype) for layer in layers],
@@ -72,6 +73,10 @@ class Exporter:
             origin_generation=candidate.generation,
             neatwork=self._own_settings(),
         )
+
+    def _fitness(self, score: float) -> float:
+        """In percent, unless the scale is the caller's own."""
+        return score if self.config.is_external else round(100 * score, 4)
 
     def _own_settings(self) -> formats.OwnSettings:
         return formats.OwnSettings.model_validate(self.config, from_attributes=True)
@@ -143,7 +148,7 @@ def _optimizer(optimizer: Optimizer) -> formats.OptimizerFile:
     return formats.OptimizerFile(class_name=optimizer.class_name, config=config)
 
 
-def _species(prefix: str, population: Population[Any]) -> Params:
+def _species(prefix: str, population: Population[Any], fitness: Callable[[float], float]) -> Params:
     """Under basic speciation too each species gets a representative, or TFNE could not load the file."""
     species = population.species.items()
     return {
@@ -152,15 +157,11 @@ def _species(prefix: str, population: Population[Any]) -> Params:
             number: each.representative or each.members[0] for number, each in species
         },
         f"{prefix}_species_fitness_history": {
-            number: {generation: _percent(mean) for generation, mean in each.history.items()}
+            number: {generation: fitness(mean) for generation, mean in each.history.items()}
             for number, each in species
         },
         f"{prefix}_species_counter": population.last_species_id,
     }
-
-
-def _percent(score: float) -> float:
-    return round(100 * score, 4)
 
 
 def _keyed_by_tuples(numbers: dict[str, int]) -> dict[str, int]:

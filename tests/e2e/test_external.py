@@ -56,6 +56,8 @@ def test_an_offer_and_the_best_genome_build_in_keras_and_train(embedded, setting
     assert model.count_params() == best["parameters"] == -best["fitness"]
     assert candidates(embedded, job, "status") == [["succeeded"]] * 3
     assert best["genome"]["blueprint"]["optimizer"]["class_name"] == type(optimizer).__name__
+    exported = embedded.call("GET", f"/v1/jobs/{job}/candidates/best/tfne-genotype")
+    assert exported["fitness"] == best["fitness"]
     if "tfne_config" in settings:
         assert best["hyperparameters"]["epochs"] == 7
         assert np.allclose(np.sum(model(x), 1), 1)

@@ -72,7 +72,11 @@ def test_an_owner_sees_only_their_own_things(api):
     mutation = {"op": "mutate", "modules": [module]}
     operation = api.post("/v1/operations", json=mutation, headers=ada).json()["id"]
     ids = {"dataset_id": dataset, "job_id": job, "module_id": module, "operation_id": operation}
-    bodies = {"predict": {"inputs": [{"x": 1}]}}
+    bodies = {
+        "predict": {"inputs": [{"x": 1}]},
+        "tell": {"trial": "", "fitness": 1},
+        "heartbeat": {"trial": ""},
+    }
 
     for method, path in ROUTES:
         if "{" in path:
@@ -84,6 +88,9 @@ def test_an_owner_sees_only_their_own_things(api):
         assert own not in api.get(f"/v1/{kind}", headers=bob).text
         assert own in api.get(f"/v1/{kind}", headers=adas_laptop).text
     assert api.post("/v1/jobs", json={"dataset": dataset}, headers=bob).status_code == 422
+    assert (
+        "There is no" in api.post("/v1/jobs", json={"dataset": "iris", "warm_start": job}, headers=bob).text
+    )
     assert api.post("/v1/operations", json=mutation, headers=bob).status_code in (404, 422)
     assert api.post("/v1/jobs", json={"dataset": "iris"}, headers=bob | once).json()["id"] != job
 
