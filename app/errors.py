@@ -2,16 +2,13 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import Any
+
+from neatwork.errors import NeatworkError
+from neatwork.words import quoted as quoted
 
 
-class Problem(Exception):
-    status = 500
-
-    def __init__(self, cause: str, field: str | None = None) -> None:
-        super().__init__(f"{field}: {cause}" if field else cause)
-        self.cause = cause
-        self.field = field
+class Problem(NeatworkError):
+    pass
 
 
 class Unauthorized(Problem):
@@ -44,11 +41,6 @@ class TooMany(Problem):
 
 class Unavailable(Problem):
     status = 503
-
-
-def quoted(value: Any) -> str:
-    text = repr(value)
-    return text if len(text) <= 120 else text[:119] + "…"
 
 
 def unknown(what: str, name: str, allowed: Iterable[str], field: str | None = None) -> Invalid:

@@ -1,31 +1,20 @@
 """The operator's settings, read from NEATWORK_* variables."""
 
-import os
-import secrets
-import tempfile
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
-from platformdirs import user_data_path
-from pydantic import BeforeValidator, Field, ValidationError, model_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import BeforeValidator, Field
 
 from app.errors import Invalid
+from neatwork.errors import InvalidInput
+from neatwork.settings import ClientSettings
 
 MEGABYTE = 2**20
 
 
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="NEATWORK_", env_ignore_empty=True)
-
-    home: Path = Field(default_factory=lambda: user_data_path("neatwork"))
-    url: str | None = None
-    api_key: str = Field("", repr=False)
-    database_url: str = Field("", repr=False)
+class Settings(ClientSettings):
     broker_url: str = Field("", repr=False)
-    storage_url: str = Field("", repr=False)
 
     lease_seconds: float = Field(15, ge=2)
     slot_megabytes: int = Field(1600, ge=1)
@@ -46,35 +35,10 @@ class Settings(BaseSettings):
     max_reading_seconds: float = 900
     max_image_pixels: int = 50_000_000
 
-    @model_validator(mode="after")
-    def _default_to_home(self) -> Self:
-        self.home = self.home.expanduser().resolve()
-        self.database_url = self.database_url or f"sqlite:///{self.home / 'neatwork.db'}"
-        self.storage_url = self.storage_url or str(self.home / "storage")
-        return self
-
-    def make_home(self) -> Path:
-        self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        return self.home
-
-    def operator_key(self) -> str:
-        """NEATWORK_API_KEY, or else the key in the home folder, which is made on first use."""
-        if self.api_key:
-            return self.api_key
-        path = self.make_home() / "api_key"
-        if not path.exists():
-            # Linking a finished 0600 file means that processes starting together agree on one key.
-            with tempfile.NamedTemporaryFile("w", dir=self.home) as draft, suppress(FileExistsError):
-                draft.write(f"nw_{secrets.token_urlsafe(32)}")
-                draft.flush()
-                os.link(draft.name, path)
-        return path.read_text().strip()
-
 
 @cache
 def settings() -> Settings:
     try:
-        return Settings()
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise Invalid(f"{first['msg']}.", f"NEATWORK_{first['loc'][0]}".upper()) from None
+        return Settings.read()
+    except InvalidInput as error:
+        raise Invalid(error.cause, error.field) from None

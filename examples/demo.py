@@ -1,4 +1,4 @@
-"""From a CSV file of handwritten digits to a model that plain Keras runs. `make demo` runs this.
+"""From a DataFrame of handwritten digits to a model that plain Keras runs. `make demo` runs this.
 
 The first part is what `neatwork run digits.csv --target digit --seconds 30` does.
 """
@@ -13,9 +13,7 @@ from pathlib import Path
 
 from sklearn.datasets import load_digits
 
-from app.cli.client import ALL_QUEUES, connect, downloads, progress, uploads, views
-from app.cli.client.options import Saving, UploadOptions
-from app.errors import Problem
+import neatwork
 
 PROMISED_ACCURACY = 0.96
 KEPT_BACK = 10
@@ -33,20 +31,11 @@ def isolate(folder):
     )
 
 
-def evolve(table, budget, model_path):
-    where = downloads.destination(Saving(out=model_path))
-    with connect(ALL_QUEUES) as api:
-        print(f"Starting the service\n\nPOST /v1/datasets with {table.name}", flush=True)
-        dataset = uploads.upload(api, table, UploadOptions(target=["digit"]))
-        views.show_dataset(dataset, brief=True)
-        progress.await_workers(api)
-
-        request = {"dataset": dataset["id"], "budget": budget}
-        print(f"\nPOST /v1/jobs {json.dumps(request)}", flush=True)
-        job = progress.follow(api, api.once("POST", "/v1/jobs", request))
-        views.show_job(job)
-        print(f"\nGET /v1/jobs/{job['id']}/model\nSaved {downloads.download(api, job, where)}", flush=True)
-    return job["result"]["test"]
+def evolve(frame, budget, model_path):
+    with neatwork.Client(progress=True) as client:
+        job = client.run(frame, target="digit", **budget)
+        print(f"{job}\nSaved {job.download(model_path)}", flush=True)
+    return job.result["test"]
 
 
 def predict(model_path, rows):
@@ -71,10 +60,8 @@ def main():
     digits = load_digits(as_frame=True).frame.rename(columns={"target": "digit"})
     unseen = digits.sample(KEPT_BACK, random_state=0)
     with tempfile.TemporaryDirectory(prefix="neatwork-demo-") as name:
-        folder = Path(name)
-        isolate(folder)
-        digits.drop(unseen.index).to_csv(folder / "digits.csv", index=False)
-        accuracy = evolve(folder / "digits.csv", budget, arguments.out)
+        isolate(Path(name))
+        accuracy = evolve(digits.drop(unseen.index), budget, arguments.out)
 
         print(f"\nLoading it in plain Keras, for {KEPT_BACK} digits that were not uploaded", flush=True)
         print("Predicted:", *predict(arguments.out, unseen))
@@ -86,7 +73,7 @@ def main():
 if __name__ == "__main__":
     try:
         main()
-    except Problem as problem:
+    except neatwork.NeatworkError as problem:
         sys.exit(f"Error: {problem}")
     except KeyboardInterrupt:
         sys.exit(130)

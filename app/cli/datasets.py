@@ -1,14 +1,13 @@
 """The commands about uploaded data."""
 
-from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from app.cli.client import connect, views
-from app.cli.client.options import AsJson, Limit, UploadOptions, with_option_groups
-from app.cli.client.terminal import say, say_json
+from app.cli.shared import connect, views
+from app.cli.shared.options import AsJson, Limit, UploadOptions, with_option_groups
+from app.cli.shared.terminal import say, say_json
 
 commands = typer.Typer()
 datasets = typer.Typer()
@@ -23,8 +22,8 @@ def list_datasets(context: typer.Context, limit: Limit = 50, as_json: AsJson = F
     """List uploads, newest first."""
     if context.invoked_subcommand:
         return
-    with connect() as api:
-        found = list(islice(api.items("/v1/datasets"), limit))
+    with connect() as client:
+        found = client.datasets(limit=limit)
     (say_json if as_json else views.list_datasets)(found)
 
 
@@ -37,11 +36,11 @@ def upload(
     as_json: AsJson = False,
 ) -> None:
     """Upload data and show how it was read. `neatwork run` takes its id."""
-    from app.cli.client import uploads
+    from app.cli.shared import uploads
 
     uploads.check(path, fields)
-    with connect() as api:
-        dataset = uploads.upload(api, path, fields, name)
+    with connect() as client:
+        dataset = uploads.upload(client, path, fields, name=name)
     if as_json:
         say_json(dataset)
     else:
@@ -51,18 +50,17 @@ def upload(
 @datasets.command()
 def show(dataset_id: DatasetId, as_json: AsJson = False) -> None:
     """Show how an upload was read, with every column."""
-    with connect() as api:
-        dataset = api.dataset(dataset_id)
+    with connect() as client:
+        dataset = client.dataset(dataset_id)
     (say_json if as_json else views.show_dataset)(dataset)
 
 
 @datasets.command()
 def delete(dataset_id: DatasetId, as_json: AsJson = False) -> None:
     """Remove an upload. Jobs keep their models, but cannot be resumed."""
-    with connect() as api:
-        dataset = api.dataset(dataset_id)
-        api.once("DELETE", f"/v1/datasets/{dataset['id']}")
+    with connect() as client:
+        client.delete_dataset(dataset_id)
     if as_json:
-        say_json({"deleted": dataset["id"]})
+        say_json({"deleted": dataset_id})
     else:
-        say(f"Deleted data set {dataset['id']}.")
+        say(f"Deleted data set {dataset_id}.")

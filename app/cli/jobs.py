@@ -1,13 +1,12 @@
 """The commands about jobs."""
 
-from itertools import islice
 from typing import Annotated, Literal
 
 import typer
 
-from app.cli.client import ALL_QUEUES, connect, views
-from app.cli.client.exits import Exit
-from app.cli.client.options import (
+from app.cli.shared import connect, views
+from app.cli.shared.exits import Exit
+from app.cli.shared.options import (
     AsJson,
     Budget,
     Detach,
@@ -15,12 +14,11 @@ from app.cli.client.options import (
     Limit,
     Saving,
     TrainingSlots,
-    given,
     with_option_groups,
 )
-from app.cli.client.replies import Json
-from app.cli.client.terminal import say, say_json, tell
+from app.cli.shared.terminal import say, say_json, tell
 from app.errors import Conflict
+from neatwork.replies import given
 
 commands = typer.Typer()
 jobs = typer.Typer()
@@ -40,63 +38,62 @@ def list_jobs(
     """List jobs, newest first."""
     if context.invoked_subcommand:
         return
-    with connect() as api:
-        found = list(islice(api.items("/v1/jobs", **given(status=status)), limit))
+    with connect() as client:
+        found = [job.json for job in client.jobs(status=status, limit=limit)]
     (say_json if as_json else views.list_jobs)(found)
 
 
 @jobs.command()
 def show(job_id: JobId, as_json: AsJson = False) -> None:
     """Show a job's progress or result."""
-    from app.cli.client.models import mention_newer
+    from app.cli.shared.models import mention_newer
 
-    with connect() as api:
-        job = api.job(job_id)
-        if job["waiting"] and api.service.temporary and not as_json:
-            job["waiting"] = f"No service is running it. Go on with: neatwork watch {job['id']} --out ."
-        (say_json if as_json else views.show_job)(job)
-        mention_newer(api, job)
+    with connect() as client:
+        job = client.job(job_id)
+        if job.json["waiting"] and client.api.service.temporary and not as_json:
+            job.json["waiting"] = f"No service is running it. Go on with: {views.watch_command(job.json)}"
+        (say_json if as_json else views.show_job)(job.json)
+        mention_newer(job)
 
 
 @jobs.command()
 def delete(job_id: JobId, as_json: AsJson = False) -> None:
     """Stop a job, and remove it with its history and its models."""
-    with connect() as api:
-        job = api.job(job_id)
-        api.once("DELETE", f"/v1/jobs/{job['id']}")
+    with connect() as client:
+        (job := client.job(job_id)).delete()
     if as_json:
-        say_json({"deleted": job["id"]})
+        say_json({"deleted": job.id})
     else:
-        say(f"Deleted job {job['id']}.")
+        say(f"Deleted job {job.id}.")
 
 
 @commands.command()
 @with_option_groups
 def watch(job_id: JobId, saving: Saving, workers: TrainingSlots = None, as_json: AsJson = False) -> None:
     """Follow a job to its end. With --out or --format, save its model. Ctrl-C does not cancel it."""
-    from app.cli.client import attending, downloads, progress
+    from app.cli.shared import attending
 
-    where = downloads.destination(saving) if saving.out or saving.format else None
-    with connect(workers=workers) as api:
-        job = api.job(job_id)
+    where = attending.destination(saving) if saving.out or saving.format else None
+    with connect(workers) as client:
+        job = client.job(job_id)
         try:
-            job = progress.follow(api, job)
+            attending.follow(job)
         except KeyboardInterrupt:
-            fate = "waits until a service runs again" if api.service.temporary else "goes on"
-            tell(f"\nThe job {fate}. Stop it with: neatwork cancel {job['id']}")
+            fate = "waits until a service runs again" if client.api.service.temporary else "goes on"
+            tell(f"\nThe job {fate}. Stop it with: neatwork cancel {job.id}")
             raise typer.Exit(Exit.INTERRUPTED) from None
-        attending.conclude(api, job, where, as_json)
+        attending.conclude(job, where, as_json)
 
 
 @commands.command()
 def cancel(job_id: JobId, as_json: AsJson = False) -> None:
     """Stop a job. It keeps its best model so far, and can be resumed."""
-    from app.cli.client import attending, models
+    from app.cli.shared import attending, models
 
-    with connect() as api:
-        job = api.call("POST", f"/v1/jobs/{api.job(job_id)['id']}/cancel")
+    with connect() as client:
+        job = client.job(job_id).cancel()
         attending.report(job, as_json)
-        models.mention_newer(api, job)
+        models.mention_newer(job)
     attending.suggest_next_steps(job)
 
 
@@ -111,24 +108,14 @@ def resume(
     as_json: AsJson = False,
 ) -> None:
     """Go on with a job and save its model. A budget counts from now; the default is the rest of the last."""
-    from app.cli.client import attending, downloads, progress
+    from app.cli.shared import attending
+    from neatwork.waiting import OPEN
 
-    where = downloads.destination_unless(detach, saving)
+    where = attending.destination_unless(detach, saving)
     limits = given(**vars(budget))
-    with connect(ALL_QUEUES, workers) as api:
-        if detach:
-            attending.check_detachable(api)
-        job_id = (job := api.job(job_id))["id"]
-        if job["status"] in progress.OPEN and limits:
-            raise Conflict(f"The job is still {job['status']}. Cancel it before you give it a new budget.")
-        progress.await_workers(api)
-
-        def start() -> Json:
-            if job["status"] in progress.OPEN or api.job(job_id)["status"] in progress.OPEN:
-                return api.job(job_id)
-            return api.once("POST", f"/v1/jobs/{job_id}/resume", {"budget": limits or None})
-
-        if where:
-            attending.attend(api, start, where, as_json)
-        else:
-            attending.detached(start(), as_json)
+    with connect(workers) as client:
+        attending.prepare(client, detach)
+        job = client.job(job_id)
+        if (is_open := job.status in OPEN) and limits:
+            raise Conflict(f"The job is still {job.status}. Cancel it before you give it a new budget.")
+        attending.attend(client, lambda: job if is_open else job.resume(**limits), where, as_json)

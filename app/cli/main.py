@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 
 from app.cli import datasets, jobs, keys, models, modules, run, service
-from app.cli.client.exits import Exit, code_for
-from app.cli.client.terminal import say, tell
-from app.errors import Problem
+from app.cli.shared.exits import Exit, code_for
+from app.cli.shared.terminal import say, tell
+from neatwork import NeatworkError
 
 cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for group in (run, models, jobs, datasets, modules, service, keys):
@@ -39,7 +39,7 @@ def _neatwork(
 def main(arguments: list[str] | None = None) -> None:
     try:
         cli(arguments, prog_name="neatwork")
-    except Problem as problem:
+    except NeatworkError as problem:
         tell(f"Error: {problem}", "red")
         sys.exit(code_for(problem))
     except Exception as error:

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from app.cli.client import connect, results
-from app.cli.client.options import AsJson, JobId, Notation, Saving, naming_options, with_option_groups
-from app.cli.client.terminal import say_json
+from app.cli.shared import connect, results
+from app.cli.shared.options import AsJson, JobId, Notation, Saving, naming_options, with_option_groups
+from app.cli.shared.terminal import say_json
 
 commands = typer.Typer()
 
@@ -19,8 +19,8 @@ ModelId = Annotated[
 @commands.command("models")
 def list_models(job_id: JobId, as_json: AsJson = False) -> None:
     """List every model that a job has delivered, newest first."""
-    with connect() as api:
-        found = list(api.items(f"/v1/jobs/{api.job(job_id)['id']}/models"))
+    with connect() as client:
+        found = client.job(job_id).models()
     (say_json if as_json else results.list_models)(found)
 
 
@@ -28,11 +28,11 @@ def list_models(job_id: JobId, as_json: AsJson = False) -> None:
 @with_option_groups
 def download(job_id: JobId, saving: Saving, model: ModelId = None, as_json: AsJson = False) -> None:
     """Save a job's model. A cancelled job gives its best so far."""
-    from app.cli.client import attending, downloads, models
+    from app.cli.shared import attending, models
 
-    where = downloads.destination(saving)
-    with connect(workers=1) as api:
-        attending.save(api, models.job_with(api, job_id, model), where, as_json, model)
+    where = attending.destination(saving)
+    with connect(workers=1) as client:
+        attending.save(models.job_with(client, job_id, model), where, as_json, model)
 
 
 @commands.command()
@@ -54,12 +54,13 @@ def predict(
     as_json: AsJson = False,
 ) -> None:
     """Predict with a job's model: a label and its probabilities, or a number, for each row or image."""
-    from app.cli.client import models, predictions
+    from app.cli.shared import models, predictions
 
     predictions.check(files, out)
     options = predictions.read_options(notation)
-    with connect(["serve"], workers=1) as api, naming_options():
-        job = models.job_with(api, job_id, model)
-        found = predictions.predict(api, job, files, options, keep or [])
+    with connect(workers=1) as client, naming_options():
+        client.api.service.require(["serve"])
+        job = models.job_with(client, job_id, model)
+        found = predictions.predict(job, files, options, keep or [])
     predictions.write(found, out, as_json or bool(out and out.suffix.lower() == ".json"))
     predictions.warn(found)

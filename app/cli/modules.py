@@ -108,7 +108,7 @@ def _domains(module_type: "type[ModuleType]", types: "list[type[ModuleType]]", p
 
 
 def _request(path: Path) -> "Params":
-    from app.cli.client.configs import read_config
+    from app.cli.shared.configs import read_config
     from app.modules.values import check
 
     by_name = {"type": "object", "additionalProperties": {"type": "object"}}

@@ -1,14 +1,13 @@
 """`neatwork run`: from data to a saved model."""
 
-import uuid
 from contextlib import ExitStack
 from functools import partial
 from typing import Annotated
 
 import typer
 
-from app.cli.client import ALL_QUEUES, connect, views
-from app.cli.client.options import (
+from app.cli.shared import connect, views
+from app.cli.shared.options import (
     AsJson,
     Budget,
     Detach,
@@ -18,7 +17,7 @@ from app.cli.client.options import (
     UploadOptions,
     with_option_groups,
 )
-from app.cli.client.terminal import err
+from app.cli.shared.terminal import err
 
 commands = typer.Typer()
 
@@ -44,25 +43,19 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Evolve a network for DATA and save it. The default budget is 120 seconds."""
-    from app.cli.client import attending, configs, downloads, progress, uploads
-    from app.cli.client.api import ID
+    from app.cli.shared import attending, configs, uploads
+    from neatwork.connection.api import ID
+    from neatwork.uploads import withdrawn_if_refused
 
     request = configs.job_request(search, budget)
     path = uploads.local_path(data, fields)
-    where = downloads.destination_unless(detach, saving)
-    with connect(ALL_QUEUES, workers) as api, ExitStack() as stack:
-        if detach:
-            attending.check_detachable(api)
+    where = attending.destination_unless(detach, saving)
+    with connect(workers) as client, ExitStack() as stack:
+        attending.prepare(client, detach)
         if path or ID.fullmatch(data):
-            dataset = uploads.upload(api, path, fields) if path else api.dataset(data)
+            dataset = uploads.upload(client, path, fields) if path else client.dataset(data)
             views.show_dataset(dataset, err, brief=True)
             data = dataset["id"]
             if path:
-                stack.enter_context(uploads.withdrawn_if_refused(api, dataset))
-        progress.await_workers(api)
-        headers = {"Idempotency-Key": uuid.uuid4().hex}
-        submit = partial(api.call, "POST", "/v1/jobs", request | {"dataset": data}, headers=headers)
-        if where:
-            attending.attend(api, submit, where, as_json)
-        else:
-            attending.detached(submit(), as_json)
+                stack.enter_context(withdrawn_if_refused(client.api, dataset))
+        attending.attend(client, partial(client.start, request | {"dataset": data}), where, as_json)

@@ -61,15 +61,18 @@ def serve(
     link: Annotated[bool, typer.Option(help="Print a one-time sign-in link for the dashboard.")] = True,
 ) -> None:
     """Migrate the database, then run the API and the workers. With --workers 0, the API alone."""
-    from app.cli import discovery
     from app.settings import settings
     from app.supervision import supervisor
+    from neatwork.connection import discovery
 
     listener, url = _listen(host, port)
     _prepare()
     settings().operator_key()
     slots = [] if workers == 0 and not queues else supervisor.plan(workers, queues or list(Queue))
-    with supervisor.supervising(slots), discovery.announcing(listener, [slot.queue for slot in slots]):
+    with (
+        supervisor.supervising(slots),
+        discovery.announcing(settings(), listener, [slot.queue for slot in slots]),
+    ):
         import uvicorn
 
         from app.api import sign_in

@@ -5,8 +5,8 @@ import signal
 import threading
 import time
 
-from app.cli.client.embedded import SECONDS_TO_STOP
 from app.cli.main import main
+from neatwork.connection.embedded import SECONDS_TO_STOP
 
 
 def _end_with_parent() -> None:

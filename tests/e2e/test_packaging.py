@@ -69,7 +69,9 @@ def project(tmp_path):
 
 
 def test_the_wheel_holds_every_file_of_the_product(wheel, repository):
-    tracked = call("git", f"--git-dir={repository}", "ls-tree", "-r", "--name-only", "HEAD", *PACKAGES)
+    tracked = call(
+        "git", f"--git-dir={repository}", "ls-tree", "-r", "--name-only", "HEAD", "neatwork", *PACKAGES
+    )
     packed = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
     assert packed == set(tracked.splitlines())
     assert any(name.startswith("migrations/versions/") for name in packed)

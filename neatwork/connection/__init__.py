@@ -1,0 +1,1 @@
+"""Finding or starting a service, and calling it."""

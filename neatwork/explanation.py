@@ -1,0 +1,155 @@
+"""What a model has learnt, as tables, text and charts."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from neatwork.errors import Unavailable
+from neatwork.replies import Json
+from neatwork.words import count, plain, score
+
+LEADING_COLUMNS = 10
+MOST_CLASSES = 20
+SHOWN_VALUES = 5
+SHOWN_THRESHOLDS = (0.1, 0.3, 0.5, 0.7, 0.9)
+CHARTS_IN_A_ROW = 3
+
+
+class Explanation:
+    """What `Job.explain` gives. Print it for a summary, or `plot` it. A table that does not apply is empty.
+
+    `result` is the job's result, and `json` the service's explanation, whole.
+    """
+
+    def __init__(self, result: Json, json: Json) -> None:
+        self.result, self.json = result, json
+
+    def __repr__(self) -> str:
+        return "\n".join(self._lines())
+
+    @property
+    def scores(self) -> "pd.Series[float]":
+        """Test scores of the `model`, of a plain `linear` model, and of a `constant` guess."""
+        baselines = self.json["baselines"] or {"constant": self.result["baseline"]}
+        scores = {"model": self.result["test"]} | {
+            name: baselines.get(name) for name in ("linear", "constant")
+        }
+        return pd.Series(scores, name=self.result["metric"], dtype="float64")
+
+    @property
+    def importance(self) -> pd.DataFrame:
+        """By column, largest first: how much worse the model gets on held-out rows when it is shuffled."""
+        return _table(self.json["importance"], "column", "importance", "deviation")
+
+    @property
+    def effects(self) -> dict[str, pd.DataFrame]:
+        """For each leading column, the mean prediction or probability as it alone takes each value."""
+        return {
+            each["column"]: pd.DataFrame(
+                {_curve_name(curve): curve["means"] for curve in each["curves"]},
+                pd.Index(each["values"], name=each["column"]),
+            )
+            for each in self.json["effects"] or []
+        }
+
+    @property
+    def classes(self) -> pd.DataFrame:
+        """By label: `precision`, `recall` and `rows` on the test split."""
+        return _table(self.result.get("classes"), "label", "precision", "recall", "rows")
+
+    @property
+    def calibration(self) -> pd.DataFrame:
+        """By `predicted` probability: the `observed` share, and how many `rows` that is of."""
+        return _table(self.json["calibration"], "predicted", "observed", "rows")
+
+    @property
+    def thresholds(self) -> pd.DataFrame:
+        """For two classes, what each threshold would give. `predict(data, threshold=...)` applies one."""
+        counts = ("true_positives", "false_positives", "false_negatives", "true_negatives")
+        return _table(self.json["thresholds"], "threshold", "precision", "recall", *counts)
+
+    def plot(self) -> Any:
+        """A matplotlib Figure of the importances, the effects, and any calibration and thresholds."""
+        try:
+            from matplotlib import pyplot, rc_context
+        except ImportError as error:
+            raise Unavailable("Charts need matplotlib: pip install matplotlib") from error
+        charts = list(self._charts())
+        rows = math.ceil(len(charts) / CHARTS_IN_A_ROW)
+        with rc_context({"text.parse_math": False}):  # Dollar signs in a name are not a formula.
+            figure = pyplot.figure(figsize=(12, 3.2 * rows), layout="constrained")
+            for at, (table, options) in enumerate(charts, 1):
+                table.plot(ax=figure.add_subplot(rows, CHARTS_IN_A_ROW, at), **options)
+        return figure
+
+    def _charts(self) -> Iterator[tuple[Any, Json]]:
+        yield self.scores.dropna()[::-1], {"kind": "barh", "title": f"Test {self.result['metric']}"}
+        if len(importance := self.importance[:LEADING_COLUMNS][::-1]):
+            title = f"Importance ({self.json['importance_metric']})"
+            yield importance["importance"], {"kind": "barh", "xerr": importance["deviation"], "title": title}
+        for each, curves in zip(self.json["effects"] or [], self.effects.values(), strict=True):
+            if each["type"] == "date":
+                curves.index = pd.to_datetime(curves.index, format="ISO8601")
+            kind = "barh" if each["type"] in ("category", "boolean") else "line"
+            yield curves, {"kind": kind, "title": f"Effect of {each['column']}"}
+        if len(calibration := self.calibration):
+            lines = calibration[["observed"]].assign(perfect=calibration.index)
+            yield lines, {"style": ["o-", ":"], "title": "Calibration"}
+        if len(thresholds := self.thresholds):
+            yield thresholds[["precision", "recall"]].astype("float64"), {"title": "Thresholds"}
+
+    def _lines(self) -> Iterator[str]:
+        yield from self._scores_in_words()
+        if len(importance := self.importance):
+            yield f"\nHow much worse {self.json['importance_metric']} gets when a column is shuffled:"
+            yield _text(importance, LEADING_COLUMNS)
+        if effects := self.effects:
+            yield "\nThe mean answer as one column alone changes:"
+            yield from (f"  {_effect_in_words(curves)}" for curves in effects.values())
+        if len(classes := self.classes):
+            yield "\nClasses, on the test rows:"
+            yield _text(classes, MOST_CLASSES)
+        if len(thresholds := self.thresholds):
+            own = score(self.result["threshold"])
+            yield f"\nThresholds on the second label's probability, where the model's own is {own}:"
+            nearest = thresholds.index.get_indexer(pd.Index(SHOWN_THRESHOLDS), method="nearest")
+            yield _text(thresholds.iloc[sorted(set(map(int, nearest)))], len(SHOWN_THRESHOLDS))
+        yield from (f"\nNote: {plain(note)}" for note in self.json["notes"] or [])
+
+    def _scores_in_words(self) -> Iterator[str]:
+        result, scores = self.result, self.scores
+        ends = " to ".join(map(score, result["test_interval"] or []))
+        interval = f" (95% interval {ends})" * bool(ends)
+        rows = count(result["test_rows"], "row")
+        yield f"Test {result['metric']}: {score(result['test'])}{interval} on {rows}"
+        if not math.isnan(scores["linear"]):
+            yield f"  a linear model:   {score(scores['linear'])}"
+        yield f"  a constant guess: {score(scores['constant'])}"
+        if (coverage := result.get("interval_coverage")) is not None:
+            yield f"The 90% intervals hold {coverage:.1%} of the test rows."
+
+
+def _table(rows: list[Json] | None, index: str, *columns: str) -> pd.DataFrame:
+    return pd.DataFrame(rows or [], columns=[index, *columns]).set_index(index)
+
+
+def _curve_name(curve: Json) -> Any:
+    return "prediction" if curve["label"] is None else curve["label"]
+
+
+def _text(table: pd.DataFrame, most: int) -> str:
+    shown = table[:most].rename(index=plain).reset_index()
+    lines = shown.to_string(index=False, float_format=score, na_rep="-").splitlines()
+    rest = [f"and {len(table) - most:,} more"] * (len(table) > most)
+    return "\n".join(f"  {line}" for line in lines + rest)
+
+
+def _effect_in_words(curves: pd.DataFrame) -> str:
+    """The curve that moves most, at a few of its values."""
+    curve = curves.iloc[:, int((curves.max() - curves.min()).argmax())]
+    last = len(curve) - 1
+    picked = curve.iloc[sorted({round(last * at / (SHOWN_VALUES - 1)) for at in range(SHOWN_VALUES)})]
+    points = (f"{f'{at:.6g}' if isinstance(at, float) else at}: {score(mean)}" for at, mean in picked.items())
+    return plain(f"{curves.index.name} → {curve.name}   {', '.join(points)}")

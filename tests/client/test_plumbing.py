@@ -1,0 +1,49 @@
+"""The parts of the client that need no service."""
+
+import zipfile
+
+import pytest
+
+import neatwork
+from app.settings import settings
+from neatwork import answers, downloads, paths
+from neatwork.connection.api import encoded
+
+
+def test_only_a_named_model_file_is_replaced(tmp_path):
+    (tmp_path / "model.keras").touch()
+    assert downloads.destination(tmp_path, None).free_path() == tmp_path / "model-2.keras"
+    assert downloads.destination(tmp_path / "model.keras", None).free_path() == tmp_path / "model.keras"
+
+
+def test_a_broken_download_leaves_the_old_file(tmp_path):
+    (path := tmp_path / "model.keras").write_text("old")
+    with pytest.raises(ConnectionError), downloads.replacing(path) as file:
+        file.write(b"ne")
+        raise ConnectionError
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_folder_is_packed_without_hidden_files_or_circles(tmp_path):
+    for name in ("dogs/b.png", "cats/a.png", "cats/.DS_Store", ".git/config"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    (tmp_path / "cats/again").symlink_to(tmp_path)
+    with paths.as_file(tmp_path) as file:
+        assert zipfile.ZipFile(file).namelist() == ["cats/a.png", "dogs/b.png"]
+
+
+def test_the_home_folders_key_is_only_for_this_machine(home, monkeypatch):
+    monkeypatch.delenv("NEATWORK_API_KEY")
+    key = settings().operator_key()
+    assert neatwork.Client("http://localhost:8000").api.service.key() == key
+    with pytest.raises(neatwork.AccessDenied, match="NEATWORK_API_KEY"):
+        neatwork.Client("https://neatwork.example")
+
+
+def test_batches_keep_every_input_in_order_and_stay_small():
+    inputs = [[number] * 20_000 for number in range(60)] + list(range(12_000))
+    batches = list(answers.batches(inputs))
+    assert [item for batch in batches for item in batch] == inputs
+    assert max(map(len, batches)) <= answers.BATCH_ROWS
+    assert max(len(encoded(batch)) for batch in batches) < 1.01 * answers.BATCH_BYTES
