@@ -5,6 +5,7 @@ import threading
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -49,8 +50,9 @@ class Network:
         """
         keras = import_keras()
         keras.utils.set_random_seed(self.json["seed"])
-        model = keras.saving.deserialize_keras_object(self.json["model"])
-        model.compile(optimizer=keras.saving.deserialize_keras_object(self.json["optimizer"]))
+        configs = deepcopy([self.json["model"], self.json["optimizer"]])  # Keras empties them as it reads.
+        model, optimizer = map(keras.saving.deserialize_keras_object, configs)
+        model.compile(optimizer=optimizer)
         return model
 
 
