@@ -18,6 +18,7 @@ TYPICAL_VALUES = 12
 STEPS_OF_AN_INPUT = 600
 """Each is a prediction. Very many columns need more, as there are at least two walks."""
 MOST_INPUTS = 100
+MOST_VALUES_SORTED = 2**20
 
 Predict = Callable[[list[Array]], Array]
 """From cells to the model's output."""
@@ -25,6 +26,7 @@ Predict = Callable[[list[Array]], Array]
 
 def typical_values(columns: Columns, stored: Array, rows: Array) -> Json:
     """Evenly spaced among each column's sorted values, so that they make up none of the user's rows."""
+    rows = np.random.default_rng(0).permutation(rows)[: MOST_VALUES_SORTED // len(columns)]
     ranks, typical = _evenly(_starts(len(columns)), len(rows)), {}
     for at, column in enumerate(columns.described):
         cells = columns.from_stored(at, np.sort(stored[rows, at])[ranks]).tolist()

@@ -23,7 +23,8 @@ from app.store.tasks import LeaseLost
 from workers import new_groups
 from workers.assignment import Bag
 from workers.ensemble import Ensemble, Part
-from workers.explaining import CURVES, at_delivery
+from workers.explaining import CURVES
+from workers.explaining.at_delivery import Explainer
 from workers.jobs import Setup, fail_job, setup
 from workers.lease import Lease
 from workers.networks import export, pipelines, scoring
@@ -45,8 +46,8 @@ def run(lease: Lease) -> None:
         [(part["trials"], part["weight"]) for part in each.get("composition") or ()] for each in results
     ]
     delivered = _recipe(votes) in recipes
-    explaining = lengths.explaining_seconds(situation.budget, job.profile)
-    explaining *= lease.task.crashes < CRASHES_WHILE_EXPLAINING
+    crashing = lease.task.crashes >= CRASHES_WHILE_EXPLAINING
+    explaining = 0 if crashing else lengths.explaining_seconds(situation.budget, job.profile)
     model = None if delivered else _store_model(job, votes, lease, explaining)
     try:
         _finish(
@@ -99,26 +100,30 @@ def _store_model(job: Setup, votes: Votes, lease: Lease, explaining_seconds: flo
         (replace(e, members=len(part.bag.members)), own) for (e, own), part in zip(votes, parts, strict=True)
     ]
     ensemble = Ensemble(pipeline, job.config, job.types, parts)
-    tested = ensemble.predict(pipeline.splits.test)
-    result = _scores(job, ensemble, tested) | _makeup(job, votes)
-    explained = at_delivery.explain(ensemble, tested, result, explaining_seconds)
-    result |= explained.result
+    description = export.describe(pipeline, ensemble.model, ensemble.validation[1].decision)
+    with ensemble.quickened():
+        tested = ensemble.predict(pipeline.splits.test)
+        result = _scores(job, ensemble, tested) | _makeup(job, votes)
+        explainer = Explainer(ensemble, tested, result, description)
+        result |= explainer.for_the_result(explaining_seconds)
     if "entity" in pipeline.arrays:
         result["test_new_groups"] = new_groups.score(job, pipeline, leading, lease.check)
-    description = export.describe(pipeline, ensemble.model, ensemble.validation[1].decision)
-    description |= ensemble.probes.described() | explained.description
+    description |= ensemble.probes.described() | explainer.for_the_description()
     model = Model(
         id=new_id(), job_id=job.id, candidate=leading.number, description=description, result=result
     )
+    _save(model, ensemble, explainer.curves())
+    return model
+
+
+def _save(model: Model, ensemble: Ensemble, curves: Json) -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.keras")
-        export.save_keras(ensemble.model, description, pipeline.splits.test, path)
+        export.save_keras(ensemble.model, model.description, ensemble.pipeline.splits.test, path)
         with path.open("rb") as saved:
-            files.put(files.model_key(job.id, model.id), saved)
-    if any(explained.curves.values()):
-        curves = io.BytesIO(json.dumps(explained.curves).encode())
-        files.put(files.model_key(job.id, model.id, CURVES), curves)
-    return model
+            files.put(files.model_key(model.job_id, model.id), saved)
+    if any(curves.values()):
+        files.put(files.model_key(model.job_id, model.id, CURVES), io.BytesIO(json.dumps(curves).encode()))
 
 
 def _scores(job: Setup, ensemble: Ensemble, predictions: Array) -> Json:

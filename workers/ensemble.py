@@ -21,7 +21,7 @@ from app.modules.base import ModuleType
 from app.modules.layers import Tensor
 from app.search.config import JobConfig
 from app.search.trial import probe, training_genes, whole_model
-from app.targets.base import pooled
+from app.targets.base import Json, pooled
 from app.targets.intervals import Scored
 from workers.assignment import Bag
 from workers.forests.walking import Forests
@@ -54,11 +54,15 @@ class Ensemble:
 
     @contextmanager
     def quickened(self) -> Iterator[None]:
-        """For eager calls."""
-        with ExitStack() as stack:
-            for forests in self._forests:
-                stack.enter_context(forests.walked_by_lightgbm())
-            yield
+        """For eager calls. Loading the forests takes time, so inner blocks leave that to the outermost."""
+        forests, self._forests = self._forests, []
+        try:
+            with ExitStack() as stack:
+                for each in forests:
+                    stack.enter_context(each.walked_by_lightgbm())
+                yield
+        finally:
+            self._forests = forests
 
     def predict(self, rows: Array) -> Array:
         with self.quickened():
@@ -70,14 +74,14 @@ class Ensemble:
         with self.probes.answering_from_storage(piece) as further:
             return self.pipeline.predict(lambda x: self.model(x | further if further else x), piece)
 
-    def runner(self, columns: Columns) -> Callable[[Swaps], Array]:
+    def runner(self, columns: Columns, description: Json) -> Callable[[Swaps], Array]:
         """The model's output in one eager call. Texts have the vectors that the search computed."""
-        swapped, described = columns.swapper(self.pipeline.data), {"inputs": self.pipeline.describe_inputs()}
+        swapped, described = columns.swapper(self.pipeline.data), {"inputs": description["inputs"]}
         encoders = {each: model for each, model in self.probes.costly.items() if isinstance(each, Sentences)}
 
         def run(swaps: Swaps) -> Array:
             inputs = tf.nest.map_structure(tf.constant, self.pipeline.model_inputs(described, swapped(swaps)))
-            with ExitStack() as stack:
+            with self.quickened(), ExitStack() as stack:
                 for each, model in encoders.items():
                     vectors = tf.constant(_swapped_vectors(each, swaps))
                     stack.enter_context(called_as(model, lambda *_, vectors=vectors, **__: vectors))

@@ -4,9 +4,11 @@ import gc
 import io
 import json
 import tempfile
+from collections.abc import Callable
 from functools import lru_cache, partial
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import cast
 
 from app.datasets.profile import Profile
 from app.datasets.splits import split
@@ -52,19 +54,24 @@ def export(operation: Operation) -> Answer:
 
 
 def explain(operation: Operation) -> Answer:
+    """It is kept, unless a part failed that another try may get."""
     stored, key = _stored(operation.request["model"]), operation.request["key"]
-    if not files.exists(key):
-        profile = Profile.model_validate(stored.description["profile"])
-        kept = files.model_key(stored.job_id, stored.id, CURVES)
-        curves = json.loads(files.local(kept).read_text()) if files.exists(kept) else {}
-        explanation = Explanation(profile, stored.result, _pipeline(stored), partial(_warm, stored.id))
-        files.put(key, io.BytesIO(json.dumps(explanation.completed(curves), allow_nan=False).encode()))
+    if files.exists(key):
+        return json.loads(files.local(key).read_bytes()), []
+    profile = Profile.model_validate(stored.description["profile"])
+    explanation = Explanation(profile, stored.result, partial(_warm, stored.id), _pipeline_loader(stored))
+    curves = files.model_key(stored.job_id, stored.id, CURVES)
+    answer = explanation.completed(
+        json.loads(files.local(curves).read_bytes()) if files.exists(curves) else {}
+    )
+    if not explanation.failed:
+        files.put(key, io.BytesIO(json.dumps(answer).encode()))
     _tidy_if_deleted(stored)
-    return {}, []
+    return answer, []
 
 
-def _pipeline(stored: Model) -> Pipeline | None:
-    """None if the upload was deleted. It is not kept, as this slot's memory is for models."""
+def _pipeline_loader(stored: Model) -> Callable[[], Pipeline] | None:
+    """None if the upload was deleted. The pipeline is not cached, as this slot's memory is for models."""
     with reading() as session:
         if (job := session.get(Job, stored.job_id)) is None:
             raise NotFound("The job was deleted.")
@@ -73,9 +80,14 @@ def _pipeline(stored: Model) -> Pipeline | None:
         except Conflict:
             return None
         profile, config = Profile.model_validate(job.profile), JobConfig.model_validate(job.config)
-    data = datasets.load(job.dataset, profile)
-    pipeline: Pipeline = kind_named(profile.kind).pipeline()(data, split(data, config.seed), config.training)
-    return pipeline
+
+    def load_pipeline() -> Pipeline:
+        data = datasets.load(job.dataset, profile)
+        return cast(
+            Pipeline, kind_named(profile.kind).pipeline()(data, split(data, config.seed), config.training)
+        )
+
+    return load_pipeline
 
 
 def _tidy_if_deleted(stored: Model) -> None:

@@ -132,7 +132,7 @@ async def explain_model(job_id: str, owner: Owner, model: ModelId = None) -> Exp
     model_id = await _delivered_model(job_id, owner, model)
     key = files.model_key(job_id, model_id, "explanation.json")
     if not await run_in_threadpool(files.exists, key):
-        await _ask_a_worker(owner, "explain", {"model": model_id, "key": key})
+        return Explanation(**await _ask_a_worker(owner, "explain", {"model": model_id, "key": key}))
     return Explanation.model_validate_json(await run_in_threadpool(lambda: files.local(key).read_bytes()))
 
 

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import structlog
 
@@ -15,38 +14,71 @@ from workers.explaining import costs, importance
 from workers.explaining.baseline import Baseline
 from workers.explaining.subject import Subject, sample
 
-MOST_FOR_THE_BASELINE = 0.6
+MOST_FOR_THE_BASELINE = 0.75
 log = structlog.get_logger("workers.explaining")
 
 
-@dataclass(frozen=True)
-class Explained:
-    result: Json
-    description: Json
-    curves: Json
+class Explainer:
+    """`tested` are the test rows' predictions. A part that fails is left out."""
 
+    def __init__(self, ensemble: Ensemble, tested: Array, result: Json, description: Json) -> None:
+        self.ensemble, self.tested, self.result, self.description = ensemble, tested, result, description
+        self.pipeline, self.profile = ensemble.pipeline, ensemble.pipeline.profile
+        self.columns = kind_named(self.profile.kind).columns(self.profile)
 
-def explain(ensemble: Ensemble, tested: Array, result: Json, seconds: float) -> Explained:
-    """`tested` are the test rows' predictions. What would take over `seconds` is left for a request."""
-    pipeline, (_, validation) = ensemble.pipeline, ensemble.validation
-    baseline, fields = Baseline(pipeline, ensemble.config.metric), dict[str, object]()
-    needed = baseline.seconds()
-    if needed is not None and needed <= MOST_FOR_THE_BASELINE * seconds:
-        fields, seconds = _attempt(lambda: {"linear": baseline.score()}), seconds - needed
-    curves = _attempt(
-        lambda: {
-            "calibration": pipeline.target.calibration_bins(pipeline.truth[pipeline.splits.test], tested),
-            "thresholds": pipeline.target.thresholds(
-                validation.truth, validation.predictions, validation.decision
-            ),
-        }
-    )
-    return Explained(
-        {"baselines": {"constant": result["baseline"], "linear": None} | fields}
-        | _attempt(lambda: _importance(ensemble, tested, result, seconds)),
-        _attempt(lambda: _typical_values(ensemble)),
-        curves,
-    )
+    def for_the_result(self, seconds: float) -> Json:
+        """What would take longer is left for a request. The importance comes first."""
+        baseline = _attempt(lambda: self._baseline(seconds))
+        baselines = {"constant": self.result["baseline"], "linear": baseline.get("linear")}
+        return {"baselines": baselines} | _attempt(
+            lambda: self._importance(seconds - baseline.get("took", 0))
+        )
+
+    def for_the_description(self) -> Json:
+        if (columns := self.columns) is None or not columns.plain:
+            return {}
+        stored, rows = self.pipeline.arrays["x"], self.pipeline.input_rows()
+        return _attempt(lambda: {"typical_values": typical_values(columns, stored, rows)})
+
+    def curves(self) -> Json:
+        target, truth = self.pipeline.target, self.pipeline.truth[self.pipeline.splits.test]
+        _, held_out = self.ensemble.validation
+        return _attempt(
+            lambda: {
+                "calibration": target.calibration_bins(truth, self.tested),
+                "thresholds": target.thresholds(held_out.truth, held_out.predictions, held_out.decision),
+            }
+        )
+
+    def _baseline(self, seconds: float) -> Json:
+        baseline, least = Baseline(self.pipeline, self.result["metric"]), self._least_for_importance
+        spare = min(MOST_FOR_THE_BASELINE * seconds, seconds - least) if 0 < least <= seconds else seconds
+        if (needed := baseline.seconds()) is None or needed > spare:
+            return {}
+        return {"linear": baseline.score(), "took": needed}
+
+    def _importance(self, seconds: float) -> Json:
+        if self.columns is None or seconds < self._least_for_importance:
+            return {}
+        subject = Subject(self.pipeline, self.columns, self.ensemble.runner(self.columns, self.description))
+        allowed = int((seconds - importance.ROUNDS * costs.call_seconds(self.result)) / self._row_seconds)
+        places = sample(len(self.tested))
+        measured = importance.measured(
+            subject, self.pipeline.splits.test[places], self.tested[places], allowed
+        )
+        return {"importance": measured, "importance_metric": importance.metric(self.profile)}
+
+    @property
+    def _row_seconds(self) -> float:
+        return costs.row_seconds(self.profile, self.result, "delivery")
+
+    @property
+    def _least_for_importance(self) -> float:
+        if self.columns is None:
+            return 0
+        calls = len(self.columns) if self.columns.linked else 1
+        rows = importance.fewest_predictions(self.columns, self.pipeline)
+        return calls * costs.call_seconds(self.result) + rows * self._row_seconds
 
 
 def _attempt(fields: Callable[[], Json]) -> Json:
@@ -56,24 +88,3 @@ def _attempt(fields: Callable[[], Json]) -> Json:
     except Exception:
         log.exception("explanation failed")
         return {}
-
-
-def _importance(ensemble: Ensemble, tested: Array, result: Json, seconds: float) -> Json:
-    pipeline, profile = ensemble.pipeline, ensemble.pipeline.profile
-    if (columns := kind_named(profile.kind).columns(profile)) is None:
-        return {}
-    allowed = int(seconds / costs.row_seconds(profile, result, "delivery"))
-    subject = Subject(pipeline, columns, ensemble.runner(columns))
-    if allowed < importance.fewest_predictions(subject):
-        return {}
-    places = sample(len(tested))
-    with ensemble.quickened():
-        measured = importance.measured(subject, pipeline.splits.test[places], tested[places], allowed)
-    return {"importance": measured, "importance_metric": importance.metric(profile)}
-
-
-def _typical_values(ensemble: Ensemble) -> Json:
-    pipeline, profile = ensemble.pipeline, ensemble.pipeline.profile
-    if (columns := kind_named(profile.kind).columns(profile)) is None or not columns.plain:
-        return {}
-    return {"typical_values": typical_values(columns, pipeline.arrays["x"], pipeline.input_rows())}

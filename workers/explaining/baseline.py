@@ -9,15 +9,17 @@ from app.kinds.pipeline import Pipeline
 from app.targets import linear
 from app.targets.intervals import Scored
 from app.targets.linear import Matrix
+from app.targets.registry import traits_of
 
 PENALTIES = (1000.0, 100.0, 10.0, 1.0, 0.1, 0.01)
 MOST_STEPS = 80
-USUAL_STEPS = 200
+USUAL_STEPS = 250
 """Of all fits together."""
 SECONDS_PER_STEP = 2e-4
-SECONDS_PER_OUTPUT = 4e-8
-SECONDS_PER_VALUE = 1e-9
-"""Dense values share that among several outputs; a sparse one takes it for each."""
+SECONDS_PER_OUTPUT = {"classes": 3e-8, "quantities": 5e-9}
+SECONDS_PER_DENSE_VALUE = 5e-10
+SECONDS_PER_WEIGHT = {"dense": 1e-10, "sparse": 2e-9}
+"""For each value of a row, and each output. All of these are for one step."""
 
 
 class Baseline:
@@ -31,10 +33,10 @@ class Baseline:
         """A guess for one core. None for a kind of data that a linear model cannot read."""
         if (size := self.pipeline.linear_size()) is None:
             return None
-        (dense, sparse), width = size, self.target.width
-        row = SECONDS_PER_OUTPUT * width + SECONDS_PER_VALUE * (
-            dense * (0.5 + width / 10) + 3 * sparse * width
-        )
+        (dense, sparse), classes = size, traits_of(self.pipeline.profile).has_classes
+        output = SECONDS_PER_WEIGHT["dense"] * dense + SECONDS_PER_WEIGHT["sparse"] * sparse
+        output += SECONDS_PER_OUTPUT["classes" if classes else "quantities"]
+        row = SECONDS_PER_DENSE_VALUE * dense + output * self.target.width
         return USUAL_STEPS * (SECONDS_PER_STEP + row * len(self.pipeline.refit_rows()))
 
     def score(self, share: float = 1) -> float | None:

@@ -20,7 +20,9 @@ LEVELS = np.linspace(0.02, 0.98, MOST_VALUES)
 def of_leading_columns(subject: Subject, importance: list[Json], rows: Array, allowed: int) -> list[Json]:
     """`rows` are in a random order. About `allowed` rows are predicted."""
     columns, leading = subject.columns, _leading(subject, importance)
-    donors = {at: _donors(subject, at) for at in leading}
+    listed = {each["column"] for each in subject.pipeline.describe_inputs() if "vocabulary" in each}
+    types = ["category" if column.name in listed else column.type for column in columns.described]
+    donors = {at: _donors(subject, at, types[at]) for at in leading}
     count = np.clip(allowed // max(1, sum(map(len, donors.values()))), FEWEST_ROWS, MOST_ROWS)
     rows, effects = rows[:count], []
     for at, own in donors.items():
@@ -28,8 +30,8 @@ def of_leading_columns(subject: Subject, importance: list[Json], rows: Array, al
             swaps = Swaps.of(at, np.tile(rows, len(own)), np.repeat(own, len(rows)))
             values = [columns.shown(at, cell) for cell in columns.from_stored(at, subject.stored[own, at])]
             curves = _curves(subject, rows, subject.predict(swaps))
-            column = columns.described[at]
-            effects.append({"column": column.name, "type": column.type, "values": values, "curves": curves})
+            name = columns.described[at].name
+            effects.append({"column": name, "type": types[at], "values": values, "curves": curves})
     return effects
 
 
@@ -39,12 +41,12 @@ def _leading(subject: Subject, importance: list[Json]) -> list[int]:
     return [places[each["column"]] for each in importance if each["column"] in places][:MOST_COLUMNS]
 
 
-def _donors(subject: Subject, at: int) -> Array:
-    """A row for each value of the curve: the commonest categories, or numbers in rising order."""
+def _donors(subject: Subject, at: int, kind: str) -> Array:
+    """A row for each value of the curve: the commonest categories or codes, or numbers in rising order."""
     rows = subject.pipeline.input_rows()
     rows = rows[~np.isnan(subject.stored[rows, at])]
     values, firsts, counts = np.unique(subject.stored[rows, at], return_index=True, return_counts=True)
-    if subject.columns.described[at].type == "category":
+    if kind == "category":
         return np.asarray(rows[firsts[np.argsort(-counts, kind="stable")[:MOST_VALUES]]])
     if len(values) > MOST_VALUES:
         # No value weighs more than a step, so that a column of mostly zeros still gets a curve.

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from app.datasets.profile import Array, Profile
-from app.kinds.columns import Swaps
+from app.kinds.columns import Columns, Swaps
+from app.kinds.pipeline import Pipeline
 from app.targets.base import Json, Target, Truth
 from app.targets.registry import traits_of
 from workers.explaining.subject import MOST_ROWS, Subject
@@ -18,17 +19,18 @@ MOST_SHUFFLES = 10
 FEWEST_SWAPS = 16
 """Of a column. With fewer, one that matters could be missed."""
 MOST_SWAPS = 30_000
+ROUNDS = 2
 FIRST_SHARE = 0.4
-"""Of the swaps, which all columns share evenly. The rest go where the estimate is least sure."""
+"""Of the swaps, which all columns share evenly. The second round's go where the estimate is least sure."""
 
 
 def metric(profile: Profile) -> str:
     return "brier_skill" if traits_of(profile).has_classes else "r2"
 
 
-def fewest_predictions(subject: Subject) -> int:
+def fewest_predictions(columns: Columns, pipeline: Pipeline) -> int:
     """Of rows, for a first look at every column."""
-    return len(subject.columns) * (len(subject.stored) if subject.columns.linked else FEWEST_SWAPS)
+    return len(columns) * (len(pipeline.arrays["x"]) if columns.linked else FEWEST_SWAPS)
 
 
 def measured(subject: Subject, rows: Array, predictions: Array, allowed: int) -> list[Json]:
@@ -49,17 +51,10 @@ class Loss:
         self.target, self.truth = target, truth
         guess = np.broadcast_to(target.constant_guess(), predictions.shape)
         self.spreads = [self._spread(each) for each in self._residuals(truth, guess)]
-        self.unshuffled = self._of(truth, predictions)
+        self.unshuffled, self.of_the_guess = self._of(truth, predictions), self._of(truth, guess)
 
     def rises(self, places: Array, predictions: Array) -> Array:
         return np.asarray(self._of(self.truth[places], predictions) - self.unshuffled[places])
-
-    def estimate(self, places: Array, rises: Array) -> tuple[float, float]:
-        """The mean and its standard error. A row that stands several times is still one row."""
-        counts = np.bincount(places)
-        means, truth = np.bincount(places, rises) / counts, self.truth[: len(counts)]
-        mean, weights = truth.mean(means), truth.weighed(np.ones(len(counts)))
-        return mean, float(np.linalg.norm(weights * (means - mean)) / weights.sum())
 
     def _of(self, truth: Truth, predictions: Array) -> Array:
         pairs = zip(self._residuals(truth, predictions), self.spreads, strict=True)
@@ -72,6 +67,37 @@ class Loss:
         """Residuals are on a scale near 1, which serves if the rows all have one target."""
         centred = residuals - np.average(residuals, axis=0, weights=self.truth.weights)
         return self.truth.mean((centred**2).sum(1)) if np.ptp(residuals, axis=0).any() else 1.0
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """The places of rows and of their donors, in a random order."""
+
+    places: Array
+    donors: Array
+    weights: Array
+
+    @classmethod
+    def drawn(cls, loss: Loss, allowed: int) -> "Pairs":
+        """Rows with an unusual target, such as a rare class, have most to lose, and mislead others most.
+
+        So they stand more often on both sides, and the weights undo that.
+        """
+        rows, stakes, rng = len(loss.truth), np.sqrt(loss.of_the_guess), np.random.default_rng(0)
+        shuffles = np.clip(min(MOST_ROWS, allowed) / rows, 2, MOST_SHUFFLES)
+        counts = np.ceil(shuffles / 4 * (1 + stakes / (stakes.mean() or 1))).astype(int)
+        drawn = np.repeat(np.arange(rows), counts)
+        others = (drawn + rng.integers(1, max(2, rows), len(drawn))) % rows
+        places, donors = rng.permutation(np.c_[np.r_[drawn, others], np.r_[others, drawn]]).T
+        return cls(places, donors, loss.truth[places].weighed(1 / (counts[places] + counts[donors])))
+
+    def estimate(self, rises: Array) -> tuple[float, float]:
+        """The mean and its standard error, from the first so many. Pairs that share a row are dependent."""
+        places, donors, weights = (each[: len(rises)] for each in (self.places, self.donors, self.weights))
+        mean = float(np.average(rises, weights=weights))
+        errors = weights * (rises - mean) / weights.sum()
+        by_row = np.bincount(np.r_[places, donors], np.r_[errors, errors])
+        return mean, float(np.sqrt(max(by_row @ by_row - errors @ errors, errors @ errors)))
 
 
 @dataclass
@@ -102,33 +128,32 @@ class Shuffled:
 
 
 def _of_rows(subject: Subject, rows: Array, loss: Loss, allowed: int) -> list[tuple[float, float]]:
-    shuffles = max(1, min(MOST_SHUFFLES, len(rows) - 1, MOST_ROWS // len(rows)))
-    turns, places = np.divmod(np.arange(shuffles * len(rows)), len(rows))
-    own, donors = rows[places], rows[(places + turns + 1) % len(rows)]
+    pairs = Pairs.drawn(loss, allowed)
+    own, donors = rows[pairs.places], rows[pairs.donors]
     columns = [
-        Shuffled(_differing(subject.stored[own, ..., at], subject.stored[donors, ..., at]), len(places))
+        Shuffled(_differing(subject.stored[own, ..., at], subject.stored[donors, ..., at]), len(own))
         for at in range(len(subject.columns))
     ]
 
     def advance(counts: Array) -> None:
-        pairs = [column.next(count) for column, count in zip(columns, counts, strict=True)]
-        if len(every := np.concatenate(pairs)):
-            sizes = list(map(len, pairs))
+        chosen = [column.next(count) for column, count in zip(columns, counts, strict=True)]
+        if len(every := np.concatenate(chosen)):
+            sizes = list(map(len, chosen))
             swaps = Swaps(own[every], np.repeat(np.arange(len(columns)), sizes), donors[every])
-            rises = np.split(loss.rises(places[every], subject.predict(swaps)), np.cumsum(sizes[:-1]))
+            rises = np.split(loss.rises(pairs.places[every], subject.predict(swaps)), np.cumsum(sizes[:-1]))
             for column, new in zip(columns, rises, strict=True):
                 column.rises = np.r_[column.rises, new]
 
-    allowed = min(allowed, max(MOST_SWAPS, 2 * fewest_predictions(subject)))
+    allowed = min(allowed, max(MOST_SWAPS, 2 * FEWEST_SWAPS * len(columns)))
     share = 1 if sum(column.left for column in columns) <= allowed else FIRST_SHARE / len(columns)
     advance(np.full(len(columns), max(FEWEST_SWAPS, int(allowed * share))))
     advance(_shared_out(allowed - sum(len(column.rises) for column in columns), columns))
-    return [loss.estimate(places[: len(rises)], rises) for rises in (each.so_far() for each in columns)]
+    return [pairs.estimate(column.so_far()) for column in columns]
 
 
 def _differing(cells: Array, others: Array) -> Array:
     same = (cells == others) | (np.isnan(cells) & np.isnan(others))
-    return np.flatnonzero(~same.reshape(len(cells), -1).all(1))
+    return np.flatnonzero(~same.reshape(len(cells), -1).all(1)).astype("int32")
 
 
 def _shared_out(swaps: int, columns: list[Shuffled]) -> Array:
@@ -143,10 +168,14 @@ def _shared_out(swaps: int, columns: list[Shuffled]) -> Array:
 def _of_linked_rows(subject: Subject, rows: Array, loss: Loss, allowed: int) -> list[tuple[float, float]]:
     """A node's neighbours are shuffled too, so each shuffle takes a prediction of the whole graph."""
     nodes, rng = np.arange(len(subject.stored)), np.random.default_rng(0)
-    count = max(1, min(MOST_SHUFFLES, allowed // fewest_predictions(subject)))
+    count = max(1, min(MOST_SHUFFLES, allowed // fewest_predictions(subject.columns, subject.pipeline)))
     orders, places = [rng.permutation(nodes) for _ in range(count)], np.tile(np.arange(len(rows)), count)
 
     def shuffled(at: int) -> Array:
         return np.concatenate([subject.predict(Swaps.of(at, nodes, order))[rows] for order in orders])
 
-    return [loss.estimate(places, loss.rises(places, shuffled(at))) for at in range(len(subject.columns))]
+    # No one node is a pair's donor here, so each has a place of its own.
+    pairs = Pairs(
+        places, len(rows) + np.arange(len(places)), loss.truth[places].weighed(np.ones(len(places)))
+    )
+    return [pairs.estimate(loss.rises(places, shuffled(at))) for at in range(len(subject.columns))]

@@ -1,105 +1,133 @@
 """A model's whole explanation: what its delivery measured, and the rest from its file and its data set."""
 
+import json
+import math
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+import structlog
 
 from app.datasets.profile import Array, Profile
 from app.kinds.pipeline import Pipeline
 from app.kinds.registry import kind_named
+from app.store.files import StorageError
 from app.targets.base import Json
 from workers.delivered import Delivered
 from workers.explaining import costs, effects, importance
 from workers.explaining.baseline import Baseline
 from workers.explaining.subject import Subject, sample
+from workers.lease import describe
 
 SECONDS_FOR_EFFECTS = 8
 SECONDS_FOR_IMPORTANCE = 20
 SECONDS_FOR_THE_BASELINE = 20
+MOST_VALUES_FOR_THE_BASELINE = 2**25
 FEWEST_ROWS = 100
-NAMES = {
-    "importance": "the columns' importance",
-    "effects": "the effect curves",
-    "linear": "the linear model's score",
-    "calibration": "the calibration",
-}
 NO_THRESHOLDS = (
     "There is no table of thresholds, as this model's predictions of its validation rows were not kept. "
     "A newly trained model has one."
 )
+log = structlog.get_logger("workers.explaining")
 
 
 class Explanation:
-    """`pipeline` is None once the upload is deleted. The model is loaded only if it is needed."""
+    """The model and its data are loaded only if they are needed. `pipeline` is None for a deleted upload."""
 
     def __init__(
-        self, profile: Profile, result: Json, pipeline: Pipeline | None, model: Callable[[], Delivered]
+        self,
+        profile: Profile,
+        result: Json,
+        model: Callable[[], Delivered],
+        pipeline: Callable[[], Pipeline] | None,
     ) -> None:
-        self.profile, self.result, self.pipeline, self.model = profile, result, pipeline, model
+        self.profile, self.result, self.model, self.load_pipeline = profile, result, model, pipeline
         self.columns, self.notes = kind_named(profile.kind).columns(profile), list[str]()
+        self.known = {"importance": result.get("importance"), **(result.get("baselines") or {})}
+        self.failed = False
 
     def completed(self, curves: Json) -> Json:
         """`curves` are those that the delivery stored."""
-        known = {
-            **curves,
-            **(self.result.get("baselines") or {}),
-            "importance": self.result.get("importance"),
-        }
-        missing = [name for name in self._applicable() if known.get(name) is None]
-        if self.pipeline is not None:
-            for name in missing:
-                known[name] = getattr(self, f"_{name}")(self.pipeline, known)
+        self.known |= curves
+        missing = [part for part in self._parts() if self.known.get(part[0]) is None]
+        if self.load_pipeline:
+            for part in missing:
+                self._attempt(*part)
         elif missing:
-            lacked = ", ".join(NAMES[name] for name in missing)
-            self.notes.append(f"The upload was deleted before these were computed from it: {lacked}.")
-        if len(self.profile.labels) == 2 and not known.get("thresholds"):
+            names = ", ".join(name for _, name, _ in missing)
+            self.notes.append(f"The upload was deleted before these were computed from it: {names}.")
+        if len(self.profile.labels) == 2 and not curves.get("thresholds"):
             self.notes.append(NO_THRESHOLDS)
-        return {name: known.get(name) for name in ("importance", "effects", "calibration", "thresholds")} | {
-            "importance_metric": known["importance"] and importance.metric(self.profile),
-            "baselines": {"constant": self.result["baseline"], "linear": known.get("linear")},
+        return {
+            **{
+                field: self.known.get(field)
+                for field in ("importance", "effects", "calibration", "thresholds")
+            },
+            "importance_metric": self.known["importance"] and importance.metric(self.profile),
+            "baselines": {"constant": self.result["baseline"], "linear": self.known.get("linear")},
             "notes": self.notes,
         }
 
-    def _applicable(self) -> list[str]:
-        """Effects follow the importance, which picks their columns."""
-        applies = {
-            "importance": self.columns is not None,
-            "effects": self.columns is not None and self.columns.plain,
-            "linear": not kind_named(self.profile.kind).has_edges,
-            "calibration": bool(self.profile.labels),
-        }
-        return [name for name in applies if applies[name]]
+    def _parts(self) -> list[tuple[str, str, Callable[[], Any]]]:
+        """Those that apply. The effects follow the importance, which picks their columns."""
+        columns, has_edges = self.columns, kind_named(self.profile.kind).has_edges
+        parts = [
+            ("importance", "the columns' importance", self._importance, columns is not None),
+            ("effects", "the effect curves", self._effects, columns is not None and columns.plain),
+            ("linear", "the linear model's score", self._linear, not has_edges),
+            ("calibration", "the calibration", self._calibration, bool(self.profile.labels)),
+        ]
+        return [(field, name, compute) for field, name, compute, applies in parts if applies]
 
-    def _importance(self, pipeline: Pipeline, known: Json) -> list[Json]:
+    def _attempt(self, field: str, name: str, compute: Callable[[], Any]) -> None:
+        try:
+            self.known[field] = json.loads(json.dumps(compute(), allow_nan=False))
+        except StorageError:
+            raise
+        except Exception as error:
+            log.exception("explanation failed")
+            self.notes.append(f"Computing {name} failed. {describe(error)}")
+            self.failed = True
+
+    def _importance(self) -> list[Json]:
         allowed = self._allowed(SECONDS_FOR_IMPORTANCE)
-        rows = _test_rows(pipeline, max(FEWEST_ROWS, allowed / 8))
+        rows = self._test_rows(max(FEWEST_ROWS, allowed / 8))
         return importance.measured(self._subject, rows, self._subject.unchanged(rows), allowed)
 
-    def _effects(self, pipeline: Pipeline, known: Json) -> list[Json]:
-        rows, allowed = _test_rows(pipeline, effects.MOST_ROWS), self._allowed(SECONDS_FOR_EFFECTS)
-        return effects.of_leading_columns(self._subject, known["importance"], rows, allowed)
+    def _effects(self) -> list[Json] | None:
+        leading, allowed = self.known["importance"], self._allowed(SECONDS_FOR_EFFECTS)
+        return leading and effects.of_leading_columns(self._subject, leading, self._test_rows(), allowed)
 
-    def _linear(self, pipeline: Pipeline, known: Json) -> float | None:
-        baseline = Baseline(pipeline, self.result["metric"])
-        if (share := min(1, SECONDS_FOR_THE_BASELINE / (baseline.seconds() or 1))) < 1:
+    def _linear(self) -> float | None:
+        baseline = Baseline(self._pipeline, self.result["metric"])
+        values = self.profile.rows * sum(self._pipeline.linear_size() or ())
+        share = min(
+            SECONDS_FOR_THE_BASELINE / (baseline.seconds() or 1), MOST_VALUES_FOR_THE_BASELINE / values
+        )
+        if share < 1:
             self.notes.append(f"To save time, the linear model learnt from {share:.0%} of the rows.")
-        return baseline.score(share)
+        return baseline.score(min(share, 1))
 
-    def _calibration(self, pipeline: Pipeline, known: Json) -> list[Json] | None:
-        rows = _test_rows(pipeline, float("inf"))
+    def _calibration(self) -> list[Json] | None:
+        pipeline, rows = self._pipeline, self._test_rows()
         tested = self._subject.unchanged(rows) if self.columns else pipeline.predict(self.model().model, rows)
         return pipeline.target.calibration_bins(pipeline.truth[rows], tested)
 
     def _allowed(self, seconds: float) -> int:
         return int(seconds / costs.row_seconds(self.profile, self.result, "file"))
 
+    def _test_rows(self, most: float = math.inf) -> Array:
+        rows = self._pipeline.splits.test
+        return np.asarray(rows[sample(len(rows), most)])
+
+    @cached_property
+    def _pipeline(self) -> Pipeline:
+        assert self.load_pipeline
+        return self.load_pipeline()
+
     @cached_property
     def _subject(self) -> Subject:
-        assert self.pipeline is not None and self.columns is not None
-        swapped, model = self.columns.swapper(self.pipeline.data), self.model()
-        return Subject(self.pipeline, self.columns, lambda swaps: model.outputs(swapped(swaps)))
-
-
-def _test_rows(pipeline: Pipeline, most: float) -> Array:
-    return np.asarray(pipeline.splits.test[sample(len(pipeline.splits.test), most)])
+        assert self.columns is not None
+        swapped, model = self.columns.swapper(self._pipeline.data), self.model()
+        return Subject(self._pipeline, self.columns, lambda swaps: model.outputs(swapped(swaps)))

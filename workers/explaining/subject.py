@@ -9,7 +9,7 @@ from app.datasets.profile import Array
 from app.kinds.columns import Columns, Swaps
 from app.kinds.pipeline import Pipeline
 
-MOST_ROWS = 2000
+MOST_ROWS = 5000
 
 
 @dataclass(frozen=True)

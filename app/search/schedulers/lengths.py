@@ -21,7 +21,7 @@ SECONDS_PER_INPUT = 0.003
 SECONDS_FOR_FEATURES = 4
 """To build and save the frozen part of a probe."""
 EXPLAINING_SHARE = 0.03
-EXPLAINING_SECONDS = (0.5, 6.0)
+EXPLAINING_SECONDS = (0.75, 6.0)
 """The least and the most."""
 
 

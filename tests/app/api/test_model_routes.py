@@ -59,3 +59,11 @@ def test_a_model_whose_file_is_lost_is_refused_in_words(api):
     reply = api.get(f"/v1/jobs/{job_id}/model")
     assert reply.status_code == 409
     assert reply.json()["detail"] == "The file of the job's model is missing from the service's storage."
+
+
+def test_an_external_job_points_to_its_best_network(api):
+    request = {"evaluator": "external", "input_shape": [4], "output_shape": [2], "budget": {"candidates": 5}}
+    path = f"/v1/jobs/{api.post('/v1/jobs', json=request).json()['id']}"
+    for reply in (api.get(f"{path}/model/explanation"), api.post(f"{path}/predict", json={"inputs": [[1]]})):
+        assert reply.status_code == 409 and "trained by the caller" in reply.json()["detail"]
+        assert f"{path}/candidates/best/network" in reply.json()["detail"]

@@ -15,16 +15,16 @@ from app.keras_internals import called_as
 def reading_each_text_once(model: keras.Model) -> Iterator[None]:
     """In the calls that are traced meanwhile. An explanation asks for many variants of a row."""
     with ExitStack() as stack:
-        for encoder in _encoders(model):
+        for encoder in within(model):
             stack.enter_context(called_as(encoder, partial(_on_distinct_rows, encoder.call)))
         yield
 
 
-def _encoders(model: keras.Model) -> Iterator[keras.Model]:
+def within(model: keras.Model) -> Iterator[keras.Model]:
     """The innermost models that take tokens."""
     for layer in model.layers:
         if isinstance(layer, keras.Model) and layer.inputs[0].shape == (None, None):
-            yield from list(_encoders(layer)) or [layer]
+            yield from list(within(layer)) or [layer]
 
 
 def _on_distinct_rows(call: Callable[..., tf.Tensor], ids: tf.Tensor, **options: Any) -> tf.Tensor:
