@@ -13,7 +13,7 @@ BATCH_BYTES = 2_000_000
 BATCH_ROWS = 5000
 MOST_EXAMPLES = 5
 TOO_LARGE = 413
-_LISTS = ("predictions", "probabilities", "intervals", "contributions")
+_LISTS = ("predictions", "probabilities", "intervals", "contributions", "base_values")
 
 Ask = Callable[[list[Any]], Json]
 
@@ -27,6 +27,7 @@ class Answers:
     probabilities: list[Any] = field(default_factory=list)
     intervals: list[Any] = field(default_factory=list)
     contributions: list[Any] = field(default_factory=list)
+    base_values: list[Any] = field(default_factory=list)
     warnings: list[Json] = field(default_factory=list)
     """One for each column and kind, over all batches."""
 
@@ -50,6 +51,11 @@ class Answers:
             examples = f", such as {', '.join(shown)}" if shown else ""
             share = f"{each['count']:,} of {count(len(self.predictions), 'input')}"
             yield plain(f"{each['column']}, in {share}{examples}: {each['message']}")
+
+
+def most_explained(columns: int) -> int:
+    """The inputs that one request may ask to have explained."""
+    return max(1, min(100, 30_000 // columns))
 
 
 def batches(inputs: Iterable[Any], most_rows: int = BATCH_ROWS) -> Iterator[list[Any]]:

@@ -3,7 +3,7 @@
 from itertools import islice
 from typing import Any, Self
 
-from neatwork import submission, trials, uploads
+from neatwork import submission, trials
 from neatwork.connection.api import ID, Api
 from neatwork.errors import NotFound
 from neatwork.job import Candidate, Job, Status
@@ -77,7 +77,7 @@ class Client:
 
         `options` say how to read the data, as for `upload`: task, ignore, group, time, weight and so on. Or
         they are a job's other settings: generations, target_fitness, strategy, minimize, pretrained, limits,
-        training, modules and so on.
+        training, modules, warm_start (see `Job.retrain`) and so on.
         """
         own = given(
             target=target, seconds=seconds, candidates=candidates, metric=metric, seed=seed, name=name
@@ -125,7 +125,7 @@ class Client:
         with job._cancelled_by_interrupt():
             return job.work(function)
 
-    def upload(self, data: Any, y: Any = None, **fields: Any) -> Json:
+    def upload(self, data: Any, y: Any = None, *, like: Job | None = None, **fields: Any) -> Json:
         """Store data for several jobs, and return how it was read. `run` takes its `["id"]`.
 
         target        The column to predict, or a list of them.
@@ -138,11 +138,12 @@ class Client:
         kind          "table", "vector", "image", "sequence" or "graph". Default: by the data's shape.
         series        In a table with a row for each step, the column that names each sequence.
         test_file, validation_file   Rows that replace that split: a DataFrame, a pair (x, y) or a path.
+        like          An earlier job. What is not said here is read as its data was.
 
         A DataFrame's index is no input, unless one of these names it. For files there are also header,
         encoding, delimiter, decimal, day_first, sheet, image_size and add_reverse_edges.
         """
-        return uploads.upload(self.api, data, y, fields)
+        return submission.upload(self.api, data, y, fields, like.id if like else None)
 
     def job(self, job_id: str) -> Job:
         """A job by its id, or "last" for the newest."""

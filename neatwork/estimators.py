@@ -81,8 +81,9 @@ class _Estimator(BaseEstimator):
     @property
     def feature_importances_(self) -> Array:
         check_is_fitted(self)
-        if (importance := self.job_.result.get("importance")) is None:
-            raise AttributeError("Only a model of a table has feature_importances_.")
+        importance = self.job_.result["importance"] or self.job_.explain().json["importance"]
+        if not importance:
+            raise AttributeError("Only a model of a table or of vectors has feature_importances_.")
         by_name = {each["column"]: each["importance"] for each in importance}
         return np.array([by_name.get(name, 0.0) for name in self._columns])
 
@@ -97,8 +98,6 @@ class _Estimator(BaseEstimator):
         options = self.options or {}
         fields = {name: value for name, value in options.items() if name in uploads.FIELDS}
         fields |= given(weight=_weights(sample_weight, len(values)))
-        if isinstance(data, pd.DataFrame) and not isinstance(X, pd.DataFrame):
-            fields["column_types"] = _numbers_are_inputs(data) | fields.get("column_types", {})
         client = self.client or Client()
         client.api.service.require(waiting.ALL_QUEUES)
         dataset = self._upload(client, data, pd.Series(values, name=getattr(y, "name", None)), fields)
@@ -118,7 +117,7 @@ class _Estimator(BaseEstimator):
         return int(check_random_state(self.random_state).randint(2**31))
 
     def _checked(self, X: Any, *, reset: bool = False) -> pd.DataFrame | Array:
-        """A matrix becomes a table, so that its columns get importances. Columns count by their position."""
+        """Columns count by their position, as everywhere in scikit-learn."""
         if isinstance(X, pd.DataFrame):
             validate_data(self, X, reset=reset, skip_check_array=True)
         else:
@@ -127,9 +126,10 @@ class _Estimator(BaseEstimator):
             array = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=dtype, **limits)
             X = array.toarray() if hasattr(array, "toarray") else array
         if reset:
-            labels = X.columns if isinstance(X, pd.DataFrame) else (f"x{at}" for at in range(X.shape[1]))
+            self._is_table = isinstance(X, pd.DataFrame) or X.dtype.kind not in "biuf"
+            labels = X.columns if isinstance(X, pd.DataFrame) else (f"x[{at}]" for at in range(X.shape[1]))
             self._columns = list(map(columns.name_of, labels))
-        return pd.DataFrame(X).set_axis(self._columns, axis="columns") if X.ndim == 2 else np.asarray(X)
+        return pd.DataFrame(X).set_axis(self._columns, axis="columns") if self._is_table else np.asarray(X)
 
     def _predictor(self) -> Predictor:
         check_is_fitted(self)
@@ -145,11 +145,6 @@ def _weights(sample_weight: Any, rows: int) -> Array | None:
     if not weights.any():
         raise InvalidInput("All weights are zero.", "sample_weight")
     return weights
-
-
-def _numbers_are_inputs(matrix: pd.DataFrame) -> Json:
-    """A matrix holds features. Undeclared, a column such as 1, 2, 3… would be left out as an identifier."""
-    return {str(name): "number" for name, dtype in matrix.dtypes.items() if dtype.kind in "iuf"}
 
 
 class NeatworkClassifier(ClassifierMixin, _Estimator):
@@ -199,4 +194,5 @@ class NeatworkRegressor(RegressorMixin, _Estimator):
         return self._predictor().predict_interval(self._checked(X)).to_numpy("float64")
 
     def _upload(self, client: Client, data: Any, y: "pd.Series[Any]", fields: Json) -> Json:
-        return client.upload(data, y.astype("float64"), **fields | {"task": "regression"})
+        fields = fields | {"task": "regression"}
+        return client.upload(data, y.astype("float64"), **fields)

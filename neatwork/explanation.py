@@ -32,10 +32,8 @@ class Explanation:
     @property
     def scores(self) -> "pd.Series[float]":
         """Test scores of the `model`, of a plain `linear` model, and of a `constant` guess."""
-        baselines = self.json["baselines"] or {"constant": self.result["baseline"]}
-        scores = {"model": self.result["test"]} | {
-            name: baselines.get(name) for name in ("linear", "constant")
-        }
+        baselines = self.json["baselines"]
+        scores = {"model": self.result["test"]} | {name: baselines[name] for name in ("linear", "constant")}
         return pd.Series(scores, name=self.result["metric"], dtype="float64")
 
     @property
@@ -48,7 +46,7 @@ class Explanation:
         """For each leading column, the mean prediction or probability as it alone takes each value."""
         return {
             each["column"]: pd.DataFrame(
-                {_curve_name(curve): curve["means"] for curve in each["curves"]},
+                {curve["label"]: curve["means"] for curve in each["curves"]},
                 pd.Index(each["values"], name=each["column"]),
             )
             for each in self.json["effects"] or []
@@ -133,10 +131,6 @@ class Explanation:
 
 def _table(rows: list[Json] | None, index: str, *columns: str) -> pd.DataFrame:
     return pd.DataFrame(rows or [], columns=[index, *columns]).set_index(index)
-
-
-def _curve_name(curve: Json) -> Any:
-    return "prediction" if curve["label"] is None else curve["label"]
 
 
 def _text(table: pd.DataFrame, most: int) -> str:

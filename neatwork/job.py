@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from neatwork import downloads, trials, waiting
+from neatwork import downloads, submission, trials, waiting
 from neatwork.connection.api import PATIENT, Api
 from neatwork.errors import Conflict, JobFailed, NeatworkError, NotFound
 from neatwork.model import Model, load
@@ -174,6 +174,16 @@ class Job(Predictor):
         self._api.service.require(["serve"])
         reply = self._call("GET", "/model/explanation", params={"model": job["model_id"]}, timeout=PATIENT)
         return Explanation(job["result"], reply)
+
+    def retrain(self, data: Any, y: Any = None, **options: Any) -> "Job":
+        """Run a new job on new data with the same target, starting from this one's genomes and weights.
+
+        The data is read as this job's was, and settings carry over, but for the budget. `options` are those
+        of `Client.run`, such as `seconds=40`. This job stays as it is.
+        """
+        job = Job(self._api, submission.submit(self._api, data, y, options | {"warm_start": self.id}))
+        with job._cancelled_by_interrupt():
+            return job.wait()
 
     def work(self, function: Fitness) -> "Candidate":
         """Score an external job's networks with `function` until it ends, and return the best.

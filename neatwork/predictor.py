@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from neatwork.answers import Answers, batches, replies
+from neatwork.answers import BATCH_ROWS, Answers, batches, most_explained, replies
 from neatwork.errors import InputWarning, InvalidInput
 from neatwork.progress import Display, Step
 from neatwork.replies import Json, given
@@ -54,22 +54,19 @@ class Predictor(ABC):
 
         answers, index = self._answered(data)
         if not answers.intervals:
-            raise InvalidInput(
-                "The model has no intervals: it predicts classes, or is of an earlier release."
-            )
+            raise InvalidInput("The model has no intervals. They need a regression with 19 validation rows.")
         return outputs.intervals(answers, index)
 
     def explain_rows(self, data: Any) -> "pd.DataFrame":
         """For each row of a table, the columns that moved its prediction most, largest first.
 
         Each line has the row's index, a `column`, its `value`, and its `effect`: on the probability of the
-        predicted label, or in the target's units.
+        predicted label, or in the target's units. A row's effects add up to its prediction less `base_value`,
+        which is what typical rows get.
         """
         from neatwork.data import outputs
 
         answers, index = self._answered(data, explain=True)
-        if not answers.contributions:
-            raise InvalidInput("Only a model of a table has columns to explain a prediction by.")
         return outputs.contributions(answers, index)
 
     def answer(
@@ -81,7 +78,7 @@ class Predictor(ABC):
         answers = Answers(labels or profile["labels"])
         options = given(threshold=threshold, explain=explain or None)
         with self._display().bar() as show:
-            for batch in batches(inputs):
+            for batch in batches(inputs, most_explained(profile["shape"][0]) if explain else BATCH_ROWS):
                 show(Step("Predicting", detail=f"{(done := len(answers.predictions)):,} done"))
                 for reply in replies(lambda part: self._reply({"inputs": part} | options), batch, done):
                     answers.add(reply)

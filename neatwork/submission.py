@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from neatwork import uploads, waiting
-from neatwork.connection.api import Api
+from neatwork import retraining, uploads, waiting
+from neatwork.connection.api import ID, PATIENT, Api
 from neatwork.errors import InvalidInput
 from neatwork.replies import Json, given
 from neatwork.words import quoted
@@ -17,19 +17,30 @@ LIMITS = ("seconds", "generations", "candidates", "target_fitness")
 
 def submit(api: Api, data: Any, y: Any, options: Json) -> Json:
     """`options` mixes an upload's fields, a budget's limits and a job's settings."""
-    request = given(**options)
-    fields = {field: request.pop(field) for field in uploads.FIELDS if field in request}
+    fields = {field: value for field, value in options.items() if field in uploads.FIELDS}
+    request = given(**{name: value for name, value in options.items() if name not in fields})
+    if earlier := request.get("warm_start"):
+        request["warm_start"] = getattr(earlier, "id", earlier)
     request["budget"] = request.get("budget", {}) | {
         each: request.pop(each) for each in LIMITS if each in request
     }
     api.service.require(waiting.ALL_QUEUES)
     if data is None or is_stored(data):
-        for field in [*fields, *given(y=y)]:
+        for field in given(**fields, y=y):
             raise InvalidInput(f"It says how to read new data, and {quoted(data)} is none.", field)
         return start(api, request | given(dataset=data))
-    dataset = uploads.upload(api, data, y, fields | given(name=request.get("name")))
+    dataset = upload(api, data, y, fields | given(name=request.get("name")), request.get("warm_start"))
     with uploads.withdrawn_if_refused(api, dataset):
         return start(api, request | {"dataset": dataset["id"]})
+
+
+def upload(api: Api, data: Any, y: Any, fields: Json, warm_start: str | None) -> Json:
+    if warm_start is None:
+        return uploads.upload(api, data, y, fields)
+    if not ID.fullmatch(warm_start):
+        raise InvalidInput(f"{quoted(warm_start)} is neither a job nor the id of one.", "warm_start")
+    profile = api.call("GET", f"/v1/jobs/{warm_start}/model/description", timeout=PATIENT)["profile"]
+    return retraining.upload_like(api, profile, data, y, fields)
 
 
 def is_stored(data: Any) -> bool:

@@ -67,9 +67,14 @@ def _as_path(stem: Path, data: Any, y: Any, fields: Json) -> tuple[Path, Json]:
 
 
 def _form_value(field: str, value: Any) -> Any:
-    if field == "ignore" and not isinstance(value, list | tuple):
-        value = [value]
-    return json.dumps(value) if field in ("column_types", "ignore") else value
+    if field == "ignore":
+        return json.dumps(as_list(value))
+    return json.dumps(value) if field == "column_types" else value
+
+
+def as_list(columns: Any) -> list[Any]:
+    """From one column, several or none."""
+    return list(columns) if isinstance(columns, list | tuple) else [columns] * (columns is not None)
 
 
 @contextmanager

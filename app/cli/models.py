@@ -7,7 +7,7 @@ import typer
 
 from app.cli.shared import connect, results
 from app.cli.shared.options import AsJson, JobId, Notation, Saving, naming_options, with_option_groups
-from app.cli.shared.terminal import say_json
+from app.cli.shared.terminal import say, say_json
 
 commands = typer.Typer()
 
@@ -36,6 +36,20 @@ def download(job_id: JobId, saving: Saving, model: ModelId = None, as_json: AsJs
 
 
 @commands.command()
+def explain(job_id: JobId, model: ModelId = None, as_json: AsJson = False) -> None:
+    """Show what a job's model has learnt: the columns that matter, their effects, and more."""
+    from app.cli.shared import models
+
+    with connect(workers=1) as client:
+        client.api.service.require(["serve"])
+        explanation = models.job_with(client, job_id, model).explain()
+    if as_json:
+        say_json(explanation.json)
+    else:
+        say(str(explanation))
+
+
+@commands.command()
 @with_option_groups
 def predict(
     job_id: JobId,
@@ -50,17 +64,24 @@ def predict(
     out: Annotated[
         Path | None, typer.Option("--out", "-o", help="A .csv or .json file. Default: standard output.")
     ] = None,
+    threshold: Annotated[
+        float | None,
+        typer.Option(min=0, max=1, help="Of two labels, predict the second above this probability."),
+    ] = None,
+    explained: Annotated[
+        bool, typer.Option("--explain", help="Add the columns that moved each prediction most.")
+    ] = False,
     model: ModelId = None,
     as_json: AsJson = False,
 ) -> None:
-    """Predict with a job's model: a label and its probabilities, or a number, for each row or image."""
+    """Predict a label and its probabilities, or a number and its range, for each row or image."""
     from app.cli.shared import models, predictions
 
     predictions.check(files, out)
     options = predictions.read_options(notation)
-    with connect(workers=1) as client, naming_options():
+    with connect(workers=1) as client, naming_options(threshold="--threshold", explain="--explain"):
         client.api.service.require(["serve"])
         job = models.job_with(client, job_id, model)
-        found = predictions.predict(job, files, options, keep or [])
+        found = predictions.predict(job, files, options, keep or [], threshold=threshold, explain=explained)
     predictions.write(found, out, as_json or bool(out and out.suffix.lower() == ".json"))
     predictions.warn(found)

@@ -1,4 +1,4 @@
-"""`neatwork run`: from data to a saved model."""
+"""`neatwork run` and `retrain`: from data to a saved model."""
 
 from contextlib import ExitStack
 from functools import partial
@@ -11,6 +11,7 @@ from app.cli.shared.options import (
     AsJson,
     Budget,
     Detach,
+    JobId,
     Saving,
     Search,
     TrainingSlots,
@@ -43,6 +44,37 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Evolve a network for DATA and save it. The default budget is 120 seconds."""
+    _run(data, fields, search, budget, saving, workers, detach, as_json)
+
+
+@commands.command()
+@with_option_groups
+def retrain(
+    job_id: JobId,
+    data: Annotated[str, typer.Argument(metavar="FILE", help="New data with the same target, as for `run`.")],
+    fields: UploadOptions,
+    budget: Budget,
+    search: Search,
+    saving: Saving,
+    workers: TrainingSlots = None,
+    detach: Detach = False,
+    as_json: AsJson = False,
+) -> None:
+    """Run a job on new data, starting from an earlier one. Options that are left out are as they were."""
+    _run(data, fields, search, budget, saving, workers, detach, as_json, job_id)
+
+
+def _run(
+    data: str,
+    fields: UploadOptions,
+    search: Search,
+    budget: Budget,
+    saving: Saving,
+    workers: int | None,
+    detach: bool,
+    as_json: bool,
+    earlier_id: str | None = None,
+) -> None:
     from app.cli.shared import attending, configs, uploads
     from neatwork.connection.api import ID
     from neatwork.uploads import withdrawn_if_refused
@@ -52,8 +84,10 @@ def run(
     where = attending.destination_unless(detach, saving)
     with connect(workers) as client, ExitStack() as stack:
         attending.prepare(client, detach)
+        if earlier := None if earlier_id is None else client.job(earlier_id):
+            request["warm_start"] = earlier.id
         if path or ID.fullmatch(data):
-            dataset = uploads.upload(client, path, fields) if path else client.dataset(data)
+            dataset = uploads.upload(client, path, fields, like=earlier) if path else client.dataset(data)
             views.show_dataset(dataset, err, brief=True)
             data = dataset["id"]
             if path:

@@ -42,7 +42,7 @@ def read(data: Any, profile: Json) -> Inputs:
     if profile.get("series"):
         return _from_steps(x, profile)
     if not profile["columns"]:
-        return Inputs((columns.cells(row) for _, row in x.iterrows()), x.index)
+        return Inputs(zip(*(columns.cells(column) for _, column in x.items()), strict=True), x.index)
     return Inputs(columns.rows(_needed(x, profile)), x.index)
 
 

@@ -91,6 +91,37 @@ def test_the_ending_picks_the_format_and_only_keras_files_load(job, tmp_path):
         neatwork.load(path)
 
 
+def test_an_explanation_names_the_column_that_decides(job):
+    explanation = job.explain()
+    assert explanation.importance.index[0] == "monthly spend"
+    assert explanation.scores["linear"] > 0.9 > explanation.scores["constant"]
+    curve = explanation.effects["monthly spend"]["stayed"]
+    assert curve.iloc[0] < 0.5 < curve.iloc[-1]
+    assert list(explanation.classes.index) == ["left", "stayed"]
+    assert "monthly spend → stayed" in str(explanation)
+    titles = {axes.get_title() for axes in explanation.plot().axes}
+    assert {"Effect of monthly spend", "Calibration", "Thresholds"} <= titles
+
+
+def test_each_rows_effects_add_up_to_its_prediction_with_or_without_a_service(job):
+    for model, rows in ((job, NEW[:101]), (job.model(), NEW[:2])):
+        lines = model.explain_rows(rows).groupby("customer", sort=False)
+        totals = lines["effect"].sum() + lines["base_value"].first()
+        np.testing.assert_allclose(totals[rows.index], model.predict_proba(rows).max(axis=1), atol=1e-3)
+        assert set(model.predict(rows, threshold=1)) == {"left"} != set(model.predict(rows, threshold=0))
+
+
+def test_retraining_reads_new_data_as_the_old_was(client, run):
+    old = FRAME[["monthly spend", "zip", "code", "Churn"]].assign(leak=FRAME["Churn"] == "left", gone=1.5)
+    earlier = run(old[:100], target="Churn", ignore=["leak", "gone"])
+    newer = old.drop(columns="gone").astype({"zip": int}).assign(added=FRAME["active"])
+    job = earlier.retrain(newer, candidates=1)
+    assert job.json["warm_start"] == earlier.id and job.json["config"]["strategy"] == "classic"
+    inputs = {each["column"]: each["type"] for each in job.description["inputs"]}
+    assert inputs == {"monthly spend": "number", "zip": "category", "code": "category", "added": "boolean"}
+    assert [each["id"] for each in client.datasets(limit=2)] == [job.json["dataset"], earlier.json["dataset"]]
+
+
 def test_several_targets_give_a_column_each(run):
     targets = pd.DataFrame({"rich": FRAME["monthly spend"] > 30, "yearly": FRAME["monthly spend"] * 12})
     job = run(FRAME[["monthly spend", "zip"]], targets)
@@ -98,6 +129,9 @@ def test_several_targets_give_a_column_each(run):
     assert predicted["rich"].dtype == bool and (predicted["rich"] == targets["rich"]).mean() > 0.9
     assert predicted["yearly"].corr(targets["yearly"]) > 0.9
     assert list(job.predict_proba(NEW)["rich"].columns) == [False, True]
+    ranges = job.predict_interval(NEW)["yearly"]
+    assert targets["yearly"].between(ranges["low"], ranges["high"]).mean() > 0.6
+    assert job.explain_rows(NEW[:1]).loc["yearly"]["column"].tolist() == ["monthly spend", "zip"]
 
 
 def test_images_are_taken_as_arrays_and_as_files(run, tmp_path):
@@ -107,6 +141,7 @@ def test_images_are_taken_as_arrays_and_as_files(run, tmp_path):
     labels = pd.Series(np.where(light, "light", "dark"))
     job = run(images, labels)
     assert job.predict(images).tolist() == labels.tolist()
+    assert job.retrain(images, labels, candidates=1).result["test"] > 0.8
     Image.fromarray(np.moveaxis(images[0], 0, -1)).save(path := tmp_path / "first.png")
     assert job.predict([path]).to_dict() == job.predict(tmp_path).to_dict() == {str(path): labels[0]}
 

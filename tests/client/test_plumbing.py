@@ -1,13 +1,52 @@
 """The parts of the client that need no service."""
 
+import io
+import pickle
+import pydoc
+import subprocess
+import sys
 import zipfile
 
 import pytest
+from rich.console import Console
+from sklearn.base import clone
 
 import neatwork
 from app.settings import settings
-from neatwork import answers, downloads, paths
+from neatwork import answers, downloads, paths, progress
 from neatwork.connection.api import encoded
+
+
+def test_a_client_is_made_without_any_heavy_library(home):
+    code = "import sys, neatwork; neatwork.Client(), neatwork.load; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"tensorflow", "keras", "sklearn", "pandas", "numpy", "app", "workers"} & set(loaded)
+
+
+def test_help_shows_the_names_that_are_loaded_on_use():
+    manual = pydoc.render_doc(neatwork, renderer=pydoc.plaintext)
+    for phrase in (
+        "class Client(",
+        "class Job(",
+        "class NeatworkRegressor(",
+        "load(path",
+        "explain_rows(self",
+    ):
+        assert phrase in manual
+
+
+def test_a_pickle_keeps_the_address_and_not_the_key(home):
+    estimator = neatwork.NeatworkClassifier(client=neatwork.Client("https://neatwork.example", "nw_secret"))
+    assert b"nw_secret" not in (pickled := pickle.dumps(estimator))
+    assert pickle.loads(pickled).client.api.url == "https://neatwork.example"
+    assert clone(estimator).client.api.service.key() == "nw_secret"
+
+
+def test_a_terminal_shows_names_as_text():
+    console = Console(file=io.StringIO(), force_terminal=True, width=100, _environ={})
+    with progress.Terminal(console).bar() as show:
+        show(progress.Step("Searching", 0.5, "[red]a\x1b[2J"))
+    assert "50%" in (shown := console.file.getvalue()) and r"[red]a\x1b[2J" in shown
 
 
 def test_only_a_named_model_file_is_replaced(tmp_path):

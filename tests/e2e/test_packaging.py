@@ -3,14 +3,17 @@
 import subprocess
 import sys
 import sysconfig
+import tomllib
 import venv
 import zipfile
+from importlib.metadata import distribution
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 from tests.support.commands import TINY_SEARCH, finish, start, write_customers, write_json
-from tests.support.service import clean_environment
+from tests.support.service import KEY, clean_environment
 
 ROOT = Path(__file__).parents[2]
 PACKAGES = ("app", "workers", "migrations")
@@ -86,6 +89,53 @@ def test_installed_from_the_wheel_it_trains_a_model(wheel, project, tmp_path):
     job = finish(start(project, *arguments, command=[neatwork], environment=ENVIRONMENT)).json()
     assert job["result"]["test"] > 0.9
     assert zipfile.is_zipfile(project / "model.keras")
+
+
+def needed(requirements, extra=""):
+    """Their distributions, and those that these need in turn."""
+    for each in map(Requirement, requirements):
+        if not each.marker or each.marker.evaluate({"extra": extra}):
+            yield (found := distribution(each.name))
+            for own in ("", *each.extras):
+                yield from needed(found.requires or [], own)
+
+
+def test_the_client_alone_needs_no_tensorflow_and_uses_a_running_service(embedded, tmp_path):
+    whole, client = (
+        tomllib.loads((ROOT / at / "pyproject.toml").read_text())["project"] for at in (".", "neatwork")
+    )
+    assert client["version"] == whole["version"] and set(client["dependencies"]) < set(whole["dependencies"])
+    venv.create(folder := tmp_path / "venv", symlinks=True)
+    site = Path(sysconfig.get_path("purelib", "venv", {"base": folder}))
+    for name in {file.parts[0] for each in needed(client["dependencies"]) for file in each.files} - {".."}:
+        (site / name).symlink_to(Path(sysconfig.get_path("purelib"), name))
+    call(
+        sys.executable,
+        "-P",
+        "-m",
+        "build",
+        "--no-isolation",
+        "--wheel",
+        "--outdir",
+        tmp_path,
+        ROOT / "neatwork",
+    )
+    zipfile.ZipFile(next(tmp_path.glob("neatwork_client-*.whl"))).extractall(site)
+    assert (site / "neatwork/py.typed").exists() and not (site / "tensorflow").exists()
+
+    write_customers(tmp_path / "churn.csv")
+    program = f"""
+import pandas, neatwork
+x = pandas.read_csv("churn.csv")
+y = x.pop("Churn")
+model = neatwork.NeatworkClassifier(candidates=1, options={TINY_SEARCH}).fit(x, y)
+print(model.score(x, y))
+neatwork.load(model.job_.download()).predict(x)
+"""
+    environment = ENVIRONMENT | {"NEATWORK_URL": embedded.url, "NEATWORK_API_KEY": KEY}
+    outcome = finish(start(tmp_path, "-c", program, command=[folder / "bin/python"], environment=environment))
+    assert float(outcome.out or 0) > 0.9, outcome.err
+    assert "only its client is installed" in outcome.err
 
 
 def test_installed_from_a_git_url_it_migrates_and_serves(repository, project, tmp_path):

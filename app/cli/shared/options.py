@@ -115,12 +115,12 @@ def with_option_names(message: str) -> str:
 
 
 @contextmanager
-def naming_options(**files: Path | str | None) -> Iterator[None]:
+def naming_options(**typed: Path | str | None) -> Iterator[None]:
     """Errors blame the files and options that the user typed, not the fields that they were sent in."""
     try:
         yield
     except NeatworkError as error:
-        names = {field: option_for(field) for field in _UPLOAD_FIELDS} | given(**files)
+        names = {field: option_for(field) for field in _UPLOAD_FIELDS} | given(**typed)
         field = error.field and str(names.get(error.field, error.field))
         raise error_for(error.status, with_option_names(error.cause), field) from error
 

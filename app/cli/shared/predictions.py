@@ -106,10 +106,11 @@ def _answer_columns(suffix: str, answers: Answers) -> Iterator[tuple[str, list[A
         yield f"probability{suffix}_{label}", [f"{row[at]:.6g}" for row in answers.probabilities]
     for at, end in enumerate(("low", "high") if answers.intervals else ()):
         yield f"{end}{suffix}", [row[at] for row in answers.intervals]
-    for at in range(min(REASONS, max(map(len, answers.contributions), default=0))):
-        for part in ("column", "value", "effect"):
-            cells = [row[at][part] if at < len(row) else None for row in answers.contributions]
-            yield f"{part}{suffix}_{at + 1}", cells
+    for at in range(min(REASONS, min(map(len, answers.contributions), default=0))):
+        reasons = [row[at] for row in answers.contributions]
+        yield f"column{suffix}_{at + 1}", [each["column"] for each in reasons]
+        yield f"value{suffix}_{at + 1}", [each["value"] for each in reasons]
+        yield f"effect{suffix}_{at + 1}", [f"{each['effect']:.6g}" for each in reasons]
 
 
 def _inert(cell: Any) -> Any:

@@ -6,6 +6,8 @@ from app.cli.shared.terminal import say, say_table
 from neatwork.replies import Json
 from neatwork.words import count, local_time, plain, score
 
+LEADING_COLUMNS = 5
+
 
 def show_result(result: Json) -> None:
     metric, interval = result["metric"], result["test_interval"]
@@ -20,6 +22,13 @@ def show_result(result: Json) -> None:
         + f"; a constant guess scores {score(result['baseline'])}",
         "bold",
     )
+    if (linear := (result["baselines"] or {}).get("linear")) is not None:
+        say(f"A plain linear model scores {score(linear)}")
+    if result["interval_coverage"] is not None:
+        say(f"The 90% intervals hold {result['interval_coverage']:.1%} of the test rows")
+    if leading := [each for each in result["importance"] or [] if each["importance"] > 0][:LEADING_COLUMNS]:
+        columns = (f"{plain(each['column'])} ({score(each['importance'])})" for each in leading)
+        say(f"Leading columns, by importance: {', '.join(columns)}")
     if entity:
         say(f"Test {metric} on new values of {entity}: {score(result['test_new_groups'])}", "bold")
     say(f"Model: {_makeup(result)}; {count(result['parameters'], 'parameter')}")

@@ -46,6 +46,5 @@ def check(path: Path, fields: UploadOptions) -> None:
 
 
 def upload(client: Client, path: Path, fields: UploadOptions, **further: Any) -> Json:
-    """The user's options win over the `further` fields."""
     with naming_options(file=path, **fields.held_out()):
-        return client.upload(path, **further | fields.form())
+        return client.upload(path, **further, **fields.form())

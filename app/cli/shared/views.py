@@ -156,4 +156,6 @@ def show_saved(job: Json, path: Path, format: str, model: str | None = None) -> 
     }
     say(f"Saved {plain(path)}", "bold green")
     say(f"  In Python:  {loading[format]}")
-    say(f"  From here:  neatwork predict {job['id']} FILE" + (f" --model {model}" if model else ""))
+    chosen = f" --model {model}" if model else ""
+    say(f"  From here:  neatwork predict {job['id']} FILE{chosen}")
+    say(f"  Explained:  neatwork explain {job['id']}{chosen}")

@@ -50,6 +50,51 @@ def test_predict_answers_each_row_with_the_users_label(neatwork, churn_job):
     assert json.loads(Path("answers.json").read_text())["predictions"] == [row["prediction"] for row in rows]
 
 
+def test_the_summary_and_explain_name_the_column_that_decides(neatwork, churn_job):
+    summary = neatwork("jobs", "show", churn_job).out
+    assert "A plain linear model scores 1.0000" in summary and "by importance: monthly spend" in summary
+    assert "monthly spend → stayed" in neatwork("explain", churn_job).out
+    assert neatwork("explain", churn_job, "--json").json()["importance"][0]["column"] == "monthly spend"
+
+
+def test_predict_moves_the_threshold_and_gives_reasons(neatwork, churn_job):
+    Path("new.csv").write_text("plan,monthly spend\nplus,55\n")
+    [row] = neatwork("predict", churn_job, "new.csv", "--threshold", 1, "--explain").rows()
+    assert (row["prediction"], row["column_1"], float(row["value_1"])) == ("left", "monthly spend", 55)
+    assert float(row["effect_1"]) < 0
+
+
+def test_retrain_keeps_the_target_and_a_regression_has_intervals(neatwork, tiny):
+    write_customers(Path("march.csv"), 150)
+    write_customers(Path("april.csv"), 200)
+    options = ["--target", "monthly spend", "--ignore", "plan", "--candidates", 1, "--json"]
+    earlier = neatwork("run", "march.csv", *options, *tiny).json()
+    job = neatwork("retrain", earlier["id"], "april.csv", "--candidates", 1, "--json").json()
+    assert job["warm_start"] == earlier["id"]
+    assert [each["column"] for each in job["result"]["importance"]] == ["Churn"]
+    row = neatwork("predict", job["id"], "april.csv").rows()[0]
+    assert float(row["low"]) < float(row["prediction"]) < float(row["high"])
+    assert neatwork("predict", job["id"], "april.csv", "--threshold", 0.5).err.startswith(
+        "Error: --threshold"
+    )
+    assert neatwork("retrain", earlier["id"], "april.csv", "--target", "Churn").code == 2
+
+
+def test_an_external_job_is_shown_and_resumed_but_has_no_model(neatwork, embedded):
+    request = {"evaluator": "external", "input_shape": [2], "output_shape": [1], "budget": {"candidates": 1}}
+    job_id = embedded.submit(request)
+    assert "download" not in neatwork("cancel", job_id).err
+    assert "--out" not in neatwork("resume", job_id, "--detach").err
+    [trial] = embedded.call("POST", f"/v1/jobs/{job_id}/ask?wait=100")["items"]
+    embedded.call("POST", f"/v1/jobs/{job_id}/tell", json={"trial": trial["id"], "fitness": 3})
+    watched = neatwork("watch", job_id, "--out", ".")
+    assert watched.code == 0 and "Best fitness: 3.0000" in watched.out
+    assert "fitness 3.0000" in neatwork("jobs").out
+    for command in ("download", "explain"):
+        refused = neatwork(command, job_id)
+        assert refused.code == 4 and "external evaluator" in refused.err
+
+
 def test_predict_names_a_missing_column(neatwork, churn_job):
     Path("new.csv").write_text("plan,note\nplus,x\nbasic,y\n")
     outcome = neatwork("predict", churn_job, "new.csv", "--out", "answers.csv")
