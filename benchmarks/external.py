@@ -10,9 +10,9 @@ from pathlib import Path
 from statistics import geometric_mean
 
 import keras
-import neatwork
 import pandas as pd
 
+import neatwork
 from benchmarks.support.harness import print_table, running
 from examples import robot_arm
 from tests.support.service import KEY

@@ -30,7 +30,7 @@ def search(service: Service, contender: str, name: str, _: int, seed: int) -> di
     request = {"dataset": tables.upload(service, name), "metric": tables.metric(name), "seed": seed}
     run = runs.timed_job(service, request | start, CONTENDERS[contender])
     notes = service.call("GET", "/v1/jobs")["items"][0]["notes"]
-    return run | {"weights": any("go on from their weights" in note for note in notes)}
+    return run | {"weights": any("Weights were carried over" in note for note in notes)}
 
 
 def main() -> None:

@@ -1,9 +1,10 @@
-"""The `inherit` task of a warm start: find the rows that the earlier job learnt, and copy its weights.
+"""The `inherit` task of a warm start: find the rows that the earlier job learnt, and carry its weights over.
 
 Weights are taken only with splits that hold out none of those rows. Like `download`, it comes before any task
 that calls `setup`, as it changes the job's profile.
 """
 
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -14,13 +15,18 @@ from app import broker
 from app.datasets import builtin, succession
 from app.datasets.profile import Data, Profile
 from app.datasets.succession import LEARNT_BEFORE, History
+from app.modules import registry
 from app.search.config import JobConfig, Start
 from app.search.trial import NETWORK, digest, family
 from app.store import datasets, files, jobs
 from app.store.database import reading, writing
 from app.store.tables import Job, Task, Trial
+from app.store.tasks import LeaseLost
+from workers.assignment import Bag, TooLarge
 from workers.jobs import fail_job
 from workers.lease import Lease
+from workers.networks import pipelines
+from workers.networks.transfer import Transfer
 
 TESTED_AFRESH = "No test row is one that the earlier job learnt."
 
@@ -40,13 +46,27 @@ def run(lease: Lease) -> None:
     estate = _afresh("the earlier job or its upload was deleted")
     with suppress(files.Missing):
         estate = _estate(job, earlier) if job and earlier else estate
+    try:
+        _finish(lease.task, estate)
+    except LeaseLost:
+        _clean_up_if_deleted(str(lease.task.job_id))
+        raise
+
+
+def _finish(task: Task, estate: Estate) -> None:
     with writing() as session:
-        job = jobs.finish_task(session, lease.task)
+        job = jobs.finish_task(session, task)
         job.profile = job.profile | {"roles": estate.roles}
         job.start = job.start | {"weights": estate.weights}
         job.notes = [*job.notes, estate.note]
         advancing = jobs.begin(session, job)
     broker.announce("control", advancing)
+
+
+def _clean_up_if_deleted(job_id: str) -> None:
+    with reading() as session:
+        if session.get(Job, job_id) is None:
+            files.remove(files.job_folder(job_id))
 
 
 def fail(task: Task, failure: str, message: str) -> None:
@@ -63,23 +83,22 @@ def _estate(job: Job, earlier: Job) -> Estate:
     profile, before = (Profile.model_validate(each.profile) for each in (job, earlier))
     if job.dataset in builtin.PROFILES or not succession.are_comparable(before, profile):
         return _afresh("the earlier job's rows cannot be recognised in this data")
-    config, data = JobConfig.model_validate(job.config), datasets.load(job.dataset, profile)
     history = History.of(datasets.load(earlier.dataset, before), earlier.config["seed"])
-    weights = _kept_weights(job, earlier)
-    obstacle = _obstacle(config, before, profile, weights)
-    if not obstacle and (roles := _stored_roles(job, data, history, validation_too=True)):
-        note = "Its networks go on from their weights. No validation or test row is one that those learnt."
-        return Estate(note, roles, {own: _copied(job, own, key) for own, key in weights.items()})
+    data, reason = datasets.load(job.dataset, profile), _obstacle(job, before, profile)
+    if not reason and (roles := _stored_roles(job, data, history, validation_too=True)):
+        if weights := _transferred(job, earlier, profile.model_copy(update={"roles": roles})):
+            note = f"Weights were carried over for {len(weights)} of them, and learnt no held-out row."
+            return Estate(note, roles, weights)
+        return _afresh("the earlier job kept no weights of networks that fit", roles)
     roles = _stored_roles(job, data, history, validation_too=False)
-    return _afresh(obstacle or "too few rows are new to score the earlier weights on", roles)
+    return _afresh(reason or "too few rows are new to score the earlier weights on", roles)
 
 
-def _obstacle(config: JobConfig, before: Profile, profile: Profile, weights: dict[str, str]) -> str | None:
+def _obstacle(job: Job, before: Profile, profile: Profile) -> str | None:
     classes = [[each.labels for each in (own, *own.targets)] for own in (before, profile)]
     grouped = profile.split and (profile.split.method == "group" or profile.split.group)
     obstacles = {
-        "cross-validation scores every row": config.training.cross_validation,
-        "the earlier job kept no network's weights": not weights,
+        "cross-validation scores every row": job.config["training"]["cross_validation"],
         "the classes differ": classes[0] != classes[1],
         "a held-out group may be one that the earlier weights know": grouped,
     }
@@ -96,17 +115,30 @@ def _stored_roles(job: Job, data: Data, history: History, *, validation_too: boo
     return key
 
 
-def _kept_weights(job: Job, earlier: Job) -> dict[str, str]:
-    """Of each inherited network, those of its latest training."""
-    wanted = [digest(each) for each in Start.model_validate(job.start).ancestors if family(each) == NETWORK]
-    kept = select(Trial.digest, Trial.weights).where(
-        Trial.job_id == earlier.id, Trial.digest.in_(wanted), Trial.weights > ""
+def _transferred(job: Job, earlier: Job, profile: Profile) -> dict[str, str]:
+    config, keys = JobConfig.model_validate(job.config), {}
+    networks = {
+        digest(each): each for each in Start.model_validate(job.start).ancestors if family(each) == NETWORK
+    }
+    if not (kept := _latest_weights(earlier, networks)):
+        return {}
+    before = Profile.model_validate(earlier.profile), JobConfig.model_validate(earlier.config)
+    transfer = Transfer(
+        pipelines.load(earlier.dataset, *before),
+        pipelines.load(job.dataset, profile, config),
+        config,
+        registry.configured(config.modules, config.module_types),
     )
+    for own, key in kept.items():
+        with suppress(ValueError, TooLarge, files.Missing):
+            bag = Bag.load(key)
+            weights = transfer.weights(networks[own], bag.members[0])
+            keys[own] = f"{files.job_folder(job.id)}/inherited/{own}.npz"
+            Bag([weights], bag.rows[:0], bag.outputs[:0]).save(keys[own])
+    return keys
+
+
+def _latest_weights(job: Job, digests: Collection[str]) -> dict[str, str]:
+    kept = select(Trial.digest, Trial.weights).where(Trial.job_id == job.id, Trial.digest.in_(digests))
     with reading() as session:
         return {own: key for own, key in session.execute(kept.order_by(Trial.number)) if key}
-
-
-def _copied(job: Job, genome_digest: str, key: str) -> str:
-    with files.local(key).open("rb") as source:
-        files.put(own := f"{files.job_folder(job.id)}/inherited/{genome_digest}.npz", source)
-    return own

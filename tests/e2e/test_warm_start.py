@@ -66,7 +66,7 @@ def test_what_the_weights_learnt_by_heart_earns_no_score(service):
     earlier = service.run(MEMORISING | {"dataset": upload(service, 1000, signal=False)})
     job = warm(service, earlier, upload(service, 1500, signal=False), training={"epochs": 1}, seed=1)
 
-    assert "go on from their weights" in job["notes"][-1]
+    assert "Weights were carried over" in job["notes"][-1]
     assert {row for row in held_out(service, job) if row < 1000} == held_out(service, earlier)
     assert max(job["result"]["test"], job["result"]["validation"]) < 0.6
 

@@ -104,7 +104,7 @@ def prepare(
     """The training of one fold. `earlier` is the program of the fold before."""
     pipeline, blueprint, order = assignment.pipeline, assignment.genome.blueprint, assignment.order
     if assignment.inherited:
-        _inherit(model, assignment.inherited)
+        model.set_weights(assignment.inherited)
     recipe = Recipe(
         optimizer=blueprint.optimizer,
         seed=assignment.seed(at),
@@ -126,14 +126,6 @@ def prepare(
         pace=[(steps, progress) for steps, progress, fold in assignment.pace or () if fold == at],
     )
     return Run(program, course)
-
-
-def _inherit(model: keras.Model, weights: list[Array]) -> None:
-    """New data may have more features, and so another first layer or residual connection."""
-    if len(weights) == len(model.weights):
-        for variable, value in zip(model.weights, weights, strict=True):
-            if variable.shape == value.shape:
-                variable.assign(value)
 
 
 def _train(assignment: Assignment, run: Run, rows: Array) -> list[Checkpoint]:
