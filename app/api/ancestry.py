@@ -8,11 +8,14 @@ from sqlalchemy.orm import Session
 
 from app.api.candidates import find_candidate
 from app.api.guard import Owner, v1_router
+from app.errors import NotFound, quoted
 from app.evolution.state import Genome
-from app.store import ids, tables
+from app.store import ids, jobs, tables
 from app.store.database import reading
 
 router = v1_router("results")
+
+Members = Annotated[int, Query(ge=1, le=1000)]
 
 
 class Change(BaseModel):
@@ -26,6 +29,8 @@ class Ancestor(BaseModel):
     generation: int
     species: int
     fitness: float | None
+    type: str | None = Field(description="Of a module.")
+    genes: dict[str, Any]
     mutation: str
     parents: list[str]
     changes: list[Change] = Field(description="From the first parent.")
@@ -42,9 +47,7 @@ class Ancestry(BaseModel):
 
 
 @router.get("/jobs/{job_id}/candidates/{candidate_id}/ancestry")
-def get_ancestry(
-    job_id: str, candidate_id: str, owner: Owner, limit: Annotated[int, Query(ge=1, le=1000)] = 30
-) -> Ancestry:
+def get_ancestry(job_id: str, candidate_id: str, owner: Owner, limit: Members = 30) -> Ancestry:
     """Each lineage, with what every mutation or crossover changed. `limit` counts one lineage's members."""
     with reading() as session:
         genome = Genome.model_validate(find_candidate(session, owner, job_id, candidate_id).genome)
@@ -56,6 +59,27 @@ def get_ancestry(
             blueprint=lineage("blueprint", genome.blueprint.id),
             modules={species: lineage("module", module.id) for species, module in genome.modules.items()},
         )
+
+
+@router.get("/jobs/{job_id}/modules/{module_id}/ancestry")
+def get_module_ancestry(job_id: str, module_id: str, owner: Owner, limit: Members = 30) -> Lineage:
+    """The lineage of any module that the job has bred."""
+    return _lineage_of(owner, job_id, "module", module_id, limit)
+
+
+@router.get("/jobs/{job_id}/blueprints/{blueprint_id}/ancestry")
+def get_blueprint_ancestry(job_id: str, blueprint_id: str, owner: Owner, limit: Members = 30) -> Lineage:
+    """The lineage of any blueprint that the job has bred."""
+    return _lineage_of(owner, job_id, "blueprint", blueprint_id, limit)
+
+
+def _lineage_of(owner: str, job_id: str, kind: str, member_id: str, limit: int) -> Lineage:
+    with reading() as session:
+        jobs.get(session, owner, job_id)
+        home, number = ids.parse(member_id, kind)
+        if home != job_id or (row := session.get(tables.Member, (job_id, kind, number))) is None:
+            raise NotFound(f"The job has no {kind} {quoted(member_id)}.")
+        return _lineage(session, row, limit)
 
 
 def _lineage(session: Session, youngest: tables.Member, limit: int) -> Lineage:
@@ -70,6 +94,8 @@ def _lineage(session: Session, youngest: tables.Member, limit: int) -> Lineage:
                 generation=row.generation,
                 species=row.species,
                 fitness=row.fitness,
+                type=row.genotype.get("type"),
+                genes=_genes(row),
                 mutation=str(row.genotype["parent_mutation"].get("mutation", "init")),
                 parents=[ids.public(row.job_id, row.kind, parent.number) for parent in parents],
                 changes=_changes(_genes(parents[0]), _genes(row)) if parents else [],

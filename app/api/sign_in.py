@@ -25,6 +25,7 @@ SESSION_NAME = "dashboard session"
 
 class SignedIn(BaseModel):
     key: str
+    owner: str
     read_only: bool
     expires_at: datetime
 
@@ -65,7 +66,7 @@ def sign_in(secret: Secret, response: Response) -> SignedIn:
             update(ApiKey).where(ApiKey.digest == keys.digest(key)).values(parent_id=caller.key_id)
         )
     response.headers["Cache-Control"] = "no-store"
-    return SignedIn(key=key, read_only=caller.read_only, expires_at=expires_at)
+    return SignedIn(key=key, owner=caller.owner, read_only=caller.read_only, expires_at=expires_at)
 
 
 def _redeem(session: Session, token: str, moment: float) -> keys.Caller:

@@ -78,6 +78,13 @@ def test_ancestry_leads_to_founders_and_its_changes_turn_parent_into_child(embed
                 after = {change["gene"]: change["after"] for change in child["changes"]}
                 assert genes[child["parents"][0]] | after == genes[child["id"]]
                 changed += bool(after)
+        for kind, lineage in (
+            ("blueprints", ancestry["blueprint"]),
+            *(("modules", each) for each in ancestry["modules"].values()),
+        ):
+            own = f"{kind}/{lineage['members'][0]['id']}/ancestry"
+            assert embedded.call("GET", f"/v1/jobs/{job_id}/{own}") == lineage
+            assert embedded.http.get(f"/v1/jobs/{job_id}/{own.replace(job_id, 'abc')}").status_code == 404
         short = embedded.call("GET", f"{path}/ancestry", params={"limit": 1})["blueprint"]
         assert short["truncated"] == (len(ancestry["blueprint"]["members"]) > 1)
     assert changed

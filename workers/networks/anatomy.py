@@ -21,7 +21,7 @@ def diagram(genome: Genome, tensors: dict[int, Tensor], output: Tensor) -> dict[
     nodes = []
     for node, tensor in (tensors | {HEAD: output}).items():
         module = genome.modules[graph.nodes[node]] if node not in (INPUT, HEAD) else None
-        layers = [_layer(each) for each in _new_tensors(tensor, seen)]
+        steps = [(producer(each), _layer(each)) for each in _new_tensors(tensor, seen)]
         nodes.append(
             {
                 "id": node,
@@ -29,13 +29,20 @@ def diagram(genome: Genome, tensors: dict[int, Tensor], output: Tensor) -> dict[
                 "module": module and module.id,
                 "species": graph.nodes.get(node),
                 "output_shape": list(tensor.shape[1:]),
-                "parameters": sum(layer["parameters"] for layer in layers),
-                "flops": sum(layer["flops"] for layer in layers),
-                "layers": layers,
+                "parameters": sum(step["parameters"] for _, step in steps),
+                "flops": sum(step["flops"] for _, step in steps),
+                "layers": [step for operation, step in steps if _is_listed(operation, node)],
             }
         )
     edges = [{"source": start, "target": end} for start, end in [*graph.enabled(), (OUTPUT, HEAD)]]
     return {"nodes": nodes, "edges": edges}
+
+
+def _is_listed(operation: keras.Operation, node: int) -> bool:
+    """A graph convolution is dozens of bare operations on the edges, which would bury its layers."""
+    if isinstance(operation, keras.layers.InputLayer):
+        return node == INPUT
+    return isinstance(operation, keras.layers.Layer)
 
 
 def _new_tensors(tensor: Tensor, seen: set[int]) -> Iterator[Tensor]:
