@@ -1,18 +1,30 @@
-"""The system's Chromium, driven by Playwright."""
+"""The system's Chromium, or with TEST_BROWSER=firefox its Firefox, driven by Playwright."""
 
+import os
 import shutil
 from contextlib import contextmanager
 
 from playwright.sync_api import sync_playwright
 
-CHROMIUM = shutil.which("chromium")
+BROWSER = os.environ.get("TEST_BROWSER", "chromium")
+MISSING = not shutil.which(BROWSER) and f"needs {BROWSER} on the PATH"
 PATIENCE_MS = 120_000
 
 
 @contextmanager
 def chromium():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@contextmanager
+def firefox():
+    """This channel drives an unpatched Firefox, over WebDriver BiDi."""
+    with sync_playwright() as playwright:
+        yield playwright.firefox.launch(channel="moz-firefox", executable_path=shutil.which("firefox"))
+
+
+chosen_browser = {"chromium": chromium, "firefox": firefox}[BROWSER]
 
 
 def new_page(browser, **options):
@@ -32,11 +44,16 @@ def sign_in(page, url, key):
     page.get_by_role("button", name="Sign out").wait_for()
 
 
+def in_chart(page, chart, expression):
+    """The first value other than null of JavaScript about a Chart.js `chart`, once that is drawn."""
+    look = f"""(canvas) => new Promise(function look(found) {{
+        const chart = Chart.getChart(canvas);
+        const value = chart && ({expression});
+        requestAnimationFrame(() => (value == null ? look(found) : found(value)));
+    }})"""
+    return page.get_by_role("img", name=chart).evaluate(look)
+
+
 def plotted(page, chart, label="Candidate"):
-    """How many points one of a chart's data sets has, once that is drawn."""
-    canvas = page.get_by_role("img", name=chart)
-    count = """(canvas, label) => new Promise(function look(found) {
-        const set = Chart.getChart(canvas)?.data.datasets.find((each) => each.label === label);
-        requestAnimationFrame(() => (set ? found(set.data.length) : look(found)));
-    })"""
-    return canvas.evaluate(count, label)
+    """How many points one of a chart's data sets has."""
+    return in_chart(page, chart, f"chart.data.datasets.find((each) => each.label === {label!r})?.data.length")

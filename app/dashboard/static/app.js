@@ -1,14 +1,29 @@
 // The page's frame, and which view each URL shows.
-import { connected, session, signIn, signOut } from "./lib/api.js";
+import { connected, session } from "./lib/api.js";
 import { replace, route } from "./lib/router.js";
+import { signIn, signOut } from "./lib/session.js";
 import { switchTheme, theme } from "./lib/theme.js";
 import { html, render, shared, useEffect, useErrorBoundary, useRef } from "./lib/ui.js";
-import { Empty, Failure, Heading, Loading } from "./parts/basics.js";
+import { Failure, Loading, NotFound } from "./parts/basics.js";
 import { Compare } from "./views/compare.js";
-import { Job } from "./views/job.js";
+import { Dataset, Datasets } from "./views/datasets.js";
+import { Job } from "./views/job/job.js";
 import { Jobs } from "./views/jobs.js";
-import { NewJob } from "./views/new-job.js";
+import { forgetDrafts } from "./views/new-job/draft.js";
+import { NewJob, Retrain } from "./views/new-job/new-job.js";
 import { SignIn } from "./views/sign-in.js";
+
+/** A view gets the named groups of its path, and the query. */
+const ROUTES = [
+  [/^\/$/, Jobs],
+  [/^\/new$/, NewJob],
+  [/^\/retrain\/(?<id>\w+)$/, Retrain],
+  [/^\/compare$/, Compare],
+  [/^\/datasets$/, Datasets],
+  [/^\/datasets\/(?<id>\w+)$/, Dataset],
+  [/^\/jobs\/(?<id>\w+)(\/(?<tab>\w+)(\/(?<number>\d+))?)?$/, Job],
+  [/^/, NotFound],
+];
 
 const link = shared({});
 
@@ -27,14 +42,18 @@ function redeemLink() {
 function View({ path, query }) {
   const [error, forget] = useErrorBoundary((error) => console.error(error));
   useEffect(() => error && forget(), [path]);
-  const [, jobId, tab, number] = path.match(/^\/jobs\/(\w+)(?:\/(\w+)(?:\/(\d+))?)?$/) ?? [];
   if (error) return html`<${Failure} error="This view failed: ${error.message}. Reload the page." />`;
-  if (jobId) return html`<${Job} id=${jobId} tab=${tab} number=${number} query=${query} />`;
-  if (path === "/") return html`<${Jobs} query=${query} />`;
-  if (path === "/new") return html`<${NewJob} />`;
-  if (path === "/compare") return html`<${Compare} query=${query} />`;
-  return html`<${Heading} title="Not found" />
-    <${Empty} title="There is no such page"><a href="#/">See all jobs</a><//>`;
+  const [pattern, Found] = ROUTES.find(([pattern]) => pattern.test(path));
+  return html`<${Found} ...${path.match(pattern).groups} query=${query} />`;
+}
+
+function Account({ owner, read_only: readOnly }) {
+  function leave() {
+    forgetDrafts();
+    signOut();
+  }
+  return html`<span class="account" title="Signed in as ${owner}">${owner}${readOnly && " (read-only)"}</span>
+    <button class="quiet" onClick=${leave}>Sign out</button>`;
 }
 
 function Bar({ path, signedIn }) {
@@ -44,13 +63,13 @@ function Bar({ path, signedIn }) {
   return html`<header class="bar">
     <a class="brand" href="#/" aria-label="Neatwork"><img src="static/icon.svg" alt="" /><span>Neatwork</span></a>
     <nav aria-label="Main">
-      ${signedIn && [item("/", "Jobs"), !signedIn.read_only && item("/new", "New job")]}
+      ${signedIn && [item("/", "Jobs"), item("/datasets", "Data sets"), !signedIn.read_only && item("/new", "New job")]}
       <a href="docs" class="wide-only">API</a>
     </nav>
     <button class="quiet" onClick=${switchTheme} aria-label="Use the ${other} theme" title="Use the ${other} theme">
       <span class="half-moon" />
     </button>
-    ${signedIn && html`<button class="quiet" onClick=${signOut}>Sign out</button>`}
+    ${signedIn && html`<${Account} ...${signedIn} />`}
   </header>`;
 }
 
@@ -70,7 +89,7 @@ function App() {
   function content() {
     if (pending) return html`<${Loading} what="Signing in" />`;
     if (!signedIn) return html`<${SignIn} linkError=${error} />`;
-    return html`<${View} key=${page} path=${path} query=${query} />`;
+    return html`<${View} key=${signedIn.owner + page} path=${path} query=${query} />`;
   }
 
   return html`<button class="skip" onClick=${() => main.current.focus()}>Skip to the content</button>

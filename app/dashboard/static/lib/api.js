@@ -5,17 +5,18 @@ import { shared } from "./ui.js";
 const STORED_SESSION = "neatwork.session";
 const OUT_OF_REACH = [0, 502, 503, 504];
 
-function storedSession() {
-  const stored = JSON.parse(localStorage.getItem(STORED_SESSION));
-  return stored && new Date(stored.expires_at) > new Date() ? stored : null;
-}
+const stored = () => JSON.parse(localStorage.getItem(STORED_SESSION));
+const unexpired = (signedIn) => (signedIn && new Date(signedIn.expires_at) > new Date() ? signedIn : null);
 
-export const session = shared(storedSession());
+export const session = shared(unexpired(stored()));
+/** Whether the last session ended without the user signing out. */
+export const lapsed = shared(Boolean(stored() && !session.value));
 export const connected = shared(true);
-addEventListener("storage", (event) => event.key === STORED_SESSION && session.set(storedSession()));
+addEventListener("storage", (event) => event.key === STORED_SESSION && session.set(unexpired(stored())));
 
-function keep(signedIn) {
+export function keep(signedIn, { refused = false } = {}) {
   localStorage.setItem(STORED_SESSION, JSON.stringify(signedIn));
+  lapsed.set(refused);
   session.set(signedIn);
 }
 
@@ -50,7 +51,7 @@ export async function send(path, { method = "GET", json, body, headers, signal, 
     connected.set(true);
     return reply;
   }
-  if (reply.status === 401 && bearer === session.value?.key) keep(null);
+  if (reply.status === 401 && bearer === session.value?.key) keep(null, { refused: true });
   const document = await reply.json().catch(() => ({ detail: `The service replied ${reply.status}.` }));
   throw new Problem({ ...document, status: reply.status });
 }
@@ -58,6 +59,10 @@ export async function send(path, { method = "GET", json, body, headers, signal, 
 export const get = async (path, query, signal) => (await send(withQuery(path, query), { signal })).json();
 export const post = async (path, json) => (await send(path, { method: "POST", json })).json();
 export const remove = (path) => send(path, { method: "DELETE" });
+
+/** Null in place of a 404. */
+export const unlessGone = (request) =>
+  request.catch((error) => (error.status === 404 ? null : Promise.reject(error)));
 
 export async function getAll(path, query, signal) {
   const items = [];
@@ -68,24 +73,16 @@ export async function getAll(path, query, signal) {
   }
 }
 
-/** A plain link could not carry the key. */
-export async function download(path, query) {
-  const reply = await send(withQuery(path, query));
+export function save(name, blob) {
   const link = document.createElement("a");
-  link.download = reply.headers.get("Content-Disposition").match(/filename="(.+)"/)[1];
-  link.href = URL.createObjectURL(await reply.blob());
+  link.download = name;
+  link.href = URL.createObjectURL(blob);
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }
 
-/** The browser keeps only the key that it gets in exchange, which expires. */
-export async function signIn(secret) {
-  if (!/^[ -~]+$/.test(secret)) throw invalid("key", "A key has only ASCII letters, digits and signs.");
-  keep(await (await send("sign-in", { method: "POST", key: secret })).json());
-}
-
-export async function signOut() {
-  const { key } = session.value;
-  keep(null);
-  await send("sign-in", { method: "DELETE", key }).catch(() => {});
+/** A plain link could not carry the key. */
+export async function download(path, query) {
+  const reply = await send(withQuery(path, query));
+  save(reply.headers.get("Content-Disposition").match(/filename="(.+)"/)[1], await reply.blob());
 }

@@ -11,6 +11,7 @@ const METRICS = {
   r2: "R²",
   rmse: "RMSE",
   mae: "MAE",
+  fitness: "Fitness",
 };
 const LOWER_IS_BETTER = ["log_loss", "rmse", "mae"];
 
@@ -22,16 +23,37 @@ const fourPlaces = formatter({ minimumFractionDigits: 4, maximumFractionDigits: 
 
 export const whole = formatter({ maximumFractionDigits: 0 });
 export const compact = formatter({ notation: "compact", maximumSignificantDigits: 3 });
-export const brief = formatter({ maximumSignificantDigits: 5 });
+/** Five digits, or all before the point. */
+export const brief = formatter({
+  maximumSignificantDigits: 5,
+  maximumFractionDigits: 0,
+  roundingPriority: "morePrecision",
+});
+export const fixed = formatter({
+  minimumFractionDigits: 3,
+  maximumFractionDigits: 3,
+  signDisplay: "negative",
+});
+export const signed = formatter({
+  maximumSignificantDigits: 2,
+  maximumFractionDigits: 0,
+  roundingPriority: "morePrecision",
+  signDisplay: "exceptZero",
+});
 export const percent = formatter({ style: "percent", maximumFractionDigits: 1 });
 export const count = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
 export const metricName = (metric) => METRICS[metric] ?? metric;
+export const fitnessName = (metric) => metricName(metric) + (metric === "fitness" ? "" : " on validation");
 export const direction = (metric) => (LOWER_IS_BETTER.includes(metric) ? -1 : 1);
 export const words = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
+export const cut = (name, most) => (name.length > most ? `${name.slice(0, most - 1)}…` : name);
 export const shape = (sides) => sides.map((side) => side ?? "n").join("×") || "1";
 export const moment = (time) =>
   new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+export const instant = (time) =>
+  new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
 export const isOpen = (job) => job.status === "queued" || job.status === "running";
+export const isExternal = (job) => job.config.evaluator === "external";
 
 /** The number that a job gave a candidate, a module or a blueprint. */
 export const numberOf = (id) => Number(id.match(/\d+$/)[0]);

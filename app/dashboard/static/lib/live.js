@@ -1,10 +1,13 @@
 // A job, followed over its event stream. EventSource cannot send the key, so this reads the stream itself.
 import { Problem, connected, send } from "./api.js";
-import { RETRY_MS, isPassing, sleep, useReads } from "./loading.js";
-import { shared, useEffect, useRef, useState } from "./ui.js";
+import { RETRY_MS, isPassing, outcomeOf, sleep, useReads } from "./loading.js";
+import { shared, useEffect, useState } from "./ui.js";
 
 // The service pings every 10 seconds.
 const SILENCE_MS = 35_000;
+const ENDED_MS = 4000;
+// The charts are drawn from /series, so the stream is asked for no generations.
+const LAST_POSSIBLE_GENERATION = 2 ** 31 - 1;
 
 // Browsers allow six connections to a host, so tabs out of view give theirs up.
 const visible = shared(!document.hidden);
@@ -15,11 +18,11 @@ function parseEvent(block) {
   return { name: fields.event, data: fields.data && JSON.parse(fields.data) };
 }
 
-/** Yields the events of each chunk together, so that a long history is drawn once. */
-async function* batches(jobId, lastGeneration, signal) {
+/** Yields the events of each chunk together. */
+async function* batches(jobId, signal) {
   const silence = new AbortController();
   const reply = await send(`v1/jobs/${jobId}/events`, {
-    headers: { "Last-Event-ID": lastGeneration },
+    headers: { "Last-Event-ID": LAST_POSSIBLE_GENERATION },
     signal: AbortSignal.any([signal, silence.signal]),
   });
   const reader = reply.body.pipeThrough(new TextDecoderStream()).getReader();
@@ -33,49 +36,50 @@ async function* batches(jobId, lastGeneration, signal) {
   }
 }
 
-function applied(state, events) {
-  const named = (name) => events.filter((event) => event.name === name).map((event) => event.data);
-  const generations = named("generation");
-  return {
-    job: named("job").at(-1) ?? state.job,
-    generations: generations.length ? [...state.generations, ...generations] : state.generations,
-    error: named("deleted").length ? new Problem({ status: 404, detail: "This job was deleted." }) : null,
-    ended: named("end").length + named("deleted").length > 0,
-  };
+const DELETED = new Problem({ status: 404, detail: "This job was deleted." });
+
+/** Returns when the stream does: true if the job has ended, and false if the stream broke off. */
+async function follow(jobId, signal, show) {
+  let ended = false;
+  for await (const events of batches(jobId, signal)) {
+    const last = (name) => events.findLast((event) => event.name === name);
+    if (last("deleted")) throw DELETED;
+    if (last("job")) show(last("job").data);
+    ended ||= Boolean(last("end"));
+  }
+  return ended;
 }
 
-/** `reconnect` follows a job again that had ended. `version` changes when its results may have. */
+/**
+ * A job that has ended is asked for again and again, as anyone may resume it. `reconnect` asks at once.
+ * `version` changes when the job's results may have.
+ */
 export function useLiveJob(jobId) {
-  const [state, setState] = useState({ generations: [] });
+  const [{ job, error }, setState] = useState({});
   const [connections, setConnections] = useState(0);
-  const latest = useRef(state);
   const inView = visible.use();
   const allowed = useReads();
-  const update = (next) => setState((latest.current = next));
 
-  async function follow(signal) {
-    for (latest.current = { ...latest.current, ended: false }; ; await sleep(RETRY_MS)) {
-      try {
-        const last = latest.current.generations.at(-1)?.generation ?? -1;
-        for await (const events of batches(jobId, last, signal)) {
-          if (!signal.aborted) update(applied(latest.current, events));
-        }
-      } catch (error) {
-        if (!signal.aborted && !isPassing(error)) return update({ ...latest.current, error });
-      }
-      if (signal.aborted || latest.current.ended) return;
-      connected.set(false);
+  async function keepFollowing(signal) {
+    const show = (job) =>
+      signal.aborted ||
+      setState((state) => (JSON.stringify(state.job) === JSON.stringify(job) ? state : { job }));
+    while (!signal.aborted) {
+      const { data: ended, error } = await outcomeOf(follow(jobId, signal, show));
+      if (signal.aborted) return;
+      if (error && !isPassing(error)) return setState({ error });
+      if (!ended) connected.set(false);
+      await sleep(ended ? ENDED_MS : RETRY_MS);
     }
   }
 
   useEffect(() => {
     const controller = new AbortController();
-    if (inView) follow(AbortSignal.any([controller.signal, allowed]));
+    if (inView) keepFollowing(AbortSignal.any([controller.signal, allowed]));
     return () => controller.abort();
   }, [jobId, inView, connections, allowed]);
 
-  const { job } = state;
   const version =
     job && [job.status, job.stage, job.progress.generation, job.progress.evaluated, job.best?.fitness].join();
-  return { ...state, version, reconnect: () => setConnections((count) => count + 1) };
+  return { job, error, version, reconnect: () => setConnections((count) => count + 1) };
 }

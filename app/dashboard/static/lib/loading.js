@@ -7,8 +7,20 @@ const REST_MS = 1000;
 
 export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
+export const outcomeOf = (request) =>
+  request.then(
+    (data) => ({ data }),
+    (error) => ({ error }),
+  );
+
 /** Whether a read that failed like this is worth another try. A reply cut short is no `Problem`. */
 export const isPassing = (error) => !(error instanceof Problem) || error.passing;
+
+/** For a request that waits on a worker. Its failure is shown, and not taken for a lost connection. */
+export const withoutRetry = (request) =>
+  request.catch((error) =>
+    Promise.reject(error instanceof Problem ? Object.assign(error, { passing: false }) : error),
+  );
 
 const reads = shared(new AbortController());
 
@@ -47,10 +59,7 @@ export function useLoad(load, keys, version) {
           continue;
         }
         const started = performance.now();
-        const outcome = await load(signal).then(
-          (data) => ({ data }),
-          (error) => ({ error }),
-        );
+        const outcome = await outcomeOf(load(signal));
         if (signal.aborted) return;
         if (outcome.error && isPassing(outcome.error)) {
           connected.set(false);

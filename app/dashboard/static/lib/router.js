@@ -15,7 +15,12 @@ export function withQuery(path, query = {}) {
 }
 
 export const href = (path, query) => `#${withQuery(path, query)}`;
-export const candidateHref = (jobId, number) => href(`/jobs/${jobId}/candidates/${number}`);
+export const jobHref = (jobId, view, query) =>
+  href(view ? `/jobs/${jobId}/${view}` : `/jobs/${jobId}`, query);
+export const candidateHref = (jobId, number) => jobHref(jobId, `candidates/${number}`);
+
+/** The ids in a query's value. */
+export const listed = (value) => [...new Set(value?.match(/\w+/g))];
 
 export function go(target) {
   location.hash = target;

@@ -31,3 +31,13 @@ export function meanSoFar(sorted) {
 }
 
 export const describeCandidate = (point) => point.number && `Candidate ${point.number}: ${score(point.y)}`;
+
+/** The best candidate and the mean fitness of each generation. */
+export function byGeneration(series) {
+  const generations = [...Map.groupBy(inOrder(points(series, "generation")), ({ x }) => x)];
+  const better = (a, b) => ((b.y - a.y) * series.direction > 0 ? b : a);
+  return {
+    best: generations.map(([, own]) => own.reduce(better)),
+    mean: generations.map(([x, own]) => ({ x, y: own.reduce((sum, { y }) => sum + y, 0) / own.length })),
+  };
+}

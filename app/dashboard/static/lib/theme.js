@@ -18,7 +18,7 @@ export function switchTheme() {
   theme.set(apply());
 }
 
-/** A colour of style.css, for a canvas. */
+/** A colour of style/theme.css, for a canvas. */
 export function colour(name, opacity = 1) {
   const hex = getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
   const alpha = Math.round(opacity * 255).toString(16);

@@ -16,12 +16,14 @@ export function shared(initial) {
       cell.value = value;
       listeners.forEach((listener) => listener(value));
     },
+    /** Returns the way to stop watching. */
+    watch(listener) {
+      listeners.add(listener);
+      return () => listeners.delete(listener);
+    },
     use() {
       const [, changed] = useState(cell.value);
-      useLayoutEffect(() => {
-        listeners.add(changed);
-        return () => listeners.delete(changed);
-      }, []);
+      useLayoutEffect(() => cell.watch(changed), [cell]);
       return cell.value;
     },
   };

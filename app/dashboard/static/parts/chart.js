@@ -12,17 +12,21 @@ function logTick(value, at, all) {
   return (narrow ? at % 2 === 0 : /^[125]0*$/.test(value)) ? compact(value) : null;
 }
 
-function axis({ title, integers, ...rest }) {
+const countTick = (value) => (value < 0 ? null : tick(Math.abs(value)));
+
+/** `counts` is for an axis of whole numbers from 0. `format` writes a tick. */
+function axis({ title, counts, format = counts ? countTick : tick, ticks, ...rest }) {
   return {
     type: "linear",
-    title: { display: true, text: title, color: colour("muted") },
+    title: { display: Boolean(title), text: title, color: colour("muted") },
     ticks: {
       color: colour("muted"),
-      callback: rest.type === "logarithmic" ? logTick : tick,
+      callback: rest.type === "logarithmic" ? logTick : format,
       maxRotation: 0,
       maxTicksLimit: 9,
       includeBounds: false,
-      ...(integers && { precision: 0 }),
+      ...(counts && { precision: 0 }),
+      ...ticks,
     },
     grid: { color: colour("line", 0.6), tickLength: 6 },
     border: { color: colour("line") },
@@ -31,7 +35,8 @@ function axis({ title, integers, ...rest }) {
 }
 
 function options({ x, y, legend = true, describe, open }) {
-  const pointAt = (chart, [hit]) => hit && chart.data.datasets[hit.datasetIndex].data[hit.index];
+  const candidateAt = (chart, hits) =>
+    open && hits.map((hit) => chart.data.datasets[hit.datasetIndex].data[hit.index].number).find(Boolean);
   const plainly = (point, label) => `${label}: ${brief(point.y)} at ${brief(point.x)}`;
   return {
     animation: false,
@@ -39,7 +44,8 @@ function options({ x, y, legend = true, describe, open }) {
     maintainAspectRatio: false,
     interaction: { mode: "nearest", intersect: false },
     scales: { x: axis(x), y: axis(y) },
-    onClick: (_, hits, chart) => pointAt(chart, hits)?.number && open?.(pointAt(chart, hits).number),
+    onClick: (_, hits, chart) => candidateAt(chart, hits) && open(candidateAt(chart, hits)),
+    onHover: (_, hits, chart) => (chart.canvas.style.cursor = candidateAt(chart, hits) ? "pointer" : ""),
     plugins: {
       legend: {
         display: legend,
@@ -54,7 +60,8 @@ function options({ x, y, legend = true, describe, open }) {
       },
       tooltip: {
         displayColors: false,
-        filter: (_, at) => at < 4,
+        filter: ({ raw }, at, all) =>
+          at < 4 && !all.slice(0, at).some((each) => raw.number && each.raw.number === raw.number),
         callbacks: {
           title: () => "",
           label: ({ raw, dataset }) => describe?.(raw, dataset.label) ?? plainly(raw, dataset.label),
@@ -85,8 +92,28 @@ export const line = (label, data, tone, style) => ({
   ...style,
 });
 
+/** A ring around the job's best candidate, if it is among `points`. */
+export const winner = (points, number) => ({
+  label: "Winner",
+  data: points.filter((point) => point.number === number),
+  order: -1,
+  clip: false,
+  pointRadius: 7,
+  pointHoverRadius: 8,
+  pointBorderWidth: 2,
+  borderColor: colour("good"),
+  backgroundColor: colour("good", 0.15),
+});
+
 /** Lines differ in more than colour. */
 export const DASHED = { borderDash: [6, 4], pointStyle: "rectRot" };
+
+const DASHES = [[], [8, 4], [2, 3], [10, 3, 2, 3]];
+const SHAPES = ["circle", "rect", "triangle", "rectRot"];
+export const lineStyle = (at) => ({
+  borderDash: DASHES[at % DASHES.length],
+  pointStyle: SHAPES[at % SHAPES.length],
+});
 
 const marker = {
   id: "marker",
@@ -99,7 +126,7 @@ const marker = {
 
 /**
  * `build` returns {datasets, x, y, legend, describe(point, label), open(number)}, and is called when `inputs` change.
- * `label` tells a screen reader what the chart shows. `mark` is where to draw a vertical line.
+ * Each data set's points are in order of x. `label` tells a screen reader what the chart shows. `mark` is where to draw a vertical line.
  */
 export function Plot({ label, build, inputs, mark, tall }) {
   const canvas = useRef(null);

@@ -1,4 +1,5 @@
 import { html, useState } from "../lib/ui.js";
+import { Toggle } from "./basics.js";
 
 /** Browsers offer the clipboard only to HTTPS and localhost. */
 export function Code({ label, code }) {
@@ -8,4 +9,12 @@ export function Code({ label, code }) {
     <pre tabindex="0" role="region" aria-label=${label}>${code}</pre>
     ${navigator.clipboard && html`<button onClick=${copy}>${copied === code ? "Copied" : "Copy"}</button>`}
   </div>`;
+}
+
+/** `code` holds a snippet under each name, of which the user picks one. */
+export function Snippets({ label, code }) {
+  const names = Object.keys(code);
+  const [shown, setShown] = useState(names[0]);
+  return html`<${Toggle} label="Code for" options=${names.map((name) => [name, name])} value=${shown} onChange=${setShown} />
+    <${Code} label=${label} code=${code[shown]} />`;
 }

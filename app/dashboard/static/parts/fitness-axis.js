@@ -1,5 +1,5 @@
 // A few wild scores would flatten all the others, so the fitness axis stops short of them unless asked.
-import { count, metricName, score } from "../lib/format.js";
+import { count, fitnessName, score } from "../lib/format.js";
 import { setQuery } from "../lib/router.js";
 import { html } from "../lib/ui.js";
 
@@ -14,7 +14,7 @@ function fence(scores) {
 
 /** The axis, and a note on what it leaves out. It always reaches the fitness `including`. */
 export function fitnessAxis({ metric, direction, fitness }, { outliers }, including) {
-  const y = { title: `${metricName(metric)} on validation` };
+  const y = { title: fitnessName(metric) };
   const scores = Float64Array.from(fitness, (value) => value * direction).sort();
   const limit = Math.min(fence(scores), including == null ? Infinity : including * direction);
   const beyond = scores.findIndex((value) => value >= limit);

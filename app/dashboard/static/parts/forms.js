@@ -2,12 +2,14 @@
 import { useAction } from "../lib/loading.js";
 import { html, useEffect, useId, useRef } from "../lib/ui.js";
 import { Failure } from "./basics.js";
+import { prose } from "./prose.js";
 
 /** An input, a `textarea`, or with `options` ([value, label] each) a select. */
 export function Field({
   label,
   hint,
   error,
+  invalid = Boolean(error),
   options,
   suggestions,
   tag = options ? "select" : "input",
@@ -15,7 +17,7 @@ export function Field({
   ...rest
 }) {
   const id = useId();
-  const described = { id, "aria-invalid": Boolean(error), "aria-describedby": `${id}-help` };
+  const described = { id, "aria-invalid": invalid, "aria-describedby": `${id}-help` };
   return html`<div class="field">
     <label for=${id}>${label}</label>
     <${tag} ...${described} ...${suggestions && { list: `${id}-list` }} ...${rest}>
@@ -26,7 +28,7 @@ export function Field({
       html`<datalist id="${id}-list">${suggestions.map((value) => html`<option value=${value} />`)}</datalist>`
     }
     <div id="${id}-help">
-      ${error ? html`<p class="field-error" role="alert">${error}</p>` : hint && html`<p class="muted">${hint}</p>`}
+      ${error ? html`<p class="field-error" role="alert">${prose(error)}</p>` : hint && html`<p class="muted">${hint}</p>`}
     </div>
   </div>`;
 }
@@ -46,7 +48,7 @@ export function fieldErrors(problem, fieldOf, rest = "form") {
   return messages;
 }
 
-/** Opens itself when `reveal` turns true, so that no error hides in it. */
+/** Opens itself when `reveal` changes to anything truthy, so that no error hides in it. */
 export function Details({ summary, reveal, children }) {
   const details = useRef(null);
   useEffect(() => {
@@ -67,7 +69,7 @@ export function Confirm({ label, title, kind = "primary", action, children }) {
       <form class="stack" onSubmit=${submit}>
         <h2>${title}</h2>
         ${children}
-        <${Failure} error=${error} />
+        <${Failure} error=${error?.errors?.[0]?.message ?? error} />
         <div class="row end">
           <button type="button" onClick=${() => dialog.current.close()}>Back</button>
           <button class=${kind} aria-busy=${busy}>${label}</button>

@@ -1,5 +1,5 @@
 // A candidate's network as a graph: a box for each module, listing its layers. Dagre places the boxes.
-import { compact, count, shape } from "../lib/format.js";
+import { compact, count, cut, shape } from "../lib/format.js";
 import { seriesColour } from "../lib/theme.js";
 import { html, useId, useMemo } from "../lib/ui.js";
 import { Graph, layout } from "../vendor/dagre.js";
@@ -11,16 +11,21 @@ const MOST_ROWS = 5;
 const SMALLEST_SCALE = 0.72;
 const LARGEST_SCALE = 1.05;
 
-const cut = (name, most) => (name.length > most ? `${name.slice(0, most - 1)}…` : name);
+const row = (layer) => [
+  cut(layer.class_name, 19),
+  shape(layer.output_shape),
+  layer.parameters ? compact(layer.parameters) : "",
+];
 
+/** Of too many layers, those with weights are shown, and the last. */
 function rows({ layers }) {
-  const all = layers.map((layer) => [
-    cut(layer.class_name, 19),
-    shape(layer.output_shape),
-    layer.parameters ? compact(layer.parameters) : "",
-  ]);
-  if (all.length <= MOST_ROWS + 1) return all;
-  return [...all.slice(0, MOST_ROWS - 1), [`${all.length - MOST_ROWS} more layers`, "", ""], all.at(-1)];
+  if (layers.length <= MOST_ROWS + 1) return layers.map(row);
+  const weighted = layers
+    .slice(0, -1)
+    .filter(({ parameters }) => parameters)
+    .slice(0, MOST_ROWS - 1);
+  const rest = [count(layers.length - weighted.length - 1, "more layer"), "", ""];
+  return [...weighted.map(row), rest, row(layers.at(-1))];
 }
 
 function placed({ nodes, edges }) {

@@ -1,87 +1,115 @@
-import { get } from "../lib/api.js";
-import { duration, isOpen, metricName, score, whole } from "../lib/format.js";
+import { get, unlessGone } from "../lib/api.js";
+import { count, cut, duration, fitnessName, isOpen, metricName, score, whole } from "../lib/format.js";
 import { useLoad, useTicks } from "../lib/loading.js";
-import { href, setQuery } from "../lib/router.js";
+import { jobHref, listed, setQuery } from "../lib/router.js";
 import { bestSoFar, inOrder, points } from "../lib/series.js";
 import { seriesColour } from "../lib/theme.js";
 import { html, useRef } from "../lib/ui.js";
-import { Card, Empty, Heading, Status, Swatch, Table, Toggle, loaded } from "../parts/basics.js";
-import { Plot, line } from "../parts/chart.js";
+import { Card, Empty, Heading, Notice, Status, Swatch, Table, Toggle, loaded } from "../parts/basics.js";
+import { Plot, line, lineStyle } from "../parts/chart.js";
+import { DatasetLink } from "../parts/dataset-link.js";
 
 export const MOST_COMPARED = 8;
+const LONGEST_LABEL = 30;
 
 const AXES = {
   elapsed: { label: "Time", title: "Seconds", min: 0 },
-  generation: { label: "Generation", title: "Generation", integers: true },
-  number: { label: "Candidates", title: "Candidates", integers: true },
+  generation: { label: "Generation", title: "Generation", counts: true },
+  number: { label: "Candidates", title: "Candidates", counts: true },
 };
-const DASHES = [[], [8, 4], [2, 3], [10, 3, 2, 3]];
-const SHAPES = ["circle", "rect", "triangle", "rectRot"];
 
 const COLUMNS = [
   {
     title: "Job",
     class: "name",
-    cell: ({ job, at }) =>
-      html`<${Swatch} colour=${seriesColour(at)} /><a href=${href(`/jobs/${job.id}`)}>${job.name}</a>`,
+    cell: ({ job, at, suffix }) =>
+      html`<${Swatch} colour=${seriesColour(at)} /><a href=${jobHref(job.id)}>${job.name}${suffix}</a>`,
   },
-  { title: "Status", cell: ({ job }) => html`<${Status} status=${job.status} />` },
-  { title: "Strategy", cell: ({ job }) => job.config.strategy },
-  { title: "Metric", cell: ({ job }) => metricName(job.config.metric) },
+  { title: "Status", class: "wide-only", cell: ({ job }) => html`<${Status} status=${job.status} />` },
+  { title: "Strategy", class: "wide-only", cell: ({ job }) => job.config.strategy },
+  { title: "Metric", class: "wide-only", cell: ({ job }) => metricName(job.config.metric) },
   { title: "Best", class: "number", cell: ({ job }) => score(job.best?.fitness) },
   { title: "Test", class: "number", cell: ({ job }) => score(job.result?.test) },
-  { title: "Parameters", class: "number", cell: ({ job }) => whole(job.best?.parameters) },
-  { title: "Candidates", class: "number", cell: ({ job }) => whole(job.progress.evaluated) },
+  { title: "Parameters", class: "number wide-only", cell: ({ job }) => whole(job.best?.parameters) },
+  { title: "Candidates", class: "number wide-only", cell: ({ job }) => whole(job.progress.evaluated) },
   { title: "Time", class: "number", cell: ({ job }) => duration(job.progress.seconds) },
 ];
 
-function Curves({ metric, entries, by }) {
+const labelOf = ({ job }) => cut(job.name, LONGEST_LABEL);
+
+/** Jobs that would have the same label are numbered, oldest first. */
+function toldApart(entries) {
+  return entries.map((entry, at) => {
+    const twins = entries.filter((other) => labelOf(other) === labelOf(entry)).map(({ job }) => job.id);
+    return { ...entry, at, suffix: twins.length > 1 ? ` (${twins.sort().indexOf(entry.job.id) + 1})` : "" };
+  });
+}
+
+async function load(ids, signal) {
+  const entry = async (id) => ({
+    job: await get(`v1/jobs/${id}`, {}, signal),
+    series: await get(`v1/jobs/${id}/series`, {}, signal),
+  });
+  return toldApart((await Promise.all(ids.map((id) => unlessGone(entry(id))))).filter(Boolean));
+}
+
+function Curves({ entries, by }) {
   const { label, ...x } = AXES[by];
-  const own = entries.filter(({ series }) => series.metric === metric);
-  const curve = ({ job, series, at }) => {
-    const style = { stepped: true, borderDash: DASHES[at % 4], pointStyle: SHAPES[at % 4], pointRadius: 3.5 };
+  const { metric, direction } = entries[0].series;
+  function curve(entry) {
+    const { series, at, suffix } = entry;
+    const style = { ...lineStyle(at), stepped: true, pointRadius: 3.5 };
     return line(
-      job.name.slice(0, 40),
-      bestSoFar(inOrder(points(series, by)), series.direction),
+      labelOf(entry) + suffix,
+      bestSoFar(inOrder(points(series, by)), direction),
       seriesColour(at),
       style,
     );
-  };
-  const build = () => ({ datasets: own.map(curve), x, y: { title: `${metricName(metric)} on validation` } });
+  }
+  const build = () => ({ datasets: entries.map(curve), x, y: { title: fitnessName(metric) } });
   const title = `${metricName(metric)}, best so far`;
-  return html`<${Card} title=${title}>
+  const [dataset, ...others] = new Set(entries.map(({ job }) => job.dataset));
+  const note = others.length ? "On different data" : dataset && html`On <${DatasetLink} id=${dataset} />`;
+  return html`<${Card} title=${title} note=${note}>
     ${
-      own.some(({ series }) => series.number.length)
+      entries.some(({ series }) => series.number.length)
         ? html`<${Plot} tall label="${title}, by ${label}" build=${build} inputs=${[entries, by]} />`
         : html`<${Empty} title="No candidate has a score" />`
     }
   <//>`;
 }
 
+function Charts({ entries, by, together }) {
+  const byMetric = Map.groupBy(entries, ({ series }) => series.metric);
+  const byData = Map.groupBy(entries, ({ job, series }) => `${series.metric} ${job.dataset}`);
+  const choice = html`<${Notice}>
+    These jobs have different data, so their scores may not be comparable.${" "}
+    <button class="link" onClick=${() => setQuery({ together: together ? null : "yes" })}>
+      ${together ? "Draw them apart" : "Draw them together"}
+    </button>
+  <//>`;
+  return html`${byData.size > byMetric.size && choice}
+    ${[...(together ? byMetric : byData)].map(([key, own]) => html`<${Curves} key=${key} entries=${own} by=${by} />`)}`;
+}
+
 export function Compare({ query }) {
-  const ids = (query.jobs?.match(/\w+/g) ?? []).slice(0, MOST_COMPARED);
+  const ids = listed(query.jobs).slice(0, MOST_COMPARED);
   const by = Object.hasOwn(AXES, query.by) ? query.by : "elapsed";
-  const load = (signal) =>
-    Promise.all(
-      ids.map(async (id, at) => {
-        const job = await get(`v1/jobs/${id}`, {}, signal);
-        return { at, job, series: await get(`v1/jobs/${id}/series`, {}, signal) };
-      }),
-    );
   const moving = useRef(true);
   const ticks = useTicks(3000);
-  const compared = useLoad(load, ids, moving.current && ticks);
+  const compared = useLoad((signal) => load(ids, signal), ids, moving.current && ticks);
   moving.current = compared.data?.some(({ job }) => isOpen(job)) ?? true;
   const axes = Object.entries(AXES).map(([name, { label }]) => [name, label]);
+  const gone = compared.data ? ids.length - compared.data.length : 0;
 
   return html`<${Heading} title="Compare jobs">
       <${Toggle} label="Horizontal axis" options=${axes} value=${by} onChange=${(by) => setQuery({ by })} />
     <//>
-    ${loaded(compared, (entries) => {
-      if (!entries.length)
-        return html`<${Empty} title="No jobs are chosen"><a href="#/">Tick some in the list</a><//>`;
-      const metrics = [...new Set(entries.map(({ series }) => series.metric))];
-      return html`${metrics.map((metric) => html`<${Curves} key=${metric} metric=${metric} entries=${entries} by=${by} />`)}
-        <section class="card"><${Table} label="Compared jobs" columns=${COLUMNS} rows=${entries} /></section>`;
-    })}`;
+    ${gone > 0 && html`<${Notice} kind="warning">Left out: ${count(gone, "job")} that cannot be found, and may have been deleted.<//>`}
+    ${loaded(compared, (entries) =>
+      entries.length
+        ? html`<${Charts} entries=${entries} by=${by} together=${query.together} />
+          <section class="card"><${Table} label="Compared jobs" columns=${COLUMNS} rows=${entries} /></section>`
+        : html`<${Empty} title="No jobs to compare"><a href="#/">Tick some in the list</a><//>`,
+    )}`;
 }

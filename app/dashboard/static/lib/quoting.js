@@ -1,0 +1,26 @@
+// Users' names and values, as literals in code that they will paste.
+
+/** JSON, and for text and numbers Python too. Plain JSON would keep control characters that a terminal acts on. */
+export const literal = (value) =>
+  JSON.stringify(value).replace(
+    /[\u007f-\u009f\u2028\u2029]/g,
+    (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+
+export function pythonLiteral(value) {
+  if (value == null) return "None";
+  if (typeof value === "boolean") return value ? "True" : "False";
+  if (Array.isArray(value)) return `[${value.map(pythonLiteral).join(", ")}]`;
+  if (typeof value !== "object") return literal(value);
+  return `{${Object.entries(value)
+    .map(([name, each]) => `${literal(name)}: ${pythonLiteral(each)}`)
+    .join(", ")}}`;
+}
+
+export const shellWord = (word) => `'${word.replaceAll("'", `'\\''`)}'`;
+
+/** A command that posts JSON to one of the service's paths. `data` is a word of the shell. */
+export const curl = (path, data) => `curl ${shellWord(new URL(path, location.href).href)} \\
+  -H "Authorization: Bearer $NEATWORK_API_KEY" \\
+  -H "Content-Type: application/json" \\
+  -d ${data}`;
