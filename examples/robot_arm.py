@@ -4,9 +4,10 @@ There are no labels to upload, as many poses reach the same point. So this scrip
 loop of its own, through a simulator, and tells Neatwork how near the hand came.
 """
 
-import neatwork
 import numpy as np
 import tensorflow as tf
+
+import neatwork
 
 SEGMENTS = tf.constant([40.0, 30.0, 20.0, 10.0])
 """In centimetres."""

@@ -89,6 +89,7 @@ class Client:
     def submit(self, data: Any = None, y: Any = None, **options: Any) -> Job:
         """As `run`, but return as soon as the job has started. `Job.wait` follows it.
 
+        If this client started the service, the job pauses when this process ends.
         With `evaluator="external"` and the shapes in place of data, it starts a job for `Job.work` or `ask`.
         """
         return Job(self.api, submission.submit(self.api, data, y, options))

@@ -100,7 +100,7 @@ class _Estimator(BaseEstimator):
         fields |= given(weight=_weights(sample_weight, len(values)))
         client = self.client or Client()
         client.api.service.require(waiting.ALL_QUEUES)
-        dataset = self._upload(client, data, pd.Series(values, name=getattr(y, "name", None)), fields)
+        dataset = self._upload(client, data, pd.Series(values, name=self._name_of(y)), fields)
         own = given(seconds=self.seconds, candidates=self.candidates, metric=self.metric, seed=self._seed())
         settings = {name: value for name, value in options.items() if name not in uploads.FIELDS}
         with uploads.withdrawn_if_refused(client.api, dataset):
@@ -110,6 +110,12 @@ class _Estimator(BaseEstimator):
 
     def _upload(self, client: Client, data: Any, y: "pd.Series[Any]", fields: Json) -> Json:
         raise NotImplementedError
+
+    def _name_of(self, y: Any) -> str | None:
+        """Tomorrow's price is often named as today's is, which is among the inputs."""
+        name = getattr(y, "name", None)
+        taken = {each.lower() for each in self._columns}
+        return name if isinstance(name, str) and columns.name_of(name).lower() not in taken else None
 
     def _seed(self) -> int:
         if isinstance(self.random_state, Integral):
@@ -167,14 +173,14 @@ class NeatworkClassifier(ClassifierMixin, _Estimator):
         """The model keeps the caller's labels, unless the service would respell or merge some of them."""
         check_classification_targets(y)
         self.classes_, codes = np.unique(y.to_numpy(), return_inverse=True)
-        if len(self.classes_) < 2:
-            raise InvalidInput("It has one class, and a classifier needs two or more.", "y")
-        self._labels = columns.cells(pd.Series(self.classes_))
-        fields = fields | {"task": "classification"}
-        dataset = client.upload(data, y, **fields)
         weighted = np.unique(
             codes[fields["weight"] > 0] if isinstance(fields.get("weight"), np.ndarray) else codes
         )
+        if len(weighted) < 2:
+            raise InvalidInput("The rows that count have one class, and a classifier needs more.", "y")
+        self._labels = columns.cells(pd.Series(self.classes_))
+        fields = fields | {"task": "classification"}
+        dataset = client.upload(data, y, **fields)
         if set(dataset["labels"]) == {self._labels[code] for code in weighted}:
             return dataset
         client.delete_dataset(dataset["id"])

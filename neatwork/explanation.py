@@ -20,11 +20,11 @@ CHARTS_IN_A_ROW = 3
 class Explanation:
     """What `Job.explain` gives. Print it for a summary, or `plot` it. A table that does not apply is empty.
 
-    `result` is the job's result, and `json` the service's explanation, whole.
+    `notes` has any warnings. `result` is the job's result, and `json` the service's explanation, whole.
     """
 
-    def __init__(self, result: Json, json: Json) -> None:
-        self.result, self.json = result, json
+    def __init__(self, result: Json, json: Json, notes: list[str]) -> None:
+        self.result, self.json, self.notes = result, json, notes + json["notes"]
 
     def __repr__(self) -> str:
         return "\n".join(self._lines())
@@ -71,7 +71,7 @@ class Explanation:
     def plot(self) -> Any:
         """A matplotlib Figure of the importances, the effects, and any calibration and thresholds."""
         try:
-            from matplotlib import pyplot, rc_context
+            from matplotlib import patches, pyplot, rc_context
         except ImportError as error:
             raise Unavailable("Charts need matplotlib: pip install matplotlib") from error
         charts = list(self._charts())
@@ -80,7 +80,21 @@ class Explanation:
             figure = pyplot.figure(figsize=(12, 3.2 * rows), layout="constrained")
             for at, (table, options) in enumerate(charts, 1):
                 table.plot(ax=figure.add_subplot(rows, CHARTS_IN_A_ROW, at), **options)
+            if colours := self._colours():
+                keys = [patches.Patch(color=colour) for colour in colours.values()]
+                figure.legend(
+                    keys,
+                    list(map(str, colours)),
+                    loc="outside lower center",
+                    ncols=CHARTS_IN_A_ROW,
+                    title="Effects on",
+                )
         return figure
+
+    def _colours(self) -> dict[Any, str]:
+        """Each label has the same one in all effect curves."""
+        labels = dict.fromkeys(label for curves in self.effects.values() for label in curves)
+        return {label: f"C{at}" for at, label in enumerate(labels)}
 
     def _charts(self) -> Iterator[tuple[Any, Json]]:
         yield self.scores.dropna()[::-1], {"kind": "barh", "title": f"Test {self.result['metric']}"}
@@ -90,8 +104,12 @@ class Explanation:
         for each, curves in zip(self.json["effects"] or [], self.effects.values(), strict=True):
             if each["type"] == "date":
                 curves.index = pd.to_datetime(curves.index, format="ISO8601")
+            colours = [self._colours()[label] for label in curves]
             kind = "barh" if each["type"] in ("category", "boolean") else "line"
-            yield curves, {"kind": kind, "title": f"Effect of {each['column']}"}
+            yield (
+                curves,
+                {"kind": kind, "title": f"Effect of {each['column']}", "color": colours, "legend": False},
+            )
         if len(calibration := self.calibration):
             lines = calibration[["observed"]].assign(perfect=calibration.index)
             yield lines, {"style": ["o-", ":"], "title": "Calibration"}
@@ -103,18 +121,30 @@ class Explanation:
         if len(importance := self.importance):
             yield f"\nHow much worse {self.json['importance_metric']} gets when a column is shuffled:"
             yield _text(importance, LEADING_COLUMNS)
-        if effects := self.effects:
-            yield "\nThe mean answer as one column alone changes:"
-            yield from (f"  {_effect_in_words(curves)}" for curves in effects.values())
+        yield from self._effects_in_words()
         if len(classes := self.classes):
             yield "\nClasses, on the test rows:"
             yield _text(classes, MOST_CLASSES)
         if len(thresholds := self.thresholds):
-            own = score(self.result["threshold"])
-            yield f"\nThresholds on the second label's probability, where the model's own is {own}:"
+            own, label = (
+                score(self.result["threshold"]),
+                plain(classes.index[1] if len(classes) > 1 else "the second label"),
+            )
+            yield f"\nThresholds on the probability of {label}, on validation rows. The model's own is {own}:"
             nearest = thresholds.index.get_indexer(pd.Index(SHOWN_THRESHOLDS), method="nearest")
             yield _text(thresholds.iloc[sorted(set(map(int, nearest)))], len(SHOWN_THRESHOLDS))
-        yield from (f"\nNote: {plain(note)}" for note in self.json["notes"] or [])
+        yield from (f"\nNote: {plain(note)}" for note in self.notes)
+
+    def _effects_in_words(self) -> Iterator[str]:
+        """Of each column, the curve that moves most."""
+        by_label: dict[Any, list[str]] = {}
+        for column, curves in self.effects.items():
+            curve = curves.iloc[:, int((curves.max() - curves.min()).argmax())]
+            by_label.setdefault(curve.name, []).append(plain(f"  {column}: {_points(curve)}"))
+        measure = "probability" if self.json["calibration"] else "prediction"
+        for label, lines in by_label.items():
+            yield f"\nThe mean {measure} of {plain(label)} as one column alone changes:"
+            yield from lines
 
     def _scores_in_words(self) -> Iterator[str]:
         result, scores = self.result, self.scores
@@ -140,10 +170,9 @@ def _text(table: pd.DataFrame, most: int) -> str:
     return "\n".join(f"  {line}" for line in lines + rest)
 
 
-def _effect_in_words(curves: pd.DataFrame) -> str:
-    """The curve that moves most, at a few of its values."""
-    curve = curves.iloc[:, int((curves.max() - curves.min()).argmax())]
+def _points(curve: "pd.Series[float]") -> str:
     last = len(curve) - 1
     picked = curve.iloc[sorted({round(last * at / (SHOWN_VALUES - 1)) for at in range(SHOWN_VALUES)})]
-    points = (f"{f'{at:.6g}' if isinstance(at, float) else at}: {score(mean)}" for at, mean in picked.items())
-    return plain(f"{curves.index.name} → {curve.name}   {', '.join(points)}")
+    return ", ".join(
+        f"{f'{at:.6g}' if isinstance(at, float) else at} → {score(mean)}" for at, mean in picked.items()
+    )

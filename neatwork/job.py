@@ -173,7 +173,7 @@ class Job(Predictor):
         job = self._delivered()
         self._api.service.require(["serve"])
         reply = self._call("GET", "/model/explanation", params={"model": job["model_id"]}, timeout=PATIENT)
-        return Explanation(job["result"], reply)
+        return Explanation(job["result"], reply, job["notes"])
 
     def retrain(self, data: Any, y: Any = None, **options: Any) -> "Job":
         """Run a new job on new data with the same target, starting from this one's genomes and weights.

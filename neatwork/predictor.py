@@ -61,8 +61,8 @@ class Predictor(ABC):
         """For each row of a table, the columns that moved its prediction most, largest first.
 
         Each line has the row's index, a `column`, its `value`, and its `effect`: on the probability of the
-        predicted label, or in the target's units. A row's effects add up to its prediction less `base_value`,
-        which is what typical rows get.
+        label in `prediction`, or in the target's units. A row's effects lead there from `base_value`, which
+        is what typical rows get.
         """
         from neatwork.data import outputs
 

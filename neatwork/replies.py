@@ -7,3 +7,8 @@ Json = dict[str, Any]
 
 def given(**values: Any) -> Json:
     return {name: value for name, value in values.items() if value is not None}
+
+
+def as_list(columns: Any) -> list[Any]:
+    """From one column, several or none."""
+    return list(columns) if isinstance(columns, list | tuple) else [columns] * (columns is not None)

@@ -5,7 +5,7 @@ from typing import Any
 
 from neatwork import uploads
 from neatwork.connection.api import Api
-from neatwork.replies import Json, given
+from neatwork.replies import Json, as_list, given
 
 
 def upload_like(api: Api, profile: Json, data: Any, y: Any, fields: Json) -> Json:
@@ -14,11 +14,7 @@ def upload_like(api: Api, profile: Json, data: Any, y: Any, fields: Json) -> Jso
     Columns may have come and gone, and only the service can read every file. So what concerns single columns
     is corrected by a second upload, where the first one shows the need.
     """
-    if y is not None and profile["target"]:
-        import pandas as pd
-
-        y = y if isinstance(y, pd.DataFrame) else pd.Series(y, name=profile["target"])
-    fields = _problem(profile, names_target=y is None) | fields
+    fields = _problem(profile) | fields
     dataset = uploads.upload(api, data, y, fields)
     if corrections := _corrections(profile, dataset, fields):
         api.once("DELETE", f"/v1/datasets/{dataset['id']}")
@@ -26,9 +22,9 @@ def upload_like(api: Api, profile: Json, data: Any, y: Any, fields: Json) -> Jso
     return dataset
 
 
-def _problem(profile: Json, *, names_target: bool) -> Json:
+def _problem(profile: Json) -> Json:
     targets = profile.get("targets") or [profile]
-    names = [each["target"] for each in targets if each["target"] and names_target]
+    names = [each["target"] for each in targets if each["target"]]
     if not profile["file_columns"]:  # The targets y[0] and y[1] are one array.
         names = list(dict.fromkeys(re.sub(r"\[\d+\]$", "", name) for name in names))
     tasks, series = {each["task"] for each in targets}, profile.get("series") or {}
@@ -51,7 +47,7 @@ def _corrections(profile: Json, dataset: Json, fields: Json) -> Json:
     before = {each["name"]: each["type"] for each in profile["columns"]}
     corrections = _ties(profile, dataset, fields)
     if returned := [name for name in now if name in profile["file_columns"] and name not in before]:
-        corrections["ignore"] = [*uploads.as_list(fields.get("ignore")), *returned]
+        corrections["ignore"] = [*as_list(fields.get("ignore")), *returned]
     if changed := {name: before[name] for name, kind in now.items() if before.get(name, kind) != kind}:
         corrections["column_types"] = changed | declared
     return corrections

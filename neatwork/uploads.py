@@ -14,7 +14,7 @@ from neatwork.connection.api import PATIENT, Api
 from neatwork.errors import InvalidInput, NeatworkError
 from neatwork.paths import as_file, check_readable
 from neatwork.progress import Bar, Step
-from neatwork.replies import Json, given
+from neatwork.replies import Json, as_list, given
 
 HELD_OUT = ("validation_file", "test_file")
 FIELDS = (
@@ -44,7 +44,7 @@ def upload(api: Api, data: Any, y: Any, options: Json) -> Json:
         paths = {"file": path}
         for field, rows in held_out.items():
             x, targets = rows if isinstance(rows, tuple) else (rows, None)
-            paths[field], _ = _as_path(folder / field, x, targets, fields)
+            paths[field], _ = _as_path(folder / field, x, targets, form)
         show, files = stack.enter_context(api.display.bar()), {}
         for field, source in paths.items():
             sent = stack.enter_context(as_file(source))
@@ -70,11 +70,6 @@ def _form_value(field: str, value: Any) -> Any:
     if field == "ignore":
         return json.dumps(as_list(value))
     return json.dumps(value) if field == "column_types" else value
-
-
-def as_list(columns: Any) -> list[Any]:
-    """From one column, several or none."""
-    return list(columns) if isinstance(columns, list | tuple) else [columns] * (columns is not None)
 
 
 @contextmanager

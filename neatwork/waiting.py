@@ -61,7 +61,10 @@ def follow(api: Api, job: Json, timeout: float | None = None) -> Json:
             show(step_of(job))
             time.sleep(POLL_SECONDS)
             job = api.call("GET", f"/v1/jobs/{job['id']}")
-            if job["waiting"] and job["waiting"] != last_reason and not api.service.temporary:
+            starting = (
+                api.service.temporary and job["dataset"] is not None
+            )  # Then only workers can be missing.
+            if job["waiting"] and job["waiting"] != last_reason and not starting:
                 api.display.warn(job["waiting"])
             last_reason = job["waiting"]
     return job

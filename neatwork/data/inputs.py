@@ -34,6 +34,8 @@ def read(data: Any, profile: Json) -> Inputs:
         return _from_files(paths, profile)
     if profile["kind"] == "graph":
         return Inputs([data] if isinstance(data, Mapping) else data)
+    if isinstance(data, pd.Series) and _is_a_row(data, profile):
+        data = pd.DataFrame([data])
     x = frame_or_array(data)
     if not len(x):
         raise InvalidInput("It holds nothing to predict.", "data")
@@ -44,6 +46,12 @@ def read(data: Any, profile: Json) -> Inputs:
     if not profile["columns"]:
         return Inputs(zip(*(columns.cells(column) for _, column in x.items()), strict=True), x.index)
     return Inputs(columns.rows(_needed(x, profile)), x.index)
+
+
+def _is_a_row(series: "pd.Series[Any]", profile: Json) -> bool:
+    """As `frame.iloc[0]` is. Any other Series is a column."""
+    names = {column["name"] for column in profile["columns"]}
+    return len(names) > 1 and names <= set(map(columns.name_of, series.index))
 
 
 def _paths(data: Any, profile: Json) -> list[Path]:

@@ -33,8 +33,12 @@ def contributions(answers: Answers, index: Index) -> pd.DataFrame:
     labels = pd.RangeIndex(len(answers.contributions)) if index is None else index
 
     def table(rows: list[Any], target: str | None) -> pd.DataFrame:
-        bases = (answers.of_target(target) if target else answers).base_values
-        lines = [each | {"base_value": base} for row, base in zip(rows, bases, strict=True) for each in row]
+        own = answers.of_target(target) if target else answers
+        lines = [
+            each | {"prediction": prediction, "base_value": base}
+            for row, prediction, base in zip(rows, own.predictions, own.base_values, strict=True)
+            for each in row
+        ]
         return pd.DataFrame(lines, labels.repeat([len(row) for row in rows]))
 
     return _by_target(answers.contributions, table, side_by_side=False)

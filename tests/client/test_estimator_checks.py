@@ -11,7 +11,14 @@ from tests.support.service import KEY
 
 pytestmark = pytest.mark.filterwarnings("ignore::neatwork.InputWarning")
 
-CANNOT_APPLY = {}
+BY_ROWS = "Splits and batches are drawn by row, and the check has under 10 rows with a weight."
+CANNOT_APPLY = {
+    "NeatworkClassifier-check_sample_weight_equivalence_on_dense_data": BY_ROWS,
+    "NeatworkClassifier-check_sample_weight_equivalence_on_sparse_data": BY_ROWS,
+    "NeatworkRegressor-check_sample_weight_equivalence_on_dense_data": BY_ROWS,
+    "NeatworkRegressor-check_sample_weight_equivalence_on_sparse_data": BY_ROWS,
+    "NeatworkRegressor-check_fit2d_1feature": "Its two validation rows have one target, so there is no R².",
+}
 """docs/python.md lists these too."""
 WITHOUT_A_JOB = {
     "check_estimator_cloneable",
@@ -31,6 +38,7 @@ WITHOUT_A_JOB = {
     "check_classifiers_regression_target",
     "check_fit2d_1sample",
     "check_fit1d",
+    "check_classifiers_one_label_sample_weights",
     "check_requires_y_none",
 }
 
@@ -38,14 +46,12 @@ WITHOUT_A_JOB = {
 def cases():
     for kind in (NeatworkClassifier, NeatworkRegressor):
         for estimator, check in estimator_checks_generator(kind(candidates=1, options=TINY_SEARCH)):
-            name = check.func.__name__
-            if name in WITHOUT_A_JOB or os.environ.get("TEST_ALL_ESTIMATOR_CHECKS"):
-                marks = (
-                    [pytest.mark.xfail(reason=CANNOT_APPLY[name], strict=True)]
-                    if name in CANNOT_APPLY
-                    else []
+            name = f"{kind.__name__}-{check.func.__name__}"
+            if check.func.__name__ in WITHOUT_A_JOB or os.environ.get("TEST_ALL_ESTIMATOR_CHECKS"):
+                excuse = pytest.mark.xfail(
+                    name in CANNOT_APPLY, reason=CANNOT_APPLY.get(name, ""), strict=True
                 )
-                yield pytest.param(estimator, check, id=f"{kind.__name__}-{name}", marks=marks)
+                yield pytest.param(estimator, check, id=name, marks=excuse)
 
 
 @pytest.mark.parametrize(("estimator", "check"), list(cases()))

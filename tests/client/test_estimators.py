@@ -39,6 +39,11 @@ def test_labels_that_an_upload_would_merge_stay_apart(tiny):
     assert set(model.predict(X)) == set(y) and model.score(X, y) > 0.8
 
 
+def test_the_target_may_be_named_like_an_input(tiny):
+    assert STAYED.name in X
+    assert tiny(NeatworkClassifier).fit(X, STAYED).score(X, STAYED) > 0.9
+
+
 def test_a_pipeline_is_cross_validated(tiny):
     encoder = make_column_transformer((OneHotEncoder(), ["plan"]), (StandardScaler(), ["monthly spend"]))
     pipeline = make_pipeline(encoder, tiny(NeatworkClassifier))

@@ -49,6 +49,7 @@ def test_rows_are_read_for_predictions_as_they_were_for_training(job, tmp_path):
 def test_answers_keep_the_index_and_the_labels_and_nothing_is_printed(job, capfd):
     predicted = job.predict(NEW)
     assert predicted.name == "Churn" and (predicted == FRAME["Churn"]).mean() > 0.9
+    assert job.predict(NEW.iloc[0]).equals(predicted[:1])
     assert job.predict(NEW.iloc[0].to_dict()).tolist() == [predicted.iloc[0]]
     assert job.candidates()["fitness"].max() == job.json["best"]["fitness"]
     assert capfd.readouterr() == ("", "")
@@ -98,7 +99,7 @@ def test_an_explanation_names_the_column_that_decides(job):
     curve = explanation.effects["monthly spend"]["stayed"]
     assert curve.iloc[0] < 0.5 < curve.iloc[-1]
     assert list(explanation.classes.index) == ["left", "stayed"]
-    assert "monthly spend → stayed" in str(explanation)
+    assert "probability of stayed as one column alone changes:\n  monthly spend: " in str(explanation)
     titles = {axes.get_title() for axes in explanation.plot().axes}
     assert {"Effect of monthly spend", "Calibration", "Thresholds"} <= titles
 
@@ -176,6 +177,8 @@ def test_a_long_table_gets_an_answer_for_each_sequence(run):
         (FRAME, None, {"target": 7, "task": "regression"}, {"target": "7", "task": "regression"}),
         (NEW, FRAME["Churn"], {"weight": [0] * 10 + [2] * 140}, {"rows": 140, "weight": "weight"}),
         (FRAME[:100], None, {"test_file": FRAME[100:]}, {"test_rows": 50, "labels": ["left", "stayed"]}),
+        (FRAME[:100], None, {"target": "Churn", "test_file": (NEW[100:], ["left"] * 50)}, {"test_rows": 50}),
+        (np.arange(150.0), FRAME[["Churn", "code"]], {}, {"task": "multitarget", "kind": "vector"}),
         (FRAME.set_index("joined"), None, {"time": "joined"}, {"shape": [9]}),
         (FRAME, None, {"ignore": ["plan", 7]}, {"shape": [7]}),
     ],
@@ -191,6 +194,7 @@ def test_an_upload_is_read_as_its_types_and_fields_say(client, data, y, fields, 
         (FRAME, None, {"target": "Chrun"}, "Did you mean 'Churn'"),
         (FRAME, None, {"secnds": 5}, "secnds: Unknown field"),
         (FRAME, FRAME["Churn"], {}, "among the inputs too"),
+        (FRAME, "Churn", {}, "write target='Churn'"),
         (NEW, [0, 1], {}, "2 values, and the data has 150 rows"),
         (FRAME.assign(PLAN=1), None, {}, "'plan' and 'PLAN'"),
         (np.ones((20, 2)), None, {}, "needs its targets"),

@@ -53,7 +53,7 @@ def test_predict_answers_each_row_with_the_users_label(neatwork, churn_job):
 def test_the_summary_and_explain_name_the_column_that_decides(neatwork, churn_job):
     summary = neatwork("jobs", "show", churn_job).out
     assert "A plain linear model scores 1.0000" in summary and "by importance: monthly spend" in summary
-    assert "monthly spend → stayed" in neatwork("explain", churn_job).out
+    assert "The mean probability of stayed" in neatwork("explain", churn_job).out
     assert neatwork("explain", churn_job, "--json").json()["importance"][0]["column"] == "monthly spend"
 
 
