@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from app.datasets.profile import Array
-from app.errors import Invalid
+from app.errors import TooLarge
 from app.kinds.columns import Columns
 from app.targets.base import Json
 
@@ -18,6 +18,8 @@ TYPICAL_VALUES = 12
 STEPS_OF_AN_INPUT = 600
 """Each is a prediction. Very many columns need more, as there are at least two walks."""
 MOST_INPUTS = 100
+MOST_EFFECTS = 300_000
+"""In a reply, which has one for each input, column and target."""
 MOST_VALUES_SORTED = 2**20
 
 Predict = Callable[[list[Array]], Array]
@@ -59,10 +61,11 @@ class Walks:
         self.turns = np.stack([forwards, len(columns) - 1 - forwards], axis=1).reshape(-1, len(columns))
         """For each walk, the step that changes each column. Every second walk goes back the first's way."""
 
-    def check_count(self, inputs: int) -> None:
-        most = min(MOST_INPUTS, max(1, MOST_INPUTS * STEPS_OF_AN_INPUT // self.turns.size))
+    def check_count(self, inputs: int, targets: int) -> None:
+        affordable = MOST_INPUTS * STEPS_OF_AN_INPUT // self.turns.size
+        most = max(1, min(MOST_INPUTS, affordable, MOST_EFFECTS // (len(self.columns) * targets)))
         if inputs > most:
-            raise Invalid(f"Send at most {most} at a time with `explain`, not {inputs:,}.", "inputs")
+            raise TooLarge(f"Send at most {most} at a time with `explain`, not {inputs:,}.", "inputs")
 
     def effects(self, predict: Predict, row: list[Any]) -> tuple[Array, Array]:
         """On each of the model's outputs, by column; and the typical rows' mean output."""

@@ -28,7 +28,7 @@ class Delivered:
         """The reply to a request for predictions."""
         description = self.description if threshold is None else self._with_threshold(threshold)
         if explain:
-            self._walks.check_count(len(inputs))
+            self._walks.check_count(len(inputs), len(self.profile.targets) or 1)
         parsed = self.kind.parse(self.profile, inputs)
         outputs = self._checked(given := self.kind.pipeline().model_inputs(description, parsed))
         answers = self._target.answers(outputs, description)

@@ -33,15 +33,19 @@ def fitted(truth: Truth, predictions: Array, *, never_negative: bool) -> Json | 
         "below": (max(below, 0) * scales).tolist(),
         "above": (max(above, 0) * scales).tolist(),
         "lowest": 0 if never_negative else None,
+        "whole": not (truth.y % 1).any(),
     }
 
 
 def bounds(intervals: Mapping[str, Any], predictions: Array) -> Array:
-    """A low and a high end for each prediction."""
+    """A low and a high end for each prediction. A count's are rounded, or they could just miss its zeros."""
     below, above = (
         np.interp(predictions, intervals["predictions"], intervals[s]) for s in ("below", "above")
     )
-    ends = np.column_stack([predictions - below, predictions + above])
+    low, high = predictions - below, predictions + above
+    if intervals["whole"]:
+        low, high = np.minimum(low.round(), predictions), np.maximum(high.round(), predictions)
+    ends: Array = np.column_stack([low, high]) + 0.0  # Rounding can leave a negative zero.
     return ends if intervals["lowest"] is None else np.maximum(ends, intervals["lowest"])
 
 

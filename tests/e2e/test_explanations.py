@@ -172,13 +172,13 @@ def test_without_the_upload_the_explanation_says_what_is_missing(embedded, busy)
 
 def test_what_cannot_apply_is_refused_by_name(embedded, sales, busy):
     row = sales.tested[:1].to_dict("records")
-    for model, request, named in (
-        (sales, {"inputs": row, "threshold": 0.5}, "two classes"),
-        (busy, {"inputs": row, "threshold": 1.5}, "threshold"),
-        (busy, {"inputs": row * 101, "explain": True}, "at most 100"),
+    for model, request, status, named in (
+        (sales, {"inputs": row, "threshold": 0.5}, 422, "two classes"),
+        (busy, {"inputs": row, "threshold": 1.5}, 422, "threshold"),
+        (busy, {"inputs": row * 101, "explain": True}, 413, "at most 100"),
     ):
         reply = embedded.http.post(f"{model.route}/predict", json=request)
-        assert reply.status_code == 422 and named in reply.json()["detail"]
+        assert reply.status_code == status and named in reply.json()["detail"]
 
 
 def test_several_targets_are_explained_by_name(embedded, tmp_path):

@@ -8,7 +8,7 @@ from sklearn.metrics import log_loss, r2_score
 
 from app.datasets.options import Options
 from app.datasets.splits import split
-from app.errors import Conflict, Invalid
+from app.errors import Conflict, TooLarge
 from app.kinds import uploads
 from app.kinds.columns import Swaps
 from app.kinds.registry import kind_named
@@ -181,6 +181,13 @@ def test_a_request_gets_what_can_be_computed_and_is_told_of_the_rest(signs):
     assert found["notes"] == ["Computing the columns' importance failed. The worker cannot load the model."]
 
 
+def test_an_importance_that_would_outlast_its_request_is_not_begun(signs):
+    huge = signs.result | {"parameters": 10**12}
+    found = Explanation(signs.profile, huge, lambda: None, lambda: signs.pipeline).completed(signs.curves())
+    (note,) = found["notes"]
+    assert found["importance"] is found["effects"] is None and "too long" in note
+
+
 def test_a_rare_class_is_judged_as_surely_as_the_deviation_says():
     def probabilities(x):
         return expit(np.outer(3 * x[:, 0] + 1.5 * x[:, 1] - 8, [-1, 1]))
@@ -246,6 +253,7 @@ def test_typical_values_follow_the_shares_and_are_none_of_the_rows():
 
 def test_the_wider_the_table_the_fewer_inputs_are_explained_at_once():
     walks, _ = walks_over(np.tile(X, 25))
-    walks.check_count(30)
-    with pytest.raises(Invalid, match="at most 30 "):
-        walks.check_count(31)
+    for targets, most in ((1, 30), (100, 3)):
+        walks.check_count(most, targets)
+        with pytest.raises(TooLarge, match=f"at most {most} "):
+            walks.check_count(most + 1, targets)

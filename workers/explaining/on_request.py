@@ -22,6 +22,8 @@ from workers.lease import describe
 
 SECONDS_FOR_EFFECTS = 8
 SECONDS_FOR_IMPORTANCE = 20
+LONGEST_IMPORTANCE = 240
+"""Very many columns get this long for a first look, within the time that an operation may take."""
 SECONDS_FOR_THE_BASELINE = 20
 MOST_VALUES_FOR_THE_BASELINE = 2**25
 FEWEST_ROWS = 100
@@ -29,6 +31,7 @@ NO_THRESHOLDS = (
     "There is no table of thresholds, as this model's predictions of its validation rows were not kept. "
     "A newly trained model has one."
 )
+TOO_LARGE = "There is no importance, and no effect curve: this model would take too long on so many columns."
 log = structlog.get_logger("workers.explaining")
 
 
@@ -90,7 +93,11 @@ class Explanation:
             self.notes.append(f"Computing {name} failed. {describe(error)}")
             self.failed = True
 
-    def _importance(self) -> list[Json]:
+    def _importance(self) -> list[Json] | None:
+        assert self.columns is not None
+        if importance.fewest_predictions(self.columns, self._pipeline) > self._allowed(LONGEST_IMPORTANCE):
+            self.notes.append(TOO_LARGE)
+            return None
         allowed = self._allowed(SECONDS_FOR_IMPORTANCE)
         rows = self._test_rows(max(FEWEST_ROWS, allowed / 8))
         return importance.measured(self._subject, rows, self._subject.unchanged(rows), allowed)

@@ -47,14 +47,23 @@ def test_too_few_rows_promise_nothing():
     assert conformal.fitted(Truth(np.arange(18.0)), np.zeros(18), never_negative=True) is None
 
 
-def test_a_count_is_never_given_less_than_zero():
+def test_an_amount_is_never_given_less_than_zero():
     rng = np.random.default_rng(0)
-    y = rng.poisson(rates := rng.uniform(0.05, 3, 2000)).astype(float)
+    y = rng.normal(rates := rng.uniform(0.05, 3, 2000)).clip(0)
     lowest = [
         conformal.bounds(conformal.fitted(Truth(y), rates, never_negative=each), rates).min()
         for each in (False, True)
     ]
     assert lowest[0] < lowest[1] == 0
+
+
+def test_counts_get_whole_ends_around_their_prediction():
+    rng = np.random.default_rng(0)
+    y = rng.poisson(rates := rng.uniform(0.5, 30, 4000)).astype(float)
+    intervals = conformal.fitted(Truth(y), rates, never_negative=True)
+    low, high = conformal.bounds(intervals, rates).T
+    assert not (low % 1).any() and not (high % 1).any() and ((low <= rates) & (rates <= high)).all()
+    assert 0.9 < covered(intervals, rng.poisson(rates), rates).mean() < 0.95
 
 
 def test_a_model_without_errors_or_variety_has_intervals_of_no_width():
