@@ -200,9 +200,11 @@ class Job(Predictor):
     def ask(self, count: int = 1, *, wait: float = 30) -> list[Trial]:
         """Up to `count` networks of an external job to score. None come once it has ended, or after `wait` s.
 
-        while job.status in ("queued", "running"):
-            for trial in job.ask():
-                job.tell(trial, score(trial.model()))
+        A whole caller is:
+
+            while job.status in ("queued", "running"):
+                for trial in job.ask():
+                    job.tell(trial, score(trial.model()))
         """
         return trials.ask(self._api, self.id, count, wait)
 

@@ -26,9 +26,8 @@ def pack(stem: Path, data: Any, y: Any, fields: Json) -> tuple[Path, Json]:
         raise InvalidInput(f"It is empty: its shape is {x.shape}.", "data")
     if isinstance(x, pd.DataFrame):
         return _table(stem.with_suffix(".parquet"), x, y, fields)
-    return _arrays(
-        stem.with_suffix(".npz"), x, y, {"kind": "sequence"} | fields if is_ragged(data) else fields
-    )
+    kind = {"kind": "sequence"} if is_ragged(data) else {}
+    return _arrays(stem.with_suffix(".npz"), x, y, kind | fields)
 
 
 def _table(path: Path, frame: pd.DataFrame, y: Any, fields: Json) -> tuple[Path, Json]:
@@ -46,9 +45,8 @@ def _table(path: Path, frame: pd.DataFrame, y: Any, fields: Json) -> tuple[Path,
     with duckdb.connect() as database:
         database.from_df(simple).write_parquet(str(path))
     targets = _listed(fields, ["target"]) or [frame.columns[-1]]
-    return path, {"name": f"DataFrame for {', '.join(targets)}"[:200]} | _with_categories(
-        frame, targets, fields
-    )
+    name = f"DataFrame for {', '.join(targets)}"[:200]
+    return path, {"name": name} | _with_categories(frame, targets, fields)
 
 
 def _are_values(option: Any) -> bool:
