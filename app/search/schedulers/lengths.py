@@ -22,7 +22,7 @@ SECONDS_FOR_FEATURES = 4
 """To build and save the frozen part of a probe."""
 EXPLAINING_SHARE = 0.03
 EXPLAINING_SECONDS = (0.75, 6.0)
-"""The least and the most."""
+"""The least and the most. In a short job, what exceeds the share comes out of `delivery_seconds`."""
 
 
 def _scale(budget: Budget) -> float:
@@ -63,7 +63,7 @@ def for_the_search(budget: Budget, profile: Profile) -> Budget:
         else 0
     )
     inputs = min(0.3 * total, SECONDS_PER_INPUT * len(profile.columns))
-    explaining = min(0.1 * total, explaining_seconds(budget, profile))
+    explaining = min(EXPLAINING_SHARE * total, explaining_seconds(budget, profile))
     return budget.replace(seconds=total - stand_in - inputs - explaining)
 
 
