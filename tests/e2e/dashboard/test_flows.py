@@ -72,22 +72,28 @@ def test_from_a_csv_to_a_model(page, embedded, iris_csv, tmp_path):
 
 def test_deleting_a_job_first_stops_the_reads_of_it(page, embedded):
     job = embedded.run({"dataset": "iris", "budget": {"candidates": 1}} | TINY_SEARCH)
-    held, given_up = [], []
-    page.route("**/model/description*", lambda route: held.append(route))
-    page.route(f"**/v1/jobs/{job['id']}", lambda route: held.append(route))
-    page.on("requestfailed", lambda request: given_up.append(request))
+    hold = """(jobPath) => {
+        const real = window.fetch;
+        window.held = [];
+        window.fetch = (url, request) =>
+            url.includes("/description") || url === jobPath
+                ? new Promise((reply, fail) => {
+                      request.signal?.addEventListener("abort", fail);
+                      held.push({ signal: request.signal, reply, send: () => reply(real(url, request)) });
+                  })
+                : real(url, request);
+    }"""
+    page.evaluate(hold, f"v1/jobs/{job['id']}")
     page.goto(f"{embedded.url}/#/jobs/{job['id']}/result")
-    until(lambda: page.title() and held)
+    until(lambda: page.evaluate("held.length") == 1)
     confirm(page, "Delete")
-    until(lambda: page.title() and len(held) == 2)
-    description, deletion = held
-    until(lambda: page.title() and description.request in given_up, seconds=20)
-    description.abort()
+    until(lambda: page.evaluate("held.length") == 2)
+    assert page.evaluate("held[0].signal.aborted")
 
-    deletion.fulfill(status=503, json={"detail": "Not just now."})
+    page.evaluate("held[1].reply(Response.json({detail: 'Not just now.'}, {status: 503}))")
     expect(page.get_by_role("dialog")).to_contain_text("Not just now.")
-    until(lambda: page.title() and len(held) == 3, seconds=20)
-    held[2].continue_()
+    until(lambda: page.evaluate("held.length") == 3)
+    page.evaluate("held[2].send()")
     expect(page.get_by_role("region", name="Code that uses the model")).to_be_attached()
 
 

@@ -161,6 +161,18 @@ def test_the_form_is_kept_when_the_user_leaves_and_when_the_session_ends(page, e
     expect(page.get_by_label("Name", exact=True)).to_have_value("")
 
 
+def test_an_upload_that_was_left_behind_is_not_deleted_for_the_next(page, embedded, shifts_csv, iris_csv):
+    upload(page, embedded, shifts_csv)
+    first = stored(page, embedded)
+    page.get_by_role("link", name="Data sets").click()
+    page.get_by_role("link", name="Upload for a new job").click()
+    page.get_by_label("Data file").set_input_files(iris_csv)
+    replaced = stored(page, embedded)
+    page.get_by_label("Column to predict").select_option("species")
+    until(lambda: replaced not in embedded.items("/v1/datasets"))
+    assert first in embedded.items("/v1/datasets")
+
+
 @pytest.mark.parametrize("part", ["tfne-state", "candidates/best/tfne-genotype"])
 def test_a_tfne_backup_or_genotype_is_taken_as_a_config(page, embedded, finished, part):
     exported = embedded.call("GET", f"/v1/jobs/{finished.id}/{part}")
@@ -177,7 +189,7 @@ def test_images_and_graphs_get_their_own_options_and_words(page, embedded, tmp_p
     )
     page.get_by_text("Correct how the file is read").click()
     expect(page.get_by_label("Delimiter")).to_have_count(0)
-    page.get_by_label("Image size").fill("4")
+    page.get_by_label("Image size").press("4")
     page.keyboard.press("Tab")
     expect(page.get_by_text(re.compile("shape 4.4.3"))).to_be_visible()
 

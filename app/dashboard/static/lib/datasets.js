@@ -26,7 +26,7 @@ export async function upload(file, options) {
 }
 
 export const targetsOf = ({ target, targets }) =>
-  targets.length ? targets.map((each) => each.target) : [target];
+  targets?.length ? targets.map((each) => each.target) : [target];
 
 /** What the page calls each field of an upload. */
 export const OPTION_LABELS = new Map(

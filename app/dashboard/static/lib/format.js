@@ -28,6 +28,7 @@ export const brief = formatter({
   maximumSignificantDigits: 5,
   maximumFractionDigits: 0,
   roundingPriority: "morePrecision",
+  signDisplay: "negative",
 });
 export const fixed = formatter({
   minimumFractionDigits: 3,

@@ -10,11 +10,7 @@ export const literal = (value) =>
 export function pythonLiteral(value) {
   if (value == null) return "None";
   if (typeof value === "boolean") return value ? "True" : "False";
-  if (Array.isArray(value)) return `[${value.map(pythonLiteral).join(", ")}]`;
-  if (typeof value !== "object") return literal(value);
-  return `{${Object.entries(value)
-    .map(([name, each]) => `${literal(name)}: ${pythonLiteral(each)}`)
-    .join(", ")}}`;
+  return Array.isArray(value) ? `[${value.map(pythonLiteral).join(", ")}]` : literal(value);
 }
 
 export const shellWord = (word) => `'${word.replaceAll("'", `'\\''`)}'`;

@@ -70,7 +70,7 @@ export function dataChoice(like) {
     correct: (changes) => read(state.value.file, { ...state.value.options, ...changes }, state.value.dataset),
     retry: () => read(state.value.file, state.value.options, state.value.dataset, state.value.before),
     undo: () => state.set(state.value.before),
-    /** From now on a job may be using the upload, so no correction deletes it. */
+    /** For when a job may come to use the upload. No later correction deletes it. */
     keep: () => (provisional = null),
   };
 }

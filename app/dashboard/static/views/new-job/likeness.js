@@ -1,17 +1,18 @@
 // Reading new data as an earlier job's was read. `profile` is from the description of that job's model.
 import { targetsOf } from "../../lib/datasets.js";
 
-const TASKS = ["classification", "regression"];
+/** The targets y[0] and y[1] are one array. */
+const arraysOf = (names) => [...new Set(names.filter(Boolean).map((name) => name.replace(/\[\d+]$/, "")))];
 
 function firstOptions(profile) {
-  const { kind, weight, series, graphs, file_columns: named, targets } = profile;
-  const [task, ...otherTasks] = new Set((targets.length ? targets : [profile]).map((each) => each.task));
+  const { kind, weight, series, graphs, file_columns: columns, targets } = profile;
+  const [task, ...otherTasks] = new Set((targets?.length ? targets : [profile]).map((each) => each.task));
+  const names = columns.length ? targetsOf(profile) : arraysOf(targetsOf(profile));
   return {
     kind,
     weight,
-    // Without columns, the target's name is one that the service made up.
-    target: named.length || profile.columns.length ? targetsOf(profile) : null,
-    task: !otherTasks.length && TASKS.includes(task) ? task : null,
+    target: names.length ? names : null,
+    task: otherTasks.length ? null : task,
     series: series?.id,
     time: series?.time?.name,
     add_reverse_edges: graphs?.add_reverse_edges ? "true" : null,

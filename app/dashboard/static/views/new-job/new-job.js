@@ -10,6 +10,7 @@ import { SearchForm } from "./search-form.js";
 
 function Form({ query, warmStart, like }) {
   const draft = useMemo(() => draftFor(warmStart, like), []);
+  useEffect(() => draft.data.keep, []);
   useEffect(() => {
     if (!query.dataset) return;
     if (query.dataset !== draft.entries.value.dataset) draft.data.pick(query.dataset);

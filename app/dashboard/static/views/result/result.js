@@ -50,7 +50,7 @@ function Delivered({ job, model, query }) {
         ${result.targets ? html`<${EachTarget} targets=${result.targets} />` : html`<${Mistakes} scores=${result} />`}
       </div>
     </div>
-    ${result.threshold != null && html`<${Threshold} job=${job} model=${model} chosen=${threshold} />`}
+    ${result.threshold != null && !result.targets && html`<${Threshold} job=${job} model=${model} chosen=${threshold} />`}
     ${loaded(usage, (data) => use({ ...data, threshold }))}`;
 }
 

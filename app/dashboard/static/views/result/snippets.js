@@ -88,7 +88,11 @@ print(np.where(probabilities[:, 1] > threshold, ${second}, ${first}))`;
 function rawInputs({ description, widget, example }) {
   if (widget === "picture") return '"image.png"  # Or a folder of images.';
   if (!example || description.kind === "graph") return '"new_data"  # The path of a file like the upload.';
-  return `[${pythonLiteral(example)}]${widget === "columns" ? "  # Or a DataFrame." : ""}`;
+  if (widget !== "columns") return pythonLiteral([example]);
+  const cells = Object.entries(example).map(
+    ([name, value]) => `    ${literal(name)}: ${pythonLiteral(value)},\n`,
+  );
+  return `[{  # Or a DataFrame.\n${cells.join("")}}]`;
 }
 
 const withNeatwork = (jobId, usage) => `import neatwork
