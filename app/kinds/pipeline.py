@@ -16,7 +16,7 @@ from app.evolution.genes import Params
 from app.kinds import plain_features
 from app.kinds.feed import Augmentation, Feed, RowFeed
 from app.modules.base import Context
-from app.modules.layers import Tensor
+from app.modules.layers import Tensor, pooled
 from app.targets.base import Fitting, Target, Truth
 from app.targets.linear import Matrix
 from app.targets.registry import BY_TASK
@@ -101,14 +101,7 @@ class Pipeline:
 
     def pool(self, x: Tensor, inputs: Any, genes: Params) -> Tensor:
         """One vector for each row, from the last module's output."""
-        rank, how = len(x.shape) - 2, genes.get("pooling", "flatten")
-        if rank == 0:
-            return x
-        return (
-            layers.Flatten()(x)
-            if how == "flatten"
-            else getattr(layers, f"Global{how.title()}Pooling{rank}D")()(x)
-        )
+        return pooled(x, genes)
 
     def before_output_layers(self, x: Tensor, inputs: Any, genes: Params) -> Tensor:
         """What a user's own output layers cannot do for themselves."""

@@ -3,7 +3,7 @@
 Keras's own deserializer builds nearly any symbol, and some layers read files, so it is never used.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from app.modules.arguments import (
@@ -177,13 +177,13 @@ def with_weights(layer: Layer, x: Tensor, weights: list[Any]) -> Tensor:
     return y
 
 
-def pooled(x: Tensor, how: str) -> Tensor:
-    """One vector for each row. `how` is a value of the gene `pooling`."""
+def pooled(x: Tensor, genes: Mapping[str, Any]) -> Tensor:
+    """One vector for each row, as the gene `pooling` says."""
     from keras import layers
 
     if (rank := len(x.shape) - 2) == 0:
         return x
-    if how == "last":
+    if (how := genes.get("pooling", "flatten")) == "last":
         x, how = layers.Cropping1D((x.shape[1] - 1, 0))(x), "flatten"
     return (
         layers.Flatten() if how == "flatten" else getattr(layers, f"Global{how.title()}Pooling{rank}D")()

@@ -51,7 +51,7 @@ def assemble_bare(genome: Genome, config: JobConfig, types: Mapping[str, ModuleT
             x = through(tensors[OUTPUT], list(map(make_layer, config.output_layers)))
         else:
             genes = genome.blueprint.hyperparameters
-            x = _dense_head(pooled(tensors[OUTPUT], genes.get("pooling", "flatten")), genes, math.prod(shape))
+            x = _dense_head(pooled(tensors[OUTPUT], genes), genes, math.prod(shape))
             x = keras.layers.Reshape(shape, dtype="float32")(x) if shape[1:] else x
         if x.shape[1:] != shape:
             raise ValueError(f"output_layers give shape {x.shape[1:]}, and output_shape is {shape}")

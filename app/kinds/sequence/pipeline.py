@@ -42,11 +42,6 @@ class SequencePipeline(Pipeline):
         reach = round(self.x.shape[1] * genes.get("shift", 0))
         return partial(_shifted, reach) if reach else None
 
-    def pool(self, x: Tensor, inputs: Any, genes: Params) -> Tensor:
-        if genes.get("pooling") == "last" and len(x.shape) == 3:
-            return layers.Flatten()(layers.Cropping1D((x.shape[1] - 1, 0))(x))
-        return super().pool(x, inputs, genes)
-
 
 def _shifted(reach: int, sequences: tf.Tensor, noise: Noise) -> tf.Tensor:
     """Each sequence is moved by up to `reach` steps, repeating its first or last one."""
