@@ -151,7 +151,10 @@ class Client:
         if ID.fullmatch(job_id):
             return Job(self.api, self.api.call("GET", f"/v1/jobs/{job_id}"))
         if job_id != "last":
-            raise NotFound(f"{quoted(job_id)} is not a job. Give an id from the list of jobs, or 'last'.")
+            hint = " Python's `neatwork.load` predicts from a model's file." * job_id.endswith(".keras")
+            raise NotFound(
+                f"{quoted(job_id)} is not a job. Give an id from the list of jobs, or 'last'.{hint}"
+            )
         if not (newest := self.jobs(limit=1)):
             raise NotFound("There are no jobs yet.")
         return newest[0]

@@ -64,9 +64,17 @@ class Explanation:
 
     @property
     def thresholds(self) -> pd.DataFrame:
-        """For two classes, what each threshold would give. `predict(data, threshold=...)` applies one."""
+        """For two classes, what each threshold would give. `predict(data, threshold=...)` applies one.
+
+        It is on the second label's probability. `other_precision` and `other_recall` are the first label's.
+        """
         counts = ("true_positives", "false_positives", "false_negatives", "true_negatives")
-        return _table(self.json["thresholds"], "threshold", "precision", "recall", *counts)
+        table = _table(self.json["thresholds"], "threshold", "precision", "recall", *counts)
+        right = table["true_negatives"].astype("float64")
+        return table.assign(
+            other_precision=right / (right + table["false_negatives"]),
+            other_recall=right / (right + table["false_positives"]),
+        )
 
     def plot(self) -> Any:
         """A matplotlib Figure of the importances, the effects, and any calibration and thresholds."""
@@ -79,8 +87,10 @@ class Explanation:
         with rc_context({"text.parse_math": False}):  # Dollar signs in a name are not a formula.
             figure = pyplot.figure(figsize=(12, 3.2 * rows), layout="constrained")
             for at, (table, options) in enumerate(charts, 1):
-                table.plot(ax=figure.add_subplot(rows, CHARTS_IN_A_ROW, at), **options)
-            if colours := self._colours():
+                axes = table.plot(ax=figure.add_subplot(rows, CHARTS_IN_A_ROW, at), **options)
+                if options.get("kind") == "barh":
+                    axes.locator_params("x", nbins=4)
+            if len(colours := self._colours()) > 1:
                 keys = [patches.Patch(color=colour) for colour in colours.values()]
                 figure.legend(
                     keys,
@@ -97,30 +107,47 @@ class Explanation:
         return {label: f"C{at}" for at, label in enumerate(labels)}
 
     def _charts(self) -> Iterator[tuple[Any, Json]]:
-        yield self.scores.dropna()[::-1], {"kind": "barh", "title": f"Test {self.result['metric']}"}
+        scores = self.scores.dropna()[::-1].rename(lambda name: f"{name}: {score(self.scores[name])}")
+        yield scores, {"kind": "barh", "title": f"Test {self.result['metric']}", "xlabel": self._interval()}
         if len(importance := self.importance[:LEADING_COLUMNS][::-1]):
             title = f"Importance ({self.json['importance_metric']})"
             yield importance["importance"], {"kind": "barh", "xerr": importance["deviation"], "title": title}
-        for each, curves in zip(self.json["effects"] or [], self.effects.values(), strict=True):
-            if each["type"] == "date":
-                curves.index = pd.to_datetime(curves.index, format="ISO8601")
-            colours = [self._colours()[label] for label in curves]
-            kind = "barh" if each["type"] in ("category", "boolean") else "line"
-            yield (
-                curves,
-                {"kind": kind, "title": f"Effect of {each['column']}", "color": colours, "legend": False},
-            )
+        yield from self._effect_charts()
         if len(calibration := self.calibration):
             lines = calibration[["observed"]].assign(perfect=calibration.index)
             yield lines, {"style": ["o-", ":"], "title": "Calibration"}
         if len(thresholds := self.thresholds):
             yield thresholds[["precision", "recall"]].astype("float64"), {"title": "Thresholds"}
 
+    def _effect_charts(self) -> Iterator[tuple[Any, Json]]:
+        """All are on one scale, so that a column which does little looks so."""
+        colours, ends = self._colours(), [0.0]
+        for curves in self.effects.values():
+            ends += [1.05 * curves.to_numpy().min(), 1.05 * curves.to_numpy().max()]
+        measure = f"Mean {self._measure(next(iter(colours)))}" if len(colours) == 1 else "Mean"
+        for each, curves in zip(self.json["effects"] or [], self.effects.values(), strict=True):
+            if each["type"] == "date":
+                curves.index = pd.to_datetime(curves.index, format="ISO8601")
+            kind, axis = ("barh", "x") if each["type"] in ("category", "boolean") else ("line", "y")
+            scale = {f"{axis}label": measure, f"{axis}lim": (min(ends), max(ends))}
+            style = {"kind": kind, "color": [colours[label] for label in curves], "legend": False}
+            yield curves, {"title": f"Effect of {each['column']}"} | scale | style
+
+    def _measure(self, label: Any) -> str:
+        return f"{'probability' if self.json['calibration'] else 'prediction'} of {plain(label)}"
+
+    def _interval(self) -> str:
+        ends = " to ".join(map(score, self.result["test_interval"] or []))
+        return f"95% interval {ends}" * bool(ends)
+
     def _lines(self) -> Iterator[str]:
         yield from self._scores_in_words()
         if len(importance := self.importance):
-            yield f"\nHow much worse {self.json['importance_metric']} gets when a column is shuffled:"
-            yield _text(importance, LEADING_COLUMNS)
+            measure = self.json["importance_metric"]
+            yield f"\nHow far {measure} (1 is perfect, 0 a constant guess) falls when a column is shuffled:"
+            clear = importance["importance"] > 2 * importance["deviation"]
+            yield _text(importance.assign(clear=clear.map({True: "yes", False: "no"})), LEADING_COLUMNS)
+            yield "  An importance is clear if it is over twice its deviation (its standard error)."
         yield from self._effects_in_words()
         if len(classes := self.classes):
             yield "\nClasses, on the test rows:"
@@ -132,7 +159,8 @@ class Explanation:
             )
             yield f"\nThresholds on the probability of {label}, on validation rows. The model's own is {own}:"
             nearest = thresholds.index.get_indexer(pd.Index(SHOWN_THRESHOLDS), method="nearest")
-            yield _text(thresholds.iloc[sorted(set(map(int, nearest)))], len(SHOWN_THRESHOLDS))
+            shown = thresholds.iloc[sorted(set(map(int, nearest)))].filter(regex="precision|recall")
+            yield _text(shown, len(SHOWN_THRESHOLDS))
         yield from (f"\nNote: {plain(note)}" for note in self.notes)
 
     def _effects_in_words(self) -> Iterator[str]:
@@ -141,15 +169,13 @@ class Explanation:
         for column, curves in self.effects.items():
             curve = curves.iloc[:, int((curves.max() - curves.min()).argmax())]
             by_label.setdefault(curve.name, []).append(plain(f"  {column}: {_points(curve)}"))
-        measure = "probability" if self.json["calibration"] else "prediction"
         for label, lines in by_label.items():
-            yield f"\nThe mean {measure} of {plain(label)} as one column alone changes:"
+            yield f"\nThe mean {self._measure(label)} as one column alone changes:"
             yield from lines
 
     def _scores_in_words(self) -> Iterator[str]:
         result, scores = self.result, self.scores
-        ends = " to ".join(map(score, result["test_interval"] or []))
-        interval = f" (95% interval {ends})" * bool(ends)
+        interval = f" ({self._interval()})" * bool(result["test_interval"])
         rows = count(result["test_rows"], "row")
         yield f"Test {result['metric']}: {score(result['test'])}{interval} on {rows}"
         if not math.isnan(scores["linear"]):

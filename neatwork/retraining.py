@@ -1,11 +1,15 @@
 """Uploading new data so that it is read as an earlier job's was."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from neatwork import uploads
 from neatwork.connection.api import Api
-from neatwork.replies import Json, as_list, given
+from neatwork.errors import InvalidInput
+from neatwork.replies import Json, given
+from neatwork.words import quoted
 
 
 def upload_like(api: Api, profile: Json, data: Any, y: Any, fields: Json) -> Json:
@@ -14,12 +18,28 @@ def upload_like(api: Api, profile: Json, data: Any, y: Any, fields: Json) -> Jso
     Columns may have come and gone, and only the service can read every file. So what concerns single columns
     is corrected by a second upload, where the first one shows the need.
     """
-    fields = _problem(profile) | fields
-    dataset = uploads.upload(api, data, y, fields)
-    if corrections := _corrections(profile, dataset, fields):
+    inherited = {name: value for name, value in _problem(profile).items() if name not in fields}
+    with _explaining(inherited):
+        dataset = uploads.upload(api, data, y, inherited | fields)
+    if corrections := _corrections(profile, dataset, inherited | fields):
         api.once("DELETE", f"/v1/datasets/{dataset['id']}")
-        return uploads.upload(api, data, y, fields | corrections)
+        with _explaining(corrections, always=True):
+            return uploads.upload(api, data, y, inherited | fields | corrections)
     return dataset
+
+
+@contextmanager
+def _explaining(inherited: Json, *, always: bool = False) -> Iterator[None]:
+    """The caller never gave these fields, so an error that they cause says where they come from."""
+    try:
+        yield
+    except InvalidInput as error:
+        blamed = {name: value for name, value in inherited.items() if always or name == error.field}
+        if not blamed:
+            raise
+        fields = ", ".join(f"{name}={quoted(value)}" for name, value in blamed.items())
+        cause = f"{error.cause.rstrip('.')}. The earlier job had {fields}; give that anew to change it."
+        raise InvalidInput(cause, error.field) from error
 
 
 def _problem(profile: Json) -> Json:
@@ -46,8 +66,9 @@ def _corrections(profile: Json, dataset: Json, fields: Json) -> Json:
     now = {name: kind for name, kind in now.items() if name not in declared}
     before = {each["name"]: each["type"] for each in profile["columns"]}
     corrections = _ties(profile, dataset, fields)
-    if returned := [name for name in now if name in profile["file_columns"] and name not in before]:
-        corrections["ignore"] = [*as_list(fields.get("ignore")), *returned]
+    unwanted = set(profile["file_columns"]) - {*before, *profile.get("unusable", ())}
+    if "ignore" not in fields and (returned := [name for name in now if name in unwanted]):
+        corrections["ignore"] = returned
     if changed := {name: before[name] for name, kind in now.items() if before.get(name, kind) != kind}:
         corrections["column_types"] = changed | declared
     return corrections

@@ -28,7 +28,8 @@ from workers.lease import Lease
 from workers.networks import pipelines
 from workers.networks.transfer import Transfer
 
-TESTED_AFRESH = "No test row is one that the earlier job learnt."
+UNSEEN = "No test row is one that the earlier job learnt."
+REDRAWN = "The test rows are drawn afresh, so the earlier search may have seen some of them."
 
 
 @dataclass(frozen=True)
@@ -74,20 +75,20 @@ def fail(task: Task, failure: str, message: str) -> None:
 
 
 def _afresh(reason: str, roles: str | None = None) -> Estate:
-    return Estate(
-        f"Every model is trained from scratch, as {reason}. {TESTED_AFRESH * bool(roles)}".strip(), roles
-    )
+    return Estate(f"Every model is trained from scratch, as {reason}. {UNSEEN if roles else REDRAWN}", roles)
 
 
 def _estate(job: Job, earlier: Job) -> Estate:
     profile, before = (Profile.model_validate(each.profile) for each in (job, earlier))
-    if job.dataset in builtin.PROFILES or not succession.are_comparable(before, profile):
+    history = History.of(datasets.load(earlier.dataset, before), earlier.config["seed"], profile)
+    if history is None or job.dataset in builtin.PROFILES:
         return _afresh("the earlier job's rows cannot be recognised in this data")
-    history = History.of(datasets.load(earlier.dataset, before), earlier.config["seed"])
     data, reason = datasets.load(job.dataset, profile), _obstacle(job, before, profile)
     if not reason and (roles := _stored_roles(job, data, history, validation_too=True)):
         if weights := _transferred(job, earlier, profile.model_copy(update={"roles": roles})):
-            note = f"Weights were carried over for {len(weights)} of them, and learnt no held-out row."
+            note = (
+                f"Weights were carried over for {len(weights)} of them. {UNSEEN} Nor is any validation row."
+            )
             return Estate(note, roles, weights)
         return _afresh("the earlier job kept no weights of networks that fit", roles)
     roles = _stored_roles(job, data, history, validation_too=False)
@@ -99,6 +100,7 @@ def _obstacle(job: Job, before: Profile, profile: Profile) -> str | None:
     grouped = profile.split and (profile.split.method == "group" or profile.split.group)
     obstacles = {
         "cross-validation scores every row": job.config["training"]["cross_validation"],
+        "the columns differ": not succession.have_the_same_inputs(before, profile),
         "the classes differ": classes[0] != classes[1],
         "a held-out group may be one that the earlier weights know": grouped,
     }

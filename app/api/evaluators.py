@@ -56,8 +56,7 @@ class Outcome(Heartbeat):
             return {"failure": "error", "error": self.error[:LONGEST_ERROR]}
         if self.fitness is not None and abs(self.fitness) <= LARGEST_FITNESS:
             return {"fitness": self.fitness}
-        told = "NaN" if self.fitness is None else self.fitness
-        return {"failure": "diverged", "error": f"Its fitness, {told}, is not within ±{LARGEST_FITNESS:g}."}
+        return {"failure": "diverged", "error": f"Its fitness is not a number within ±{LARGEST_FITNESS:g}."}
 
 
 class Receipt(BaseModel):

@@ -117,6 +117,8 @@ class Profile(TargetProfile):
     """For a table, the columns of `x` in order; for a graph from nodes.csv, its feature columns."""
     file_columns: list[str] = []
     """All of an uploaded table's columns in order, for later files that have no header."""
+    unusable: list[str] = []
+    """Those that were left out for their values, such as a constant one, and not at the user's wish."""
     graphs: Graphs | None = None
     test_rows: int = 0
     """How many rows the user set aside for testing."""

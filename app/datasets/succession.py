@@ -23,53 +23,67 @@ class History:
     learnt: Array
     """By the earlier job's trainings and its search, or by the weights that it inherited itself."""
     tested: Array
+    columns: list[str] | None = None
+    """Those of a table that the fingerprints are of. None for whole rows."""
 
     @classmethod
-    def of(cls, data: Data, seed: int) -> "History":
-        prints, splits = fingerprints(data), split(data, seed)
-        before = data.arrays.get(LEARNT_BEFORE, prints[:0])
-        return cls(
-            np.concatenate([prints[splits.train], prints[splits.validation], before]), prints[splits.test]
-        )
+    def of(cls, data: Data, seed: int, later: Profile) -> "History | None":
+        """None if its rows cannot be recognised in the later data. A graph is not its row of `x`."""
+        columns = sorted(name for name, _ in _typed(data.profile) & _typed(later)) or None
+        if later.graphs or not (columns or have_the_same_inputs(data.profile, later)):
+            return None
+        prints, splits = fingerprints(data, columns), split(data, seed)
+        learnt = [prints[splits.train], prints[splits.validation], data.arrays.get(LEARNT_BEFORE, prints[:0])]
+        return cls(np.concatenate(learnt), prints[splits.test], columns)
 
 
-def are_comparable(earlier: Profile, data: Profile) -> bool:
-    """Whether a row of one can be recognised in the other. A graph is not its row of `x`."""
-    forms = [(each.shape, [(c.name, c.type) for c in each.columns], each.shrink) for each in (earlier, data)]
-    return forms[0] == forms[1] and not data.graphs
+def _typed(profile: Profile) -> set[tuple[str, str]]:
+    """A table's columns go by name. Any other kind's go by position."""
+    return {(each.name, each.type) for each in profile.columns if profile.kind == "table"}
 
 
-def fingerprints(data: Data) -> Array:
+def have_the_same_inputs(earlier: Profile, later: Profile) -> bool:
+    forms = [
+        (each.shape, each.shrink, _typed(each) or [c.name for c in each.columns]) for each in (earlier, later)
+    ]
+    return forms[0] == forms[1]
+
+
+def fingerprints(data: Data, columns: list[str] | None) -> Array:
     """Of each row's inputs, and of how many like it came before: so copies are matched one to one."""
-    x, columns = data.arrays["x"], data.profile.columns if data.profile.kind == "table" else []
-    written = {
-        at: _texts(data, at) for at, column in enumerate(columns) if column.type in ("category", "text")
-    }
-    numbers = np.delete(x, list(written), axis=1) if written else x
-    table = pd.DataFrame(
-        {"numbers": list(map(_digest, numbers))} | {str(at): own for at, own in written.items()}
+    places = {each.name: at for at, each in enumerate(data.profile.columns)}
+    parts = (
+        [_cells(data, places[name]) for name in columns]
+        if columns
+        else [list(map(_digest, data.arrays["x"]))]
     )
-    rows = pd.util.hash_pandas_object(table, index=False)
+    rows = pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(parts))), index=False)
     counted = pd.DataFrame({"row": rows, "copy": rows.groupby(rows).cumcount()})
     return np.asarray(pd.util.hash_pandas_object(counted, index=False))
 
 
-def _digest(numbers: Array) -> int:
-    canonical = np.nan_to_num(numbers.astype("float32"), nan=np.inf)
-    return int.from_bytes(hashlib.blake2b(canonical.tobytes(), digest_size=7).digest())
+def _canonical(numbers: Array) -> Array:
+    """NaN has many bit patterns, and an upload may be stored in either precision."""
+    return np.asarray(np.nan_to_num(numbers.astype("float32"), nan=np.inf))
 
 
-def _texts(data: Data, at: int) -> Array:
-    """The positions in `x` differ from one upload to the next."""
-    if (column := data.profile.columns[at]).type == "text":
+def _digest(row: Array) -> int:
+    return int.from_bytes(hashlib.blake2b(_canonical(row).tobytes(), digest_size=7).digest())
+
+
+def _cells(data: Data, at: int) -> Array:
+    """Text stands in `x` as positions, which differ from one upload to the next."""
+    column, stored = data.profile.columns[at], data.arrays["x"][:, at]
+    if column.type == "text":
         return np.array(json.loads(data.arrays[f"texts_{at}"].tobytes()), object)
-    positions = np.nan_to_num(data.arrays["x"][:, at], nan=-1).astype(int)
-    return np.take(np.array([*column.categories, ""], object), positions)
+    if column.type == "category":
+        return np.take(np.array([*column.categories, ""], object), np.nan_to_num(stored, nan=-1).astype(int))
+    return _canonical(stored)
 
 
 def roles(data: Data, seed: int, history: History, *, validation_too: bool) -> Array | None:
     """Each row's role, with no learnt row in the test split, or in either. None if too few others remain."""
-    prints, usual = fingerprints(data), split(data, seed)
+    prints, usual = fingerprints(data, history.columns), split(data, seed)
     given = data.arrays.get("role", np.full(len(prints), FREE))
     learnt, role = _with_their_groups(data, np.isin(prints, history.learnt)), given.copy()
     test = np.isin(np.arange(len(role)), usual.test)

@@ -114,12 +114,18 @@ def test_each_rows_effects_add_up_to_its_prediction_with_or_without_a_service(jo
 
 def test_retraining_reads_new_data_as_the_old_was(client, run):
     old = FRAME[["monthly spend", "zip", "code", "Churn"]].assign(leak=FRAME["Churn"] == "left", gone=1.5)
-    earlier = run(old[:100], target="Churn", ignore=["leak", "gone"])
-    newer = old.drop(columns="gone").astype({"zip": int}).assign(added=FRAME["active"])
+    earlier = run(old[:100].assign(promo=False), target="Churn", ignore=["leak", "gone"])
+    newer = (
+        old.drop(columns="gone").astype({"zip": int}).assign(added=FRAME["active"], promo=~FRAME["active"])
+    )
+    with pytest.raises(neatwork.InvalidInput, match=r"earlier job had.*column_types"):
+        earlier.retrain(newer.assign(**{"monthly spend": np.where(FRAME["Churn"] == "left", "low", "high")}))
     job = earlier.retrain(newer, candidates=1)
     assert job.json["warm_start"] == earlier.id and job.json["config"]["strategy"] == "classic"
     inputs = {each["column"]: each["type"] for each in job.description["inputs"]}
-    assert inputs == {"monthly spend": "number", "zip": "category", "code": "category", "added": "boolean"}
+    assert inputs == {"monthly spend": "number", "zip": "category", "code": "category"} | dict.fromkeys(
+        ["added", "promo"], "boolean"
+    )
     assert [each["id"] for each in client.datasets(limit=2)] == [job.json["dataset"], earlier.json["dataset"]]
 
 

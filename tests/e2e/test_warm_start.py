@@ -20,10 +20,10 @@ MEMORISING = {
 }
 
 
-def upload(service, rows, signal, target="y"):
+def upload(service, rows, signal, target="y", order=1):
     x = np.random.default_rng(0).normal(size=(2000, 20))
     y = x[:, 0] * x[:, 1] > 0 if signal else np.random.default_rng(1).random(len(x)) < 0.5
-    pd.DataFrame(x).add_prefix("x").assign(**{target: y})[:rows].to_csv(
+    pd.DataFrame(x).add_prefix("x").iloc[:, ::order].assign(**{target: y})[:rows].to_csv(
         path := service.home / "w.csv", index=False
     )
     return service.upload(path, target=target)["id"]
@@ -52,7 +52,9 @@ def learnt(embedded):
 
 
 def test_the_weights_go_on_and_the_job_replays(embedded, learnt):
-    job = warm(embedded, learnt, data := upload(embedded, 2000, signal=True), training={"epochs": 1})
+    job = warm(
+        embedded, learnt, data := upload(embedded, 2000, signal=True, order=-1), training={"epochs": 1}
+    )
     fresh = embedded.run(MEMORISING | {"dataset": data, "training": {"epochs": 1}})
 
     assert job["warm_start"] == learnt["id"]

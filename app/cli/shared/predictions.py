@@ -110,7 +110,7 @@ def _answer_columns(suffix: str, answers: Answers) -> Iterator[tuple[str, list[A
         reasons = [row[at] for row in answers.contributions]
         yield f"column{suffix}_{at + 1}", [each["column"] for each in reasons]
         yield f"value{suffix}_{at + 1}", [each["value"] for each in reasons]
-        yield f"effect{suffix}_{at + 1}", [f"{each['effect']:.6g}" for each in reasons]
+        yield f"effect_on_prediction{suffix}_{at + 1}", [f"{each['effect']:.6g}" for each in reasons]
 
 
 def _inert(cell: Any) -> Any:

@@ -50,7 +50,7 @@ def _row(item: Any, names: list[str], uploaded: list[str], field: str) -> list[A
     try:
         return [item[own] for own in matching.find_columns(item, names).values()]
     except Invalid as error:
-        raise Invalid(f"{error.cause} Send null for a gap.", field) from error
+        raise Invalid(f"{error.cause} Give it as a gap (null, or NaN) if it is unknown.", field) from error
 
 
 def _text_reader(column: Column) -> Callable[[Any], str]:

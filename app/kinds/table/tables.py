@@ -20,7 +20,7 @@ from app.kinds.table.files.totals import without_totals
 from app.kinds.table.labelling import Labelled, Labelling
 from app.kinds.table.target_column import TargetColumn
 from app.kinds.table.ties import entities, inference, moments
-from app.kinds.table.usefulness import is_messy, uselessness
+from app.kinds.table.usefulness import REASONS, is_messy, uselessness
 from app.kinds.table.values import categories, columns
 from app.kinds.table.values.cells import Cells, Grid
 from app.kinds.table.values.notation import Notation
@@ -57,6 +57,7 @@ def read(file: File, options: Options, held_out: dict[int, File], demands: Deman
         notes += [f"{field}: {note}" for note in further_notes]
     data = _assembled(parts, own, choices, used)
     data.profile.file_columns = names
+    data.profile.unusable = [each.name for each in reports if each.reason in REASONS]
     ordered = [
         each
         for each in used

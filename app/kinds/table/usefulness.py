@@ -11,6 +11,7 @@ from app.kinds.table.values.columns import IDENTIFIER_NAME
 
 PANDAS_INDEX = re.compile(r"__index_level_[0-9]+__|Unnamed: 0(\.[0-9]+)?")
 LEAST_NOVELTY = 0.05
+REASONS = ("empty", "constant", "identifier", "free text")
 
 
 def uselessness(typed: Typed) -> str | None:

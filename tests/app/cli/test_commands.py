@@ -61,7 +61,7 @@ def test_predict_moves_the_threshold_and_gives_reasons(neatwork, churn_job):
     Path("new.csv").write_text("plan,monthly spend\nplus,55\n")
     [row] = neatwork("predict", churn_job, "new.csv", "--threshold", 1, "--explain").rows()
     assert (row["prediction"], row["column_1"], float(row["value_1"])) == ("left", "monthly spend", 55)
-    assert float(row["effect_1"]) < 0
+    assert float(row["effect_on_prediction_1"]) < 0
 
 
 def test_retrain_keeps_the_target_and_a_regression_has_intervals(neatwork, tiny):

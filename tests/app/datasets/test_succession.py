@@ -33,7 +33,7 @@ def ids(data, seed=0):
 
 
 def after(earlier, data, *, validation_too=True):
-    history = History.of(earlier, 0)
+    history = History.of(earlier, 0, data.profile)
     roles = succession.roles(data, 0, history, validation_too=validation_too)
     arrays = data.arrays | {"role": roles, LEARNT_BEFORE: history.learnt}
     return None if roles is None else Data(data.profile, arrays)
@@ -50,6 +50,17 @@ def test_no_held_out_row_was_learnt_before_however_the_file_is_ordered(new):
     assert len(now["test"]) == pytest.approx(0.2 * len(new), rel=0.2)
     assert len(now["validation"]) > 0.08 * len(new)
     assert set.union(*now.values()) == set(new)
+
+
+def test_columns_are_matched_by_name_and_others_may_come():
+    earlier, data = table(range(1000)), table(range(1050))
+    columns = [Column(name="new", type="number"), *data.profile.columns[::-1]]
+    x = np.column_stack([np.random.default_rng(0).random(1050), data.arrays["x"][:, ::-1]])
+    wider = Data(data.profile.model_copy(update={"columns": columns, "shape": [3]}), data.arrays | {"x": x})
+
+    roles = [after(earlier, each, validation_too=False).arrays["role"] for each in (data, wider)]
+    assert np.array_equal(*roles)
+    assert not succession.have_the_same_inputs(earlier.profile, wider.profile)
 
 
 def test_with_few_new_rows_only_the_test_is_kept_apart():
