@@ -121,15 +121,15 @@ class Explanation:
 
     def _effect_charts(self) -> Iterator[tuple[Any, Json]]:
         """All are on one scale, so that a column which does little looks so."""
-        colours, ends = self._colours(), [0.0]
-        for curves in self.effects.values():
-            ends += [1.05 * curves.to_numpy().min(), 1.05 * curves.to_numpy().max()]
+        if not (colours := self._colours()):
+            return
+        ends = _limits([mean for curves in self.effects.values() for mean in curves.to_numpy().flat])
         measure = f"Mean {self._measure(next(iter(colours)))}" if len(colours) == 1 else "Mean"
         for each, curves in zip(self.json["effects"] or [], self.effects.values(), strict=True):
             if each["type"] == "date":
                 curves.index = pd.to_datetime(curves.index, format="ISO8601")
             kind, axis = ("barh", "x") if each["type"] in ("category", "boolean") else ("line", "y")
-            scale = {f"{axis}label": measure, f"{axis}lim": (min(ends), max(ends))}
+            scale = {f"{axis}label": measure, f"{axis}lim": ends}
             style = {"kind": kind, "color": [colours[label] for label in curves], "legend": False}
             yield curves, {"title": f"Effect of {each['column']}"} | scale | style
 
@@ -183,6 +183,13 @@ class Explanation:
         yield f"  a constant guess: {score(scores['constant'])}"
         if (coverage := result.get("interval_coverage")) is not None:
             yield f"The 90% intervals hold {coverage:.1%} of the test rows."
+
+
+def _limits(values: list[float]) -> tuple[float, float]:
+    """From zero, unless the values are so far from it that their differences would vanish."""
+    low, high = min(values), max(values)
+    margin = (high - low) / 10 or 1
+    return 0 if 0 <= low < 20 * margin else low - margin, high + margin
 
 
 def _table(rows: list[Json] | None, index: str, *columns: str) -> pd.DataFrame:
