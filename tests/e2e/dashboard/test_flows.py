@@ -65,6 +65,7 @@ def test_from_a_csv_to_a_model(page, embedded, iris_csv, tmp_path):
     page.keyboard.press("Enter")
     with page.expect_response("**/cancel"):
         confirm(page, "Cancel job")
+    embedded.wait(job["id"], lambda job: not job["stage"])
     confirm(page, "Delete")
     expect(page.get_by_role("heading", name="Jobs")).to_be_visible()
     assert page.errors == []
