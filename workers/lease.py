@@ -1,11 +1,15 @@
 """A task in the hands of a slot."""
 
+import re
 from dataclasses import dataclass
 from typing import Protocol
 
 from app.errors import Problem
 from app.store.tables import Task
 from app.store.tasks import LeaseLost
+
+_COLOUR_CODES = re.compile(r"\x1b\[[\d;]*m")
+"""Keras colours its errors for a terminal."""
 
 
 @dataclass
@@ -36,4 +40,4 @@ class Handler(Protocol):
 
 def describe(error: BaseException) -> str:
     text = str(error) if isinstance(error, Problem) else f"{type(error).__name__}: {error}"
-    return text[:2000]
+    return _COLOUR_CODES.sub("", text)[:2000]

@@ -13,6 +13,7 @@ from app.kinds.base import File, Kind, PredictionForm, refuse
 from app.kinds.columns import Columns
 from app.kinds.graph import designs, input_files, node_arrays, node_tables, tu
 from app.kinds.graph import inputs as graph_inputs
+from app.kinds.graph.example import example
 from app.kinds.graph.node_columns import NodeColumns
 from app.kinds.preset import Preset
 
@@ -56,7 +57,9 @@ class Graph(Kind):
         named = profile.graphs and profile.graphs.node_id is not None
         tables = '{"nodes": [rows of nodes.csv], "edges": [rows of edges.csv]}'
         arrays = """{"x": [each node's features], "edge_index": [[sources], [targets]]}"""
-        return PredictionForm(widget="json", hint=f"One graph: {tables if named else arrays}")
+        return PredictionForm(
+            widget="json", hint=f"One graph: {tables if named else arrays}", example=example(profile)
+        )
 
     def files_to_predict(self, folder: Path, files: Iterable[Path]) -> list[Path]:
         return [folder]

@@ -195,9 +195,6 @@ def test_a_graph_job_shows_its_layers_and_answers_for_each_node(page, embedded, 
     page.get_by_role("link", name="Explain").click()
     expect(page.get_by_role("list", name="Columns by importance")).to_contain_text("team")
     page.get_by_role("link", name="Result").click()
-    nodes = [{"id": name, "team": "red", "age": 0} for name in "ab"]
-    page.get_by_label("Input as JSON").fill(graph := json.dumps({"nodes": nodes, "edges": [["a", "b"]]}))
-    (tmp_path / "input.json").write_text(graph)
     button(page, "Predict").click()
     answers = json.loads(ran(snippet(page, "HTTP"), tmp_path, embedded, shell=True))["predictions"]
     expect(page.locator(".answer")).to_have_text(f"For each node, in order {'; '.join(answers)}")

@@ -320,3 +320,10 @@ def test_published_data_sets_have_their_published_sizes(read_zip):
         0
     ].profile
     assert (profile.graphs.nodes, profile.class_counts, profile.shape) == (3371, [63, 125], [7])
+
+
+def test_the_example_of_a_form_is_a_graph_that_the_model_takes(read_npz, read_zip):
+    wide = read_npz(x=np.random.default_rng(0).normal(size=(120, 600)))
+    for data, _ in (read_npz(), wide, read_zip(follower_tables()), read_zip(rings_and_paths())):
+        example = kind_named("graph").form(data.profile).example
+        assert parse_inputs(data.profile, [example])["edge_index"].tolist() == [[0, 1], [1, 0]]
