@@ -31,7 +31,7 @@ class GuardedRoute(APIRoute):
             upload = request.url.path.endswith("/v1/datasets")
             request = _limited(request, settings().max_upload_bytes if upload else settings().max_json_bytes)
             if not upload and (body := await request.body()):
-                _check_json(body)
+                _check_json(body, strict=not request.url.path.endswith("/tell"))
             return await handler(request)
 
         return guarded
@@ -64,13 +64,14 @@ def _limited(request: Request, limit: int) -> Request:
     return Request(request.scope, receive)
 
 
-def _check_json(body: bytes) -> None:
+def _check_json(body: bytes, *, strict: bool) -> None:
+    """A fitness that has diverged is news, and Python writes it as a bare NaN."""
     try:
-        level = [from_json(body, allow_inf_nan=False)]
+        level = [from_json(body, allow_inf_nan=not strict)]
     except ValueError as error:
         raise Invalid(f"Not strict JSON, which has no NaN or Infinity: {error}.", "body") from error
     for _ in range(settings().max_json_depth + 1):
-        if any(isinstance(value, float) and not math.isfinite(value) for value in level):
+        if strict and any(isinstance(value, float) and not math.isfinite(value) for value in level):
             raise Invalid("A number is too large for a float.", "body")
         nested = (
             value.values() if isinstance(value, dict) else value

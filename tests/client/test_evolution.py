@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import neatwork
+from examples import robot_arm
 from tests.support.service import until
 
 SHAPES = {"input_shape": [4], "output_shape": [2]}
@@ -34,6 +35,12 @@ def test_the_best_candidate_is_built_again_as_it_was_scored(client):
     assert len(errors) == 2 and "RuntimeError: The simulator broke." in errors
     with pytest.raises(neatwork.Conflict, match="no trained model"):
         best.job.download()
+
+
+def test_the_example_trains_with_its_own_loop_and_points_the_arm(client):
+    best = client.evolve(robot_arm.score, candidates=2, **robot_arm.SETTINGS)
+    untrained = float(robot_arm.miss(best.model(), robot_arm.targets(100, seed=2)))
+    assert -best.fitness < untrained / 4
 
 
 def test_a_function_that_always_fails_is_the_cause_of_the_error(client):

@@ -78,11 +78,11 @@ def test_a_silent_callers_trial_comes_back_and_the_first_tell_counts(service):
 def test_a_fitness_that_is_no_number_fails_that_trial_alone(service):
     job = service.submit(SHAPES | {"budget": {"candidates": 7}})
     told = [
-        '"fitness": "NaN"',
+        '"fitness": NaN',
         '"fitness": "NaN"',
         '"fitness": null',
         '"fitness": 1e300',
-        '"fitness": "-inf"',
+        '"fitness": -Infinity',
     ]
     for outcome in [*told, '"error": "It fell <b>over</b>\\u0000"', '"fitness": -3']:
         body = f'{{"trial": "{ask(service, job)[0]["id"]}", {outcome}}}'

@@ -49,6 +49,8 @@ def test_a_tell_names_one_of_the_jobs_trials_and_one_outcome(api, job):
         assert api.post(f"{job}/tell", json={"trial": wrong, "fitness": 1}).status_code == 404
     for outcome in ({}, {"fitness": 1, "error": "both"}, {"fitness": "high"}, {"fitness": True}):
         assert api.post(f"{job}/tell", json={"trial": trial} | outcome).status_code == 422
+    misplaced = {"content": '{"trial": NaN, "error": NaN}', "headers": {"Content-Type": "application/json"}}
+    assert api.post(f"{job}/tell", **misplaced).status_code == 422
     assert api.get(f"{job}/candidates/best/network").status_code == 409
 
 
