@@ -14,10 +14,10 @@ import structlog
 from app.modules import registry
 from app.modules.builtin import BUILT_IN
 from app.settings import MEGABYTE, settings
-from app.store import slots, tasks
-from app.store.database import OUTAGES, autocommitting, writing
+from app.store import files, slots, tasks
+from app.store.database import OUTAGES, autocommitting, reading, writing
 from app.store.files import StorageError
-from app.store.tables import Json, Task
+from app.store.tables import Job, Json, Task
 from workers.lease import Handler, Lease, describe
 
 HANDLERS = {
@@ -95,10 +95,12 @@ class Slot:
             self._run_or_fail(self.lease)
         except tasks.LeaseLost:
             log.info("task dropped")
+            _sweep(lease.task)
         except TRANSIENT as error:
             log.warning("task will be tried again", error=_cause(error))
             self.lease = None
             self._hand_back(lease.task)
+            _sweep(lease.task)
         finally:
             self.lease = None
 
@@ -162,6 +164,15 @@ class Slot:
             message = f"It was still running after {lease.allowed_seconds:.0f} s."
             self.handler(lease.task).fail(lease.task, "timeout", message)
             _exit("a task hung", lease.task)
+
+
+def _sweep(task: Task) -> None:
+    """A task may have stored files after its job was deleted."""
+    with suppress(*TRANSIENT):
+        with reading() as session:
+            deleted = task.job_id and session.get(Job, task.job_id) is None
+        if deleted:
+            files.remove(files.job_folder(str(task.job_id)))
 
 
 def _device() -> str:

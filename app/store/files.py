@@ -18,6 +18,7 @@ import fsspec
 import numpy as np
 from fsspec.implementations.local import LocalFileSystem
 from numpy.lib import format as npy
+from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_fixed
 
 from app.datasets.profile import Array
 from app.errors import Conflict, Unavailable
@@ -125,6 +126,13 @@ def _trim_cache() -> None:
         excess -= stat.st_size
 
 
+# A folder cannot go while a worker is putting a file into it.
+@retry(
+    retry=retry_if_exception_type(StorageError),
+    stop=stop_after_attempt(4),
+    wait=wait_fixed(0.05),
+    reraise=True,
+)
 def remove(key: str) -> None:
     """Remove a file, or all files under a folder's key."""
     with suppress(FileNotFoundError), _storage(key, may_be_missing=True) as (filesystem, path):

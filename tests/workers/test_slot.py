@@ -1,0 +1,38 @@
+import errno
+import io
+from types import SimpleNamespace
+
+from fsspec.implementations.local import LocalFileSystem
+
+from app.store import files, jobs
+from app.store.database import writing
+from workers.slot import Slot
+
+
+def test_what_a_task_stores_after_its_job_was_deleted_is_removed(api, monkeypatch):
+    path = api.post("/v1/jobs", json={"dataset": "iris"}).headers["Location"]
+    folder = files.job_folder(path.rpartition("/")[2])
+
+    def run(lease):
+        assert api.delete(path).status_code == 204
+        files.put(f"{folder}/late", io.BytesIO(b"weights"))
+        with writing() as session:
+            jobs.finish_task(session, lease.task)
+
+    monkeypatch.setattr(Slot, "handler", lambda *_: SimpleNamespace(run=run))
+    Slot("control", "in-process").drain()
+    assert api.get(path).status_code == 404
+    assert not files.exists(folder)
+
+
+def test_a_folder_is_removed_though_a_file_arrived_meanwhile(home, monkeypatch):
+    files.put("jobs/one/weights", io.BytesIO(b"weights"))
+    real = LocalFileSystem.rm
+
+    def raced(*_, **__):
+        monkeypatch.setattr(LocalFileSystem, "rm", real)
+        raise OSError(errno.ENOTEMPTY, "Directory not empty")
+
+    monkeypatch.setattr(LocalFileSystem, "rm", raced)
+    files.remove("jobs/one")
+    assert not files.exists("jobs/one")
