@@ -21,7 +21,6 @@ from app.search.trial import NETWORK, digest, family
 from app.store import datasets, files, jobs
 from app.store.database import reading, writing
 from app.store.tables import Job, Task, Trial
-from app.store.tasks import LeaseLost
 from workers.assignment import Bag, TooLarge
 from workers.jobs import fail_job
 from workers.lease import Lease
@@ -47,27 +46,13 @@ def run(lease: Lease) -> None:
     estate = _afresh("the earlier job or its upload was deleted")
     with suppress(files.Missing):
         estate = _estate(job, earlier) if job and earlier else estate
-    try:
-        _finish(lease.task, estate)
-    except LeaseLost:
-        _clean_up_if_deleted(str(lease.task.job_id))
-        raise
-
-
-def _finish(task: Task, estate: Estate) -> None:
     with writing() as session:
-        job = jobs.finish_task(session, task)
+        job = jobs.finish_task(session, lease.task)
         job.profile = job.profile | {"roles": estate.roles}
         job.start = job.start | {"weights": estate.weights}
         job.notes = [*job.notes, estate.note]
         advancing = jobs.begin(session, job)
     broker.announce("control", advancing)
-
-
-def _clean_up_if_deleted(job_id: str) -> None:
-    with reading() as session:
-        if session.get(Job, job_id) is None:
-            files.remove(files.job_folder(job_id))
 
 
 def fail(task: Task, failure: str, message: str) -> None:
@@ -85,12 +70,7 @@ def _estate(job: Job, earlier: Job) -> Estate:
         return _afresh("the earlier job's rows cannot be recognised in this data")
     data, reason = datasets.load(job.dataset, profile), _obstacle(job, before, profile)
     if not reason and (roles := _stored_roles(job, data, history, validation_too=True)):
-        if weights := _transferred(job, earlier, profile.model_copy(update={"roles": roles})):
-            note = (
-                f"Weights were carried over for {len(weights)} of them. {UNSEEN} Nor is any validation row."
-            )
-            return Estate(note, roles, weights)
-        return _afresh("the earlier job kept no weights of networks that fit", roles)
+        return _with_weights(job, earlier, profile.model_copy(update={"roles": roles}))
     roles = _stored_roles(job, data, history, validation_too=False)
     return _afresh(reason or "too few rows are new to score the earlier weights on", roles)
 
@@ -117,13 +97,9 @@ def _stored_roles(job: Job, data: Data, history: History, *, validation_too: boo
     return key
 
 
-def _transferred(job: Job, earlier: Job, profile: Profile) -> dict[str, str]:
-    config, keys = JobConfig.model_validate(job.config), {}
-    networks = {
-        digest(each): each for each in Start.model_validate(job.start).ancestors if family(each) == NETWORK
-    }
-    if not (kept := _latest_weights(earlier, networks)):
-        return {}
+def _with_weights(job: Job, earlier: Job, profile: Profile) -> Estate:
+    ancestors, config = Start.model_validate(job.start).ancestors, JobConfig.model_validate(job.config)
+    networks = {digest(each): each for each in ancestors if family(each) == NETWORK}
     before = Profile.model_validate(earlier.profile), JobConfig.model_validate(earlier.config)
     transfer = Transfer(
         pipelines.load(earlier.dataset, *before),
@@ -131,13 +107,23 @@ def _transferred(job: Job, earlier: Job, profile: Profile) -> dict[str, str]:
         config,
         registry.configured(config.modules, config.module_types),
     )
-    for own, key in kept.items():
+    bags = {}
+    for own, key in _latest_weights(earlier, networks).items():
         with suppress(ValueError, TooLarge, files.Missing):
             bag = Bag.load(key)
             weights = transfer.weights(networks[own], bag.members[0])
-            keys[own] = f"{files.job_folder(job.id)}/inherited/{own}.npz"
-            Bag([weights], bag.rows[:0], bag.outputs[:0]).save(keys[own])
-    return keys
+            if transfer.knows_the_validation_rows(networks[own], weights, bag):
+                return _afresh(
+                    "the earlier weights do so well on new rows that these may be old ones, edited"
+                )
+            bags[own] = Bag([weights], bag.rows[:0], bag.outputs[:0])
+    if not bags:
+        return _afresh("the earlier job kept no weights of networks that fit", profile.roles)
+    keys = {own: f"{files.job_folder(job.id)}/inherited/{own}.npz" for own in bags}
+    for own, bag in bags.items():
+        bag.save(keys[own])
+    note = f"Weights were carried over for {len(keys)} of them. {UNSEEN} Nor is any validation row."
+    return Estate(note, profile.roles, keys)
 
 
 def _latest_weights(job: Job, digests: Collection[str]) -> dict[str, str]:

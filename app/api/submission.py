@@ -19,7 +19,7 @@ from app.api.problems import documented
 from app.datasets.profile import Profile, Split
 from app.errors import Invalid
 from app.search import external, warm_start
-from app.search.config import Budget, JobConfig, Settings, Start
+from app.search.config import Budget, Settings, Start
 from app.search.resolve import resolve
 from app.store import datasets, jobs, slots, tables
 from app.store.database import reading, writing
@@ -94,7 +94,7 @@ def _earlier(session: Session, owner: str, key: str | None) -> tables.Job | None
 
 def _new_job(session: Session, owner: str, request: JobRequest) -> tables.Job:
     earlier = warm_starts.earlier_job(session, owner, request.warm_start) if request.warm_start else None
-    request = _after(earlier, request) if earlier else request
+    request = _after(session, earlier, request) if earlier else request
     (name, profile), catalog = _data(session, owner, request), slots.catalog(session)
     if earlier:
         warm_start.check(Profile.model_validate(earlier.profile), profile)
@@ -125,11 +125,10 @@ def _new_job(session: Session, owner: str, request: JobRequest) -> tables.Job:
     )
 
 
-def _after(earlier: tables.Job, request: JobRequest) -> JobRequest:
-    """With the earlier job's settings for those that it leaves out."""
+def _after(session: Session, earlier: tables.Job, request: JobRequest) -> JobRequest:
     if request.has_tfne_files():
         raise Invalid("It cannot be combined with TFNE's files.", "warm_start")
-    inherited = warm_start.settings(JobConfig.model_validate(earlier.config), request)
+    inherited = warm_starts.settings_after(session, earlier, request)
     return parsed(JobRequest, request.model_dump(exclude_unset=True) | inherited, "")
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from app.datasets import spelling
 from app.datasets.profile import FREE, TEST, TRAIN, VALIDATION, Array, Data, Profile
 from app.datasets.splits import drawn, groups_of, split
 
@@ -77,7 +78,8 @@ def _cells(data: Data, at: int) -> Array:
     if column.type == "text":
         return np.array(json.loads(data.arrays[f"texts_{at}"].tobytes()), object)
     if column.type == "category":
-        return np.take(np.array([*column.categories, ""], object), np.nan_to_num(stored, nan=-1).astype(int))
+        names = np.array([*map(spelling.folded, column.categories), ""], object)
+        return np.take(names, np.nan_to_num(stored, nan=-1).astype(int))
     return _canonical(stored)
 
 

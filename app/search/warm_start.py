@@ -18,14 +18,22 @@ BY_THE_DATA_AND_BUDGET: Params = {
 }
 
 
-def settings(earlier: JobConfig, given: Settings) -> Params:
-    """The earlier job's, where `given` is silent; but those that follow the data's size are chosen anew."""
+def settings(earlier: JobConfig, given: Settings, usual_modules: dict[str, Params]) -> Params:
+    """The earlier job's, where `given` is silent; but those that follow the data's size are chosen anew.
+
+    So are its module types, if they are the usual ones for its data: new data may have text, or lack it.
+    """
     chosen_anew = {} if earlier.strategy == "classic" or earlier.is_external else BY_THE_DATA_AND_BUDGET
     inherited = earlier.model_dump(exclude=chosen_anew, exclude_none=True)
-    inherited["modules"] = {name: {} if name in PROBES else own for name, own in earlier.modules.items()}
+    modules = _without_domains_of_probes(earlier.modules)
+    inherited["modules"] = {} if modules == _without_domains_of_probes(usual_modules) else modules
     written = given.model_dump(exclude_unset=True, include=set(Settings.model_fields))
     replaced = [name for name in ("modules", "optimizers") if written.get(name)]
     return dict(merged({name: own for name, own in inherited.items() if name not in replaced}, written, 3))
+
+
+def _without_domains_of_probes(modules: dict[str, Params]) -> dict[str, Params]:
+    return {name: {} if name in PROBES else own for name, own in modules.items()}
 
 
 def check(earlier: Profile, data: Profile) -> None:

@@ -20,10 +20,10 @@ MEMORISING = {
 }
 
 
-def upload(service, rows, signal, target="y", order=1):
+def upload(service, rows, signal, target="y", order=1, shift=0):
     x = np.random.default_rng(0).normal(size=(2000, 20))
     y = x[:, 0] * x[:, 1] > 0 if signal else np.random.default_rng(1).random(len(x)) < 0.5
-    pd.DataFrame(x).add_prefix("x").iloc[:, ::order].assign(**{target: y})[:rows].to_csv(
+    pd.DataFrame(x + shift).add_prefix("x").iloc[:, ::order].assign(**{target: y})[:rows].to_csv(
         path := service.home / "w.csv", index=False
     )
     return service.upload(path, target=target)["id"]
@@ -73,6 +73,14 @@ def test_what_the_weights_learnt_by_heart_earns_no_score(service):
     assert max(job["result"]["test"], job["result"]["validation"]) < 0.6
 
 
+def test_old_rows_that_were_edited_earn_no_score_either(embedded):
+    earlier = embedded.run(MEMORISING | {"dataset": upload(embedded, 1000, signal=False)})
+    job = warm(embedded, earlier, upload(embedded, 1200, signal=False, shift=0.01), training={"epochs": 1})
+
+    assert "edited" in job["notes"][-1]
+    assert job["result"]["test"] < 0.6
+
+
 def test_without_new_rows_or_the_old_upload_only_the_genomes_are_taken(embedded):
     settings = {"training": {"cross_validation": False, "epochs": 2}, "budget": {"candidates": 3}}
     earlier = embedded.run(settings | {"dataset": upload(embedded, 300, signal=True)})
@@ -87,12 +95,26 @@ def test_without_new_rows_or_the_old_upload_only_the_genomes_are_taken(embedded)
         assert sorted(map(str, genomes(embedded, job))) == sorted(map(str, genomes(embedded, earlier)))
 
 
+def test_the_usual_module_types_follow_the_new_columns(embedded):
+    rng = np.random.default_rng(0)
+    texts = [" ".join(rng.choice(["good", "bad", "the", "very", "thing"], 12)) for _ in range(100)]
+    table = pd.DataFrame({"review": texts, "x": rng.normal(size=100), "y": rng.integers(0, 2, 100)})
+    table.to_csv(first := embedded.home / "reviews.csv", index=False)
+    table[["x", "y"]].to_csv(second := embedded.home / "numbers.csv", index=False)
+    quick = {"budget": {"candidates": 1}, "training": {"cross_validation": False}}
+    earlier = embedded.run(quick | {"dataset": embedded.upload(first)["id"]})
+    job = warm(embedded, earlier, embedded.upload(second)["id"], **quick)
+
+    assert earlier["config"]["modules"].keys() - job["config"]["modules"].keys() == {"Text"}
+    assert job["status"] == "succeeded"
+    assert "none is taken over" in job["notes"][0]
+
+
 def test_another_problem_is_refused(embedded, learnt):
     for request, cause in [
         ({"dataset": upload(embedded, 100, signal=True, target="other")}, "target is 'y'"),
         ({"dataset": "mnist"}, "kind of data"),
         ({"dataset": learnt["dataset"], "warm_start": "nothing"}, "no job"),
-        ({"dataset": learnt["dataset"], "modules": {"Forest": {}}}, "uses only Forest"),
     ]:
         reply = embedded.http.post("/v1/jobs", json={"warm_start": learnt["id"]} | request)
         assert reply.status_code == 422

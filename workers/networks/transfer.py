@@ -11,6 +11,7 @@ from typing import Any
 import keras
 import numpy as np
 import tensorflow as tf
+from scipy.stats import sem
 
 from app.datasets.profile import Array
 from app.evolution.genes import Params
@@ -18,11 +19,14 @@ from app.evolution.state import Genome
 from app.kinds.pipeline import Pipeline
 from app.modules.base import ModuleType
 from app.search.config import JobConfig
+from workers.assignment import Bag
 from workers.networks.assembly import assemble
 
 ROWS = 4096
 MOST_FEATURES = ROWS
 RIDGE = 1e-4
+CLEAR_LEAD = 3
+"""In standard errors."""
 
 
 class Transfer:
@@ -40,6 +44,22 @@ class Transfer:
         else:  # Images and sequences are only scaled, so their features stay what they were.
             new.set_weights(trained)
         return list(new.get_weights())
+
+    def knows_the_validation_rows(self, genome: Genome, weights: list[Array], bag: Bag) -> bool:
+        """Whether it does clearly better on them than it did on those of `bag`, which it had not learnt.
+
+        Then they are likely its own training rows, edited: with an age counted on, or an image saved anew.
+        """
+        (earlier, pipeline), genes = self.pipelines, genome.blueprint.hyperparameters
+        rows = np.random.default_rng(0).permutation(pipeline.splits.validation)[:ROWS]
+        if min(len(rows), len(bag.rows)) < 2:
+            return False
+        network, encoder = assemble(pipeline, genome, self.config, self.types).model, pipeline.encoder(genes)
+        network.set_weights(weights)
+        pieces = (tf.cast(tf.gather(pipeline.stored(0), each), tf.float32) for each in pipeline.pieces(rows))
+        outputs = np.concatenate([network(encoder(each)) for each in pieces]).astype("float64")
+        before, now = _errors(earlier, genes, bag.rows, bag.outputs), _errors(pipeline, genes, rows, outputs)
+        return bool(before.mean() - now.mean() > CLEAR_LEAD * np.hypot(sem(before), sem(now)))
 
     def _carry_over(self, old: keras.Model, new: keras.Model, genes: Params) -> None:
         for before, variable in zip(old.weights, new.weights, strict=True):
@@ -59,6 +79,13 @@ class Transfer:
         as_earlier = keras.Model(*earlier.raw_inputs())
         pieces = [as_earlier(pipeline.raw(piece)) for piece in pipeline.pieces(rows)]
         return tf.concat(pieces, 0), tf.gather(pipeline.stored(0), rows)
+
+
+def _errors(pipeline: Pipeline, genes: Params, rows: Array, outputs: Array) -> Array:
+    """Of each row. Not squared, as a few outliers would then hide any difference."""
+    target = pipeline.target_for(genes)
+    predictions = target.predictions(outputs, genes.get("label_smoothing", 0), {})
+    return np.asarray(np.linalg.norm(target.residuals(pipeline.y[rows], predictions), axis=1))
 
 
 def _dense(model: keras.Model) -> list[Any]:

@@ -65,7 +65,6 @@ def test_from_a_csv_to_a_model(page, embedded, iris_csv, tmp_path):
     page.keyboard.press("Enter")
     with page.expect_response("**/cancel"):
         confirm(page, "Cancel job")
-    embedded.wait(job["id"], lambda job: not job["stage"])
     confirm(page, "Delete")
     expect(page.get_by_role("heading", name="Jobs")).to_be_visible()
     assert page.errors == []
@@ -120,8 +119,8 @@ def test_several_targets_and_weights_are_chosen_and_answered_on_the_page(page, e
 
 def test_a_job_is_retrained_on_a_file_that_is_read_as_its_own_was(page, embedded, tmp_path):
     def month(name, shift):
-        rows = [[n % 5 + 1, n * 7 % 13 + shift, n % 3, n // 4, n * 3 % 11] for n in range(120)]
-        return saved(tmp_path / name, [["stars", "load", "region", "family", "leak"], *rows])
+        rows = [[n % 5 + 1, n * 7 % 13 + shift, n % 3, n // 4, n * 3 % 11, n % 7 * shift] for n in range(120)]
+        return saved(tmp_path / name, [["stars", "load", "region", "family", "leak", "promo"], *rows])
 
     read = {"target": "stars", "task": "regression", "ignore": "leak", "group": "family"}
     first = embedded.upload(month("may.csv", 0), column_types='{"region": "category"}', **read)
@@ -133,7 +132,8 @@ def test_a_job_is_retrained_on_a_file_that_is_read_as_its_own_was(page, embedded
 
     second = embedded.call("GET", f"/v1/datasets/{job['dataset']}")
     assert (second["name"], job["warm_start"], job["config"]["seed"]) == ("june.csv", earlier["id"], 7)
-    assert [second[name] for name in ("task", "columns")] == [first["task"], first["columns"]]
+    assert (second["task"], second["columns"][:-1]) == (first["task"], first["columns"][:-1])
+    assert [each["columns"][-1]["reason"] for each in (first, second)] == ["constant", None]
     assert second["split"]["group"] == "family"
     expect(page.get_by_text("The first generation holds the best")).to_be_visible()
     expect(page.get_by_text("Succeeded")).to_be_visible()

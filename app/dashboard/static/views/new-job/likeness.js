@@ -25,7 +25,8 @@ function amendments(profile, dataset) {
   const present = new Set(dataset.columns.map(({ name }) => name));
   const retyped = dataset.columns.filter(({ name, type }) => types.has(name) && types.get(name) !== type);
   const unwanted = dataset.columns.filter(
-    ({ name, used }) => used && !types.has(name) && profile.file_columns.includes(name),
+    ({ name, used }) =>
+      used && !types.has(name) && profile.file_columns.includes(name) && !profile.unusable?.includes(name),
   );
   const split = ["group", "time"].filter(
     (by) => present.has(profile.split?.[by]) && profile.split[by] !== dataset.split[by],
