@@ -128,3 +128,11 @@ def test_new_jobs_start_on_the_uploads(old):
     for job_id in [old.service.submit(old.requests[name]) for name in old.trained]:
         job = old.service.wait(job_id)
         assert job["status"] == "succeeded", job["error"]
+
+
+def test_a_new_job_starts_warm_from_one_of_theirs(old):
+    earlier = next(each["job"] for each in old.jobs if each["file"] == "customers.csv")
+    request = {"dataset": earlier["dataset"], "warm_start": earlier["id"], "budget": {"candidates": 2}}
+    job = old.service.run(request)
+    assert job["status"] == "succeeded", job["error"]
+    assert rows_tested(old.service, job["id"]) == rows_tested(old.service, earlier["id"])
