@@ -114,13 +114,11 @@ def candidate_view(row: tables.Candidate) -> Candidate:
 
 def find_candidate(session: Session, owner: str, job_id: str, candidate_id: str) -> tables.Candidate:
     job = jobs.get(session, owner, job_id)
-    if candidate_id == "best" and not job.best:
-        raise Conflict(f"No candidate has a fitness; the job's status is {job.status}.")
-    key = (
-        (job_id, job.best["number"])
-        if job.best and candidate_id == "best"
-        else ids.parse(candidate_id, "candidate")
-    )
+    if candidate_id == "best":
+        if not job.best:
+            raise Conflict(f"No candidate has a fitness; the job's status is {job.status}.")
+        return session.get_one(tables.Candidate, (job_id, job.best["number"]))
+    key = ids.parse(candidate_id, "candidate")
     if key[0] != job_id or (row := session.get(tables.Candidate, key)) is None:
         raise NotFound(f"The job has no candidate {quoted(candidate_id)}.")
     return row

@@ -161,7 +161,7 @@ async def _delivered_model(job_id: str, owner: str, named: str | None) -> str:
     )
     if job.model_id:
         return job.model_id
-    if job.config.get("evaluator") == "external":
+    if job.is_external:
         raise Conflict(
             "The job has no model, as its networks are trained by the caller. "
             f"GET /v1/jobs/{job.id}/candidates/best/network gives the best one."

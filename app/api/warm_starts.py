@@ -38,9 +38,7 @@ def start_from(session: Session, earlier: tables.Job, config: JobConfig) -> tupl
     delivered = [ids.parse(part["candidate"], "candidate")[1] for part in result.get("composition") or ()]
     candidates = situations.candidates(session, earlier.id, search).values()
     ranked = warm_start.ancestors(JobConfig.model_validate(earlier.config), candidates, delivered)
-    usable = [
-        each.genome for each in ranked if all(m.type in config.modules for m in each.genome.modules.values())
-    ]
+    usable = [each.genome for each in ranked if each.genome.uses_only(config.modules)]
     genomes = usable[: config.population.genomes]
     note = (
         f"The first generation holds the best {len(genomes)} genomes of job {earlier.id}."

@@ -1,8 +1,10 @@
 """A data set as Neatwork keeps it: a small profile in SQL, and arrays in one .npz file."""
 
+import json
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
@@ -178,6 +180,14 @@ class Data:
     arrays: dict[str, Array]
     id: str | None = None
     """Once it is stored."""
+
+    def texts(self) -> dict[int, Array]:
+        """Each row's, by the position of each column of free text or messy categories."""
+        return {
+            at: np.array(json.loads(stored.tobytes()), object)
+            for at in range(len(self.profile.columns))
+            if (stored := self.arrays.get(f"texts_{at}")) is not None
+        }
 
     @property
     def lead(self) -> tuple[Array, bool]:

@@ -1,7 +1,6 @@
 """Splitting new data so that no score comes from rows that an earlier job learnt."""
 
 import hashlib
-import json
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -52,9 +51,9 @@ def have_the_same_inputs(earlier: Profile, later: Profile) -> bool:
 
 def fingerprints(data: Data, columns: list[str] | None) -> Array:
     """Of each row's inputs, and of how many like it came before: so copies are matched one to one."""
-    places = {each.name: at for at, each in enumerate(data.profile.columns)}
+    places, texts = {each.name: at for at, each in enumerate(data.profile.columns)}, data.texts()
     parts = (
-        [_cells(data, places[name]) for name in columns]
+        [_cells(data, texts, places[name]) for name in columns]
         if columns
         else [list(map(_digest, data.arrays["x"]))]
     )
@@ -72,11 +71,11 @@ def _digest(row: Array) -> int:
     return int.from_bytes(hashlib.blake2b(_canonical(row).tobytes(), digest_size=7).digest())
 
 
-def _cells(data: Data, at: int) -> Array:
+def _cells(data: Data, texts: dict[int, Array], at: int) -> Array:
     """Text stands in `x` as positions, which differ from one upload to the next."""
     column, stored = data.profile.columns[at], data.arrays["x"][:, at]
     if column.type == "text":
-        return np.array(json.loads(data.arrays[f"texts_{at}"].tobytes()), object)
+        return texts[at]
     if column.type == "category":
         names = np.array([*map(spelling.folded, column.categories), ""], object)
         return np.take(names, np.nan_to_num(stored, nan=-1).astype(int))

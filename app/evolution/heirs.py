@@ -13,7 +13,7 @@ def settled(rules: Rules, ancestors: Sequence[Genome], markings: Markings) -> tu
 
     Members are numbered afresh. Those that shared a species still do, and `markings` are the earlier run's.
     """
-    allowed = [each for each in ancestors if all(m.type in rules.modules for m in each.modules.values())]
+    allowed = [each for each in ancestors if each.uses_only(rules.modules)]
     heirs = _Heirs(rules, rules.rng("init"))
     genomes = [heirs.genome(each) for each in allowed[: rules.sizes.genomes]]
     groups = [list(own.values()) for own in heirs.modules.values()]

@@ -1,6 +1,6 @@
 """Everything that evolution remembers. It is stored as JSON."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -55,6 +55,9 @@ class Genome(Record):
     blueprint: Blueprint
     modules: dict[int, Module]
     """One module for each species that the blueprint names."""
+
+    def uses_only(self, types: Container[str]) -> bool:
+        return all(module.type in types for module in self.modules.values())
 
 
 class Species(Record):

@@ -17,6 +17,8 @@ Shape = Annotated[list[Annotated[int, Field(ge=1, le=1_000_000)]], Field(min_len
 LARGEST_FITNESS = 1e30
 DEFAULT_SECONDS = 120
 MOST_GENOMES = 10_000
+MERGED_LEVELS = 3
+"""Settings merge down to a single gene. A gene's domain is replaced as a whole."""
 
 
 class Budget(Form):
@@ -104,6 +106,10 @@ class Settings(Form):
             raise ValueError(f"population gives {genomes} genomes a generation; the most is {MOST_GENOMES}")
         return self
 
+    def written(self) -> Params:
+        """Those that were given, without what else a request holds."""
+        return self.model_dump(exclude_unset=True, include=set(Settings.model_fields))
+
     @property
     def is_external(self) -> bool:
         return self.evaluator == "external"
@@ -138,8 +144,13 @@ class Start(Record):
     """The keys of the weights that it handed on, by their genomes' digests. None until that is settled."""
 
 
+def unless_listed(under: Params, over: Params) -> Params:
+    """Without its module types or its optimizers, if `over` lists its own."""
+    return {k: v for k, v in under.items() if k not in ("modules", "optimizers") or not over.get(k)}
+
+
 def merged(under: Any, over: Any, levels: int) -> Any:
-    """Settings, down to so many levels. The third is that of a single gene."""
+    """Settings, down to so many levels."""
     if not (levels and isinstance(under, dict) and isinstance(over, dict)):
         return over
     return under | {key: merged(under.get(key), value, levels - 1) for key, value in over.items()}

@@ -60,6 +60,14 @@ def distinct(ranked: Iterable[Candidate]) -> list[Candidate]:
     return list(first.values())
 
 
+def by_family(ranked: Iterable[Candidate]) -> dict[str, list[Candidate]]:
+    """Each keeps its order."""
+    families: dict[str, list[Candidate]] = {}
+    for candidate in ranked:
+        families.setdefault(candidate.family, []).append(candidate)
+    return families
+
+
 def replaces(new: dict[str, Any], current: dict[str, Any], refitted_by_default: bool) -> bool:
     """Whether a new model is the better one, by the two results' validation scores.
 

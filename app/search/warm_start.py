@@ -8,7 +8,7 @@ from app.errors import Invalid, quoted
 from app.evolution.genes import Params
 from app.modules.probes import PROBES
 from app.search import ranking
-from app.search.config import JobConfig, Settings, merged
+from app.search.config import MERGED_LEVELS, JobConfig, Settings, merged, unless_listed
 from app.search.trial import Candidate
 
 BY_THE_DATA_AND_BUDGET: Params = {
@@ -27,9 +27,8 @@ def settings(earlier: JobConfig, given: Settings, usual_modules: dict[str, Param
     inherited = earlier.model_dump(exclude=chosen_anew, exclude_none=True)
     modules = _without_domains_of_probes(earlier.modules)
     inherited["modules"] = {} if modules == _without_domains_of_probes(usual_modules) else modules
-    written = given.model_dump(exclude_unset=True, include=set(Settings.model_fields))
-    replaced = [name for name in ("modules", "optimizers") if written.get(name)]
-    return dict(merged({name: own for name, own in inherited.items() if name not in replaced}, written, 3))
+    written = given.written()
+    return dict(merged(unless_listed(inherited, written), written, MERGED_LEVELS))
 
 
 def _without_domains_of_probes(modules: dict[str, Params]) -> dict[str, Params]:
@@ -54,8 +53,7 @@ def _targets(profile: Profile) -> object:
 
 def ancestors(config: JobConfig, candidates: Iterable[Candidate], delivered: list[int]) -> list[Candidate]:
     """Those in the delivered model first. Then each family's best, second best and so on."""
-    leaders, families = ranking.distinct(ranking.leaders(config, candidates)), dict[str, list[Candidate]]()
-    for each in leaders:
-        families.setdefault(each.family, []).append(each)
+    leaders = ranking.distinct(ranking.leaders(config, candidates))
+    families = ranking.by_family(leaders)
     in_the_model = [each for number in delivered for each in leaders if each.number == number]
     return ranking.distinct([*in_the_model, *filter(None, chain(*zip_longest(*families.values())))])

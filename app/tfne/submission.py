@@ -13,7 +13,16 @@ from app.evolution.records import Record
 from app.evolution.state import Blueprint, Module
 from app.modules.declaration import widened_defaults
 from app.search import external
-from app.search.config import MOST_GENOMES, Budget, JobConfig, Settings, Start, merged
+from app.search.config import (
+    MERGED_LEVELS,
+    MOST_GENOMES,
+    Budget,
+    JobConfig,
+    Settings,
+    Start,
+    merged,
+    unless_listed,
+)
 from app.search.optimizers import OPTIMIZERS
 from app.search.resolve import Catalog, with_definitions
 from app.tfne import importing
@@ -22,8 +31,6 @@ from app.tfne.formats import GenotypeFile, OwnSettings, StateFile
 from app.tfne.values import plain_layer
 
 Parsed = TypeVar("Parsed", bound=BaseModel)
-MERGED_LEVELS = 3
-"""Settings merge down to a single gene. A gene's domain is replaced as a whole."""
 
 
 class Files(Record):
@@ -64,14 +71,12 @@ def prepare(
     resolve: Callable[[Settings], JobConfig],
 ) -> tuple[JobConfig, Start, list[str]]:
     """The job's complete settings, where it starts, and what to tell the user."""
-    written = given.model_dump(exclude_unset=True, include=set(Settings.model_fields))
+    written = given.written()
     saved = _read_saved(files, given, catalog)
     catalog = with_definitions(catalog, saved.settings.get("module_types", {}) | given.module_types)
     cfg = Translation() if files.tfne_config is None else translate(files.tfne_config, catalog)
     chosen = merged(cfg.settings, written, MERGED_LEVELS)
-    implied = {
-        k: v for k, v in saved.settings.items() if k not in ("modules", "optimizers") or not chosen.get(k)
-    }
+    implied = unless_listed(saved.settings, chosen)
     try:
         config = resolve(parsed(Settings, merged({"strategy": "classic"} | implied, chosen, 2), ""))
     except Invalid as error:

@@ -1,6 +1,5 @@
 """A table's rows as their columns. Categories and free text are strings, with "" for a gap."""
 
-import json
 from collections.abc import Callable
 
 import numpy as np
@@ -18,11 +17,7 @@ class NamedColumns(Columns):
         return {column.name: own for column, own in zip(self.described, cells, strict=True)}
 
     def swapper(self, data: Data) -> Callable[[Swaps], dict[str, Array]]:
-        texts = {
-            at: np.array(json.loads(stored.tobytes()), object)
-            for at in range(len(self))
-            if (stored := data.arrays.get(f"texts_{at}")) is not None
-        }
+        texts = data.texts()
 
         def read(at: int, rows: Array) -> Array:
             return texts[at][rows] if at in texts else self.from_stored(at, data.arrays["x"][rows, at])

@@ -53,10 +53,8 @@ class RandomSearch(Proposer):
     @cached_property
     def _families(self) -> dict[str, list[Candidate]]:
         """Best first. All are compared at their screening, which is the only training that all have had."""
-        families: dict[str, list[Candidate]] = {}
-        for each in ranking.distinct(ranking.on_rung(self.config, self.candidates.values(), "screening")):
-            families.setdefault(each.family, []).append(each)
-        return families
+        screened = ranking.on_rung(self.config, self.candidates.values(), "screening")
+        return ranking.by_family(ranking.distinct(screened))
 
 
 class Evolution(RandomSearch):

@@ -97,10 +97,7 @@ class Halving(Scheduler):
     @cached_property
     def _families(self) -> dict[str, list[Candidate]]:
         """Best first."""
-        families: dict[str, list[Candidate]] = {}
-        for each in self.leaders:
-            families.setdefault(each.family, []).append(each)
-        return families
+        return ranking.by_family(self.leaders)
 
     @cached_property
     def _finals(self) -> Finals:

@@ -1,6 +1,5 @@
 """Named columns of numbers, booleans, dates, times, categories and free text, possibly with gaps."""
 
-import json
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
@@ -80,11 +79,7 @@ class TablePipeline(Pipeline):
             at for at, column in enumerate(self.columns) if column.type not in ("category", "text")
         ]
         self.categorical = [at for at, column in enumerate(self.columns) if column.type == "category"]
-        self.texts = {
-            at: np.array(json.loads(self.arrays[f"texts_{at}"].tobytes()), object)
-            for at, column in enumerate(self.columns)
-            if column.type == "text" or column.messy
-        }
+        self.texts = data.texts()
         self.free_texts = {at: own for at, own in self.texts.items() if at not in self.categorical}
         self._ngrams: dict[tuple[int, Unit], NGrams] = {}
         self.rows_at_once = ROWS_OF_TEXT_AT_ONCE if self.texts else self.rows_at_once
