@@ -6,9 +6,9 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 from pydantic import BaseModel
 
+from app.datasets import npz
 from app.datasets.options import Options
 from app.datasets.profile import HELD_OUT_FILES, Profile
 from app.datasets.report import Report
@@ -87,7 +87,7 @@ def _main(upload: Upload, options: Options) -> Understood | _Refusal:
     except MemoryError:
         return _Refusal(too_large=True, cause="The data does not fit in the service's memory.", field="file")
     try:
-        np.savez(upload.arrays, allow_pickle=False, **data.arrays)
+        npz.save(upload.arrays, data.arrays)
     except OSError:
         sys.exit(_DISK_FAILED)
     return Understood(profile=data.profile, report=report)

@@ -2,13 +2,15 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.datasets import builtin
-from app.datasets.profile import FULL_SIZE, Data, Profile
+from app.datasets import builtin, npz
+from app.datasets.profile import Data, Profile
 from app.datasets.report import Report
 from app.errors import Conflict, Invalid, NotFound, quoted
 from app.store import files
@@ -44,7 +46,8 @@ def check_kept(session: Session, job: Job) -> None:
 def load(dataset: str, profile: Profile) -> Data:
     if dataset in builtin.PROFILES:
         return replace(builtin.load(dataset), id=dataset)
-    arrays = files.arrays(files.dataset_key(dataset), on_disk=[FULL_SIZE])
+    arrays = npz.load(partial(files.local, files.dataset_key(dataset)))
+    arrays["x"] = np.asarray(arrays["x"])
     return Data(profile, arrays | (files.arrays(profile.roles) if profile.roles else {}), dataset)
 
 

@@ -4,11 +4,9 @@ import io
 import os
 import secrets
 import shutil
-import struct
 import tempfile
 import time
-import zipfile
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -17,7 +15,6 @@ from typing import IO, Any
 import fsspec
 import numpy as np
 from fsspec.implementations.local import LocalFileSystem
-from numpy.lib import format as npy
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_fixed
 
 from app.datasets.profile import Array
@@ -162,26 +159,9 @@ def put_arrays(key: str, arrays: dict[str, Array]) -> None:
         put(key, buffer)
 
 
-def arrays(key: str, *, on_disk: Container[str] = ()) -> dict[str, Array]:
-    """Those that stay `on_disk` have a shape, and can be indexed."""
+def arrays(key: str) -> dict[str, Array]:
     with np.load(local(key), allow_pickle=False) as archive:
-        return {name: _OnDisk(key, name) if name in on_disk else archive[name] for name in archive}  # type: ignore[misc]
-
-
-class _OnDisk:
-    """An array in an .npz file that is not compressed. Each read maps it anew, so that no pages add up."""
-
-    def __init__(self, key: str, name: str) -> None:
-        with local(key).open("rb") as file, zipfile.ZipFile(file) as archive:
-            # A member's header ends with the lengths of the two fields that stand before its content.
-            file.seek(archive.getinfo(f"{name}.npy").header_offset + 26)
-            file.seek(sum(struct.unpack("<HH", file.read(4))), os.SEEK_CUR)
-            npy.read_magic(file)
-            self.shape, _, self.dtype = npy.read_array_header_1_0(file)
-            self.key, self.offset = key, file.tell()
-
-    def __getitem__(self, rows: Any) -> Array:
-        return np.array(np.memmap(local(self.key), self.dtype, "r", self.offset, self.shape)[rows])
+        return dict(archive)
 
 
 def dataset_folder(dataset_id: str) -> str:

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from app.datasets import npz
 from app.settings import settings
 from app.store import files
 from tests.support.tables import HEADER, as_text, customers
@@ -25,7 +26,7 @@ def test_a_data_set_is_uploaded_shown_listed_and_deleted(api, home):
     reasons = {column["name"]: column["reason"] for column in found["columns"] if not column["used"]}
     assert reasons == {"id": "identifier", "city": "ignored", "churn": "target"}
     assert found["preview"][0]["income"] == customers()[0][5]
-    assert files.arrays(files.dataset_key(found["id"]))["x"].shape == (45, 5)
+    assert npz.load(lambda: files.local(files.dataset_key(found["id"])))["x"].shape == (45, 5)
     assert api.get(reply.headers["Location"]).json() == found
 
     newer = upload(api, column_types='{"id": "number"}', name="second").json()

@@ -1,5 +1,4 @@
 import base64
-import io
 
 import numpy as np
 import pytest
@@ -7,7 +6,6 @@ from PIL import Image
 
 from app.errors import Invalid
 from app.kinds.input_files import inputs_from_file
-from app.store import files
 from tests.support.pictures import class_folders, encoded, zipped
 from tests.support.tables import as_text, parse_inputs, read_table, saved
 
@@ -31,15 +29,6 @@ def test_photos_keep_their_shape_and_enough_pixels_and_predictions_read_them_ali
     assert (photos[-1, ..., 0] > 0).sum() == 192 * 64 and (x[-1, ..., 0] == 20).sum() == 48 * 16
     inputs = inputs_from_file(saved(tmp_path / "new.zip", zipped(members)), data.profile)
     np.testing.assert_array_equal(parse_inputs(data.profile, inputs)["x"], photos)
-
-
-def test_full_size_photos_are_read_from_disk_by_the_row(home):
-    photos = np.random.default_rng(0).integers(0, 255, (9, 4, 5), "uint8")
-    np.savez(content := io.BytesIO(), y=np.arange(9), photos=photos)
-    files.put("data.npz", io.BytesIO(content.getvalue()))
-    stored = files.arrays("data.npz", on_disk=["photos"])["photos"]
-    assert stored.shape == photos.shape and not isinstance(stored, np.ndarray)
-    np.testing.assert_array_equal(stored[[7, 2]], photos[[7, 2]])
 
 
 @pytest.mark.parametrize("spell", ["{:03}.png", "{:03}", "img\\{:03}.png", "./set/img/{:03}.png"])
