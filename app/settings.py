@@ -18,6 +18,7 @@ class Settings(ClientSettings):
 
     lease_seconds: float = Field(15, ge=2)
     slot_megabytes: int = Field(1600, ge=1)
+    reader_megabytes: int = Field(1500, ge=256)
     cache_megabytes: int = Field(10_240, ge=1)
     module_types: str = ""
     pretrained: str = "all"

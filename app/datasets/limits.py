@@ -1,7 +1,12 @@
 """The operator's limits on a data set. Readers check them before they load what they measure."""
 
+import math
+
 from app.errors import TooLarge
-from app.settings import settings
+from app.settings import MEGABYTE, settings
+
+IDLE_MEGABYTES = 200
+"""What a reader takes for its code and for the pieces that it works on."""
 
 _COUNTED = {
     "max_unpacked_bytes": "bytes when unpacked",
@@ -16,3 +21,20 @@ def check(limit: str, amount: int, subject: str = "The data") -> None:
         raise TooLarge(
             f"{subject} has more than the limit of {most:,} {_COUNTED[limit]} (NEATWORK_{limit.upper()})."
         )
+
+
+def fits(size: float) -> bool:
+    return _needed(size) <= settings().reader_megabytes
+
+
+def check_memory(size: float, subject: str, advice: str = "") -> None:
+    """`size` is the most bytes that reading `subject` holds at once."""
+    if not fits(size):
+        raise TooLarge(
+            f"Reading {subject} needs about {_needed(size):,} MB of memory, and the limit is "
+            f"{settings().reader_megabytes:,} MB (NEATWORK_READER_MEGABYTES).{advice}"
+        )
+
+
+def _needed(size: float) -> int:
+    return IDLE_MEGABYTES + math.ceil(size / MEGABYTE)
