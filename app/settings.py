@@ -19,6 +19,7 @@ class Settings(ClientSettings):
     lease_seconds: float = Field(15, ge=2)
     slot_megabytes: int = Field(1600, ge=1)
     reader_megabytes: int = Field(1500, ge=256)
+    spare_slots: int = Field(2, ge=0)
     cache_megabytes: int = Field(10_240, ge=1)
     module_types: str = ""
     pretrained: str = "all"
@@ -29,6 +30,8 @@ class Settings(ClientSettings):
     max_json_bytes: int = 8 * MEGABYTE
     max_json_depth: int = 32
     max_open_jobs: int = 100
+    max_stored_bytes: int | None = Field(None, ge=0)
+    max_stored_bytes_by_owner: dict[str, int | None] = {}
     max_upload_bytes: int = 2048 * MEGABYTE
     max_unpacked_bytes: int = 4096 * MEGABYTE
     max_rows: int = 5_000_000

@@ -28,6 +28,7 @@ HANDLERS = {
     "offer": "workers.offering",
     "deliver": "workers.delivery",
     "operation": "workers.operations",
+    "predict": "workers.batches",
 }
 TRANSIENT = (*OUTAGES, StorageError)
 MOST_CRASHES = 4

@@ -4,7 +4,7 @@ import secrets
 import time
 from typing import Annotated, Any, ClassVar
 
-from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, Integer, Text, TypeDecorator
+from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, Integer, Text, TypeDecorator, false
 from sqlalchemy.ext.hybrid import hybrid_property
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
@@ -100,6 +100,8 @@ class Job(Base):
     finished_at: Mapped[float | None]
     warm_start: Mapped[str | None]
     """The job that it started from, which may have been deleted."""
+    waited: Mapped[float] = mapped_column(server_default="0")
+    """Seconds of its present budget in which other work held every training slot."""
 
     @hybrid_property
     def is_external(self) -> bool:
@@ -267,15 +269,46 @@ class Task(Base):
     queue: Mapped[str]
     kind: Mapped[str]
     job_id: Mapped[str | None] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), index=True)
+    owner: Mapped[str] = mapped_column(server_default="")
     request: Mapped[Json]
     slot: Mapped[str | None]
     """Who holds the lease. A task without a slot is queued."""
     lease_ends: Mapped[float | None]
+    claimed_at: Mapped[float] = mapped_column(server_default="0")
     attempt: Mapped[int] = mapped_column(default=0)
     crashes: Mapped[int] = mapped_column(default=0)
     """How often its process was seen to die."""
     losses: Mapped[int] = mapped_column(default=0)
     """How often its slot went missing, which is less likely to be the task's fault."""
+    gave_way: Mapped[bool] = mapped_column(server_default=false())
+    """It had to leave a spare slot, and now waits for a regular one."""
+    outage: Mapped[str | None]
+    """What made its last try end."""
+    death: Mapped[str | None]
+    """Why its process died, where that is known."""
+
+
+class Share(Base):
+    """By how many seconds an owner, or a job among its owner's, has held a queue's slots more than rivals."""
+
+    __tablename__ = "shares"
+
+    queue: Mapped[str] = mapped_column(primary_key=True)
+    owner: Mapped[str] = mapped_column(primary_key=True)
+    work: Mapped[str] = mapped_column(primary_key=True)
+    lead: Mapped[float]
+
+
+class Leftover(Base):
+    """A place in storage that may hold files which no row names."""
+
+    __tablename__ = "leftovers"
+
+    key: Mapped[str] = mapped_column(primary_key=True)
+    state: Mapped[str]
+    due_at: Mapped[float]
+    error: Mapped[str | None]
+    """Why the last try to clear it failed."""
 
 
 class Slot(Base):

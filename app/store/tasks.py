@@ -7,10 +7,11 @@ import time
 from collections.abc import Sequence
 from typing import Literal
 
-from sqlalchemy import ColumnElement, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, delete, insert, select, update
 from sqlalchemy.orm import Session
 
 from app.settings import settings
+from app.store import shares
 from app.store.database import Now, autocommitting, changed
 from app.store.tables import Job, Json, Task
 
@@ -26,33 +27,29 @@ class LeaseLost(Exception):
     """The task was cancelled or given to another slot, so its result must be dropped."""
 
 
-def add(session: Session, queue: Queue, kind: str, job_id: str | None, requests: Sequence[Json]) -> list[int]:
-    rows = [{"queue": queue, "kind": kind, "job_id": job_id, "request": request} for request in requests]
+def add(
+    session: Session,
+    queue: Queue,
+    kind: str,
+    job_id: str | None,
+    requests: Sequence[Json],
+    owner: str = "",
+) -> list[int]:
+    """Give the `owner` of tasks without a job."""
+    shared = {"queue": queue, "kind": kind, "job_id": job_id}
+    shared["owner"] = session.get_one(Job, job_id).owner if job_id else owner
+    rows = [shared | {"request": request} for request in requests]
     return list(session.scalars(insert(Task).returning(Task.id, sort_by_parameter_order=True), rows))
 
 
-def claim(session: Session, queue: str, slot: str) -> Task | None:
-    """The oldest queued task of the job that holds the fewest slots, and then has waited longest."""
-    queued = (Task.queue == queue, Task.slot.is_(None))
-    turns = (
-        select(Task.job_id)
-        .outerjoin(Job)
-        .where(Task.queue == queue)
-        .group_by(Task.job_id, Job.served_at, Job.stage)
-        .having(func.count(Task.slot) < func.count())
-        .order_by(
-            (func.coalesce(Job.stage, "") == "delivery").desc(),
-            func.count(Task.slot),
-            func.coalesce(Job.served_at, 0),
-            func.min(Task.id),
-        )
-    )
-    for job_id in session.scalars(turns).all():
-        oldest = select(Task.id).where(*queued, Task.job_id == job_id).order_by(Task.id).limit(1)
+def claim(session: Session, queue: str, slot: str, turns: list[shares.Turn] | None = None) -> Task | None:
+    """The oldest queued task of the first of the `turns`, which by default are all the queue's."""
+    for turn in shares.turns(session, queue) if turns is None else turns:
+        own = (Task.queue == queue, Task.slot.is_(None), Task.owner == turn.owner, turn.work == shares.WORK)
+        oldest = select(Task.id).where(*own).order_by(Task.id).limit(1)
         if (task_id := session.scalar(oldest.with_for_update(skip_locked=True))) is not None:
-            lease = update(Task).where(Task.id == task_id)
-            lease = lease.values(slot=slot, attempt=Task.attempt + 1, lease_ends=_lease_end())
-            return session.scalars(lease.returning(Task)).one()
+            lease = update(Task).where(Task.id == task_id).values(claimed_at=Now(), lease_ends=_lease_end())
+            return session.scalars(lease.values(slot=slot, attempt=Task.attempt + 1).returning(Task)).one()
     return None
 
 
