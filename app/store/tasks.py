@@ -15,8 +15,8 @@ from app.store import shares
 from app.store.database import Now, autocommitting, changed
 from app.store.tables import Job, Json, Task
 
-Queue = Literal["train", "control", "serve", "external"]
-QUEUES: tuple[Queue, ...] = ("train", "control", "serve")
+Queue = Literal["train", "control", "serve", "bulk", "external"]
+QUEUES: tuple[Queue, ...] = ("train", "control", "serve", "bulk")
 """Those that slots work on."""
 Blame = Literal["crash", "loss"] | None
 """Why a task goes back: its process was seen to die, its slot went missing, or by no fault of its own."""

@@ -92,6 +92,7 @@ def _relay(slot_id: str, lines: Iterable[str]) -> None:
 def plan(workers: int | None, queues: Sequence[str]) -> list[SlotProcess]:
     gpus = capacity.training_devices(workers) if "train" in queues else []
     others = [SlotProcess(queue) for queue in ("control", "serve") if queue in queues]
+    others += [SlotProcess("bulk")] if "serve" in queues else []
     return [*(SlotProcess("train", gpu) for gpu in gpus), *others]
 
 

@@ -110,7 +110,8 @@ def test_its_services_run_a_job_on_an_upload_and_share_only_s3(s3, tmp_path):
             assert not containers.healthy("worker")
             for name in ("api", "control", "worker"):
                 containers.spawn(name)
-            assert until(lambda: ready(client), pause=0.25)["slots"] == {"train": 1, "control": 1, "serve": 1}
+            slots = until(lambda: ready(client), pause=0.25)["slots"]
+            assert slots == {"train": 1, "control": 1, "serve": 1, "bulk": 1}
             assert containers.healthy("api")
             assert containers.healthy("worker")
             use(client, s3.client(), tmp_path)
