@@ -1,32 +1,26 @@
 """Uploading, listing and deleting data sets."""
 
-import shutil
-import tempfile
 from datetime import datetime
-from pathlib import Path
+from functools import partial
 from typing import Annotated, Any
 
-from anyio import CapacityLimiter, to_thread
 from fastapi import Form, Response, UploadFile
 from pydantic import BaseModel, Field, model_validator
 from sqlalchemy import select
 from sqlalchemy.orm import defer
 
+from app.api import readers
 from app.api.guard import Owner, v1_router
 from app.api.paging import DEFAULT_LIMIT, IdCursor, Limit, Page, page
 from app.datasets.options import Options
 from app.datasets.profile import HELD_OUT_FILES, Graphs, Label, Profile, Split, TargetProfile
 from app.datasets.report import Report
-from app.errors import Unavailable
 from app.kind_names import KIND_NAMES, KindName
-from app.kinds.reader import Upload, read_apart
+from app.kinds.reader import read_apart
 from app.store import datasets, tables
 from app.store.database import reading
 
 router = v1_router("datasets")
-
-# Each reader may hold a whole data set in memory. Further uploads wait here, without taking a thread.
-_readers = CapacityLimiter(2)
 
 
 class UploadForm(Options):
@@ -87,29 +81,18 @@ async def upload_dataset(
     form: Annotated[UploadForm, Form(media_type="multipart/form-data")], owner: Owner, response: Response
 ) -> Dataset:
     """Only `file` is needed. The reply shows how it was read; the other fields correct that."""
-    dataset = await to_thread.run_sync(_store, form, owner, limiter=_readers)
+    size = sum(part.size or 0 for part in (form.file, form.validation_file, form.test_file) if part)
+    dataset = await readers.in_turn(owner, size, partial(_store, form, owner))
     response.headers["Location"] = f"/v1/datasets/{dataset.id}"
     return dataset
 
 
 def _store(form: UploadForm, owner: str) -> Dataset:
-    with tempfile.TemporaryDirectory(prefix="neatwork-") as folder:
-        upload = Upload(Path(folder))
-        _save(form.file, upload.file)
-        for role, field in HELD_OUT_FILES.items():
-            if part := getattr(form, field):
-                _save(part, upload.held_out(role))
-        read = read_apart(upload, Options(**{name: getattr(form, name) for name in Options.model_fields}))
-        name = form.name or (form.file.filename or "upload").replace("\\", "/").rpartition("/")[2][:200]
-        return _view(datasets.add(owner, name, read.profile, read.report, upload.arrays))
-
-
-def _save(part: UploadFile, path: Path) -> None:
-    try:
-        with part.file, path.open("wb") as copy:
-            shutil.copyfileobj(part.file, copy, 2**20)
-    except OSError as error:
-        raise Unavailable(f"The service could not keep the upload: {error.strerror}.") from error
+    held_out = {role: part.file for role, field in HELD_OUT_FILES.items() if (part := getattr(form, field))}
+    options = Options(**{name: getattr(form, name) for name in Options.model_fields})
+    name = form.name or (form.file.filename or "upload").replace("\\", "/").rpartition("/")[2][:200]
+    with read_apart(form.file.file, held_out, options) as (read, arrays):
+        return _view(datasets.add(owner, name, read.profile, read.report, arrays))
 
 
 @router.get("/kinds")

@@ -4,7 +4,7 @@ import math
 from collections.abc import Awaitable, Callable
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Request, Response, Security
+from fastapi import APIRouter, Depends, Request, Response, Security, params
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
@@ -14,9 +14,11 @@ from starlette.types import Message
 
 from app.api.problems import documented
 from app.errors import Forbidden, Invalid, Unauthorized
+from app.kinds.apart import temporary_folder_in_use
 from app.settings import settings
 from app.store import keys
 
+LONG_BODY_BYTES = 2**16
 _bearer = HTTPBearer(auto_error=False)
 
 
@@ -25,16 +27,32 @@ class GuardedRoute(APIRoute):
 
     def get_route_handler(self) -> Callable[[Request], Any]:
         handler: Callable[[Request], Awaitable[Response]] = super().get_route_handler()
+        takes_files = self.body_field and isinstance(self.body_field.field_info, params.Form)
 
         async def guarded(request: Request) -> Response:
             request.state.caller = await _authenticate(request)
-            upload = request.url.path.endswith("/v1/datasets")
-            request = _limited(request, settings().max_upload_bytes if upload else settings().max_json_bytes)
-            if not upload and (body := await request.body()):
-                _check_json(body, strict=not request.url.path.endswith("/tell"))
+            if takes_files:
+                return await _spooling(handler, _limited(request, settings().max_upload_bytes))
+            request = _limited(request, settings().max_json_bytes)
+            body, strict = await request.body(), not request.url.path.endswith("/tell")
+            if len(body) > LONG_BODY_BYTES:  # It would hold up every other request.
+                await run_in_threadpool(_check_json, body, strict=strict)
+            elif body:
+                _check_json(body, strict=strict)
             return await handler(request)
 
         return guarded
+
+
+async def _spooling(handler: Callable[[Request], Awaitable[Response]], request: Request) -> Response:
+    """FastAPI answers 400 for whatever goes wrong while it receives a form, even a full disk."""
+    try:
+        return await handler(request)
+    except HTTPException as error:
+        if not isinstance(error.__cause__, OSError):
+            raise
+        with temporary_folder_in_use():
+            raise error.__cause__ from None
 
 
 async def _authenticate(request: Request) -> keys.Caller:
