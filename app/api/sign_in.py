@@ -6,13 +6,13 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Response, Security
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel
-from sqlalchemy import delete, update
+from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
 from app.api.problems import documented
 from app.errors import Unauthorized
 from app.store import keys
-from app.store.database import now, writing
+from app.store.database import changed, now, writing
 from app.store.tables import ApiKey
 
 router = APIRouter(tags=["sign-in"], responses=documented(401, 503))
@@ -34,7 +34,7 @@ def link(base_url: str) -> str:
     """The token is in the fragment, which browsers send to no server."""
     with writing() as session:
         expires_at = now(session) + TOKEN_SECONDS
-        token = keys.issue(session, "sign-in link", keys.OPERATOR, TOKEN_KIND, expires_at)
+        token = keys.derive(session, keys.THE_OPERATOR, "sign-in link", TOKEN_KIND, expires_at)
     return f"{base_url.rstrip('/')}/#token={token}"
 
 
@@ -61,19 +61,16 @@ def sign_in(secret: Secret, response: Response) -> SignedIn:
         # A session must not outlive the key that it came from, or it could renew itself for ever.
         expires_at = min(moment + SESSION_SECONDS, (parent and parent.expires_at) or float("inf"))
         kind = "read_only" if caller.read_only else "full"
-        key = keys.issue(session, SESSION_NAME, caller.owner, kind, expires_at)
-        session.execute(
-            update(ApiKey).where(ApiKey.digest == keys.digest(key)).values(parent_id=caller.key_id)
-        )
+        key = keys.derive(session, caller, SESSION_NAME, kind, expires_at)
     response.headers["Cache-Control"] = "no-store"
     return SignedIn(key=key, owner=caller.owner, read_only=caller.read_only, expires_at=expires_at)
 
 
 def _redeem(session: Session, token: str, moment: float) -> keys.Caller:
-    unused = (ApiKey.digest == keys.digest(token), ApiKey.kind == TOKEN_KIND, ApiKey.expires_at > moment)
-    if (owner := session.scalar(delete(ApiKey).where(*unused).returning(ApiKey.owner))) is None:
+    unused = (keys.matches(token), ApiKey.kind == TOKEN_KIND, ApiKey.expires_at > moment)
+    if not changed(session, delete(ApiKey).where(*unused)):
         raise Unauthorized("The key is unknown or revoked, or the link is used up or has expired.")
-    return keys.Caller(owner)
+    return keys.THE_OPERATOR
 
 
 @router.delete("/sign-in", status_code=204)
@@ -83,4 +80,4 @@ def sign_out(secret: Secret) -> None:
         raise Unauthorized("The key is unknown, revoked or expired.")
     made_here = (ApiKey.name == SESSION_NAME, ApiKey.expires_at.is_not(None))
     with writing() as session:
-        session.execute(delete(ApiKey).where(ApiKey.digest == keys.digest(secret), *made_here))
+        session.execute(delete(ApiKey).where(keys.matches(secret), *made_here))
