@@ -1,13 +1,28 @@
-"""A caller's files and folders."""
+"""A caller's files and folders, and keeping ours private."""
 
 import os
 import tempfile
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from neatwork.errors import InvalidInput
+
+PRIVATE_FILE, PRIVATE_FOLDER = 0o600, 0o700
+
+
+def make_private(path: Path) -> None:
+    """If it exists, leave it to its owner alone."""
+    with suppress(FileNotFoundError):
+        if (mode := path.stat().st_mode) & 0o077:
+            path.chmod(mode & 0o7700)
+
+
+def create_private(path: Path) -> None:
+    """An empty file, unless there is one. That one is not opened: closing it would drop SQLite's locks."""
+    with suppress(FileExistsError):
+        path.touch(PRIVATE_FILE, exist_ok=False)
 
 
 def check_readable(path: Path) -> None:

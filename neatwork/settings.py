@@ -6,12 +6,14 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
+from urllib.parse import quote
 
 from platformdirs import user_data_path
 from pydantic import Field, ValidationError, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from neatwork.errors import InvalidInput
+from neatwork.paths import PRIVATE_FOLDER
 
 
 class ClientSettings(BaseSettings):
@@ -34,12 +36,12 @@ class ClientSettings(BaseSettings):
     @model_validator(mode="after")
     def _default_to_home(self) -> Self:
         self.home = self.home.expanduser().resolve()
-        self.database_url = self.database_url or f"sqlite:///{self.home / 'neatwork.db'}"
+        self.database_url = self.database_url or f"sqlite:///{quote(bytes(self.home / 'neatwork.db'))}"
         self.storage_url = self.storage_url or str(self.home / "storage")
         return self
 
     def make_home(self) -> Path:
-        self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.home.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
         return self.home
 
     def operator_key(self) -> str:

@@ -4,7 +4,7 @@ from pydantic import BaseModel
 from app import broker
 from app.api.problems import documented
 from app.errors import Unavailable
-from app.store import slots
+from app.store import files, slots
 from app.store.database import reading
 
 router = APIRouter(tags=["health"])
@@ -25,9 +25,10 @@ async def alive() -> Health:
 
 @router.get("/readyz", responses=documented(503))
 def ready() -> Readiness:
-    """The database and the broker answer, and every queue has a worker."""
+    """The database and the broker answer, a storage folder is there, and every queue has a worker."""
     with reading() as session:
         live = slots.counts(session)
+    files.check()
     if broker.in_use() and not broker.reachable():
         raise Unavailable("The broker is out of reach.")
     if missing := [queue for queue, count in live.items() if not count]:

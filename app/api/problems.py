@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from app.errors import Problem, quoted
+from app.store import files
 from app.store.database import OUTAGES
 
 MEDIA_TYPE = "application/problem+json"
@@ -79,6 +80,10 @@ def install(app: FastAPI) -> None:
 
     @app.exception_handler(Exception)
     def _unexpected(_: Request, __: Exception) -> JSONResponse:
+        try:
+            files.check()
+        except files.StorageError as error:
+            return reply(error.status, str(error))
         return reply(500, "The service failed. Its log has the cause.")
 
     generate = app.openapi

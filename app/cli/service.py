@@ -37,8 +37,8 @@ def _prepare() -> None:
     logs.configure()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     settings().make_home()
-    files.check_url()
     schema.migrate()
+    files.prepare()
 
 
 def _listen(host: str, port: int) -> tuple[socket.socket, str]:

@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import (
@@ -26,6 +27,7 @@ from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_rand
 
 from app.errors import Invalid, Unavailable
 from app.settings import settings
+from app.store import sqlite_file
 
 OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
 """Errors after which the same transaction may well succeed."""
@@ -74,6 +76,7 @@ def engine() -> Engine:
             hide_parameters=True,
         )
     settings().make_home()
+    sqlite_file.prepare(Path(str(url.database)))
     arguments = {"timeout": 30, "isolation_level": None}
     sqlite = create_engine(
         url, connect_args=arguments, pool_size=45, pool_use_lifo=True, hide_parameters=True

@@ -1,27 +1,27 @@
 """Data sets, weights and models, in a folder or on S3. A key is written once and never changed."""
 
 import io
-import os
-import secrets
-import shutil
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import fsspec
 import numpy as np
+import structlog
 from fsspec.implementations.local import LocalFileSystem
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_fixed
 
 from app.datasets.profile import Array
 from app.errors import Conflict, Unavailable
-from app.settings import MEGABYTE, settings
+from app.settings import settings
+from app.store import privacy
+from app.store.bucket import Bucket
+from app.store.volume import Volume
 
-SECONDS_TO_OPEN = 60
+log = structlog.get_logger(__name__)
 
 
 class StorageError(Unavailable):
@@ -33,94 +33,77 @@ class Missing(Conflict, FileNotFoundError):
 
     def __init__(self, key: str) -> None:
         kept = "model" if "/models/" in key else "upload" if key.startswith("datasets/") else "weights"
-        super().__init__(f"The file of the job's {kept} is missing from the service's storage.")
+        predicting = "/batches/" in key or key.startswith("exchanges/")
+        what = "A file of the prediction" if predicting else f"The file of the job's {kept}"
+        super().__init__(f"{what} is missing from the service's storage.")
 
 
 @cache
-def _root() -> tuple[Any, str]:
+def _root() -> Volume | Bucket:
+    if "://" not in (url := settings().storage_url):
+        return Volume(Path(url).expanduser().absolute())
     try:
         # Other machines change the storage, so a remembered listing would be wrong.
-        filesystem, root = fsspec.url_to_fs(settings().storage_url, use_listings_cache=False)
+        filesystem, root = fsspec.url_to_fs(url, use_listings_cache=False)
     except (ImportError, ValueError) as error:
         raise StorageError(f"{error}. For S3, install neatwork[s3].", "NEATWORK_STORAGE_URL") from error
-    return filesystem, root.rstrip("/")
-
-
-def check_url() -> None:
-    _root()
-
-
-def _cache() -> Path:
-    return settings().make_home() / "cache"
+    return Volume(Path(root)) if isinstance(filesystem, LocalFileSystem) else Bucket(filesystem, root)
 
 
 @contextmanager
-def _storage(key: str, *, may_be_missing: bool = False) -> Iterator[tuple[Any, str]]:
-    filesystem, root = _root()
+def _storage(may_be_missing: str | None = None) -> Iterator[Volume | Bucket]:
     try:
-        yield filesystem, f"{root}/{key}"
+        yield _root()
+    except StorageError:
+        raise
     except Exception as error:  # Each fsspec backend has errors of its own.
-        if isinstance(error, StorageError):
-            raise
-        if may_be_missing and isinstance(error, FileNotFoundError):
-            raise Missing(key) from error
+        if may_be_missing is not None and isinstance(error, FileNotFoundError):
+            raise Missing(may_be_missing) from error
         cause = getattr(error, "strerror", None) or type(error).__name__
         raise StorageError(f"Storage failed: {cause}.") from error
 
 
-@contextmanager
-def _drafting(path: Path) -> Iterator[Path]:
-    """A file appears whole or not at all, even if the disk fills or the process dies."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
+def prepare() -> None:
+    """As a service starts. It starts without its volume too, and waits for it."""
+    with _storage() as storage:
+        if isinstance(storage, Volume):
+            storage.register()
+    privacy.close_all(storage.root if isinstance(storage, Volume) else None)
     try:
-        yield draft
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+        check()
+    except StorageError as error:
+        log.warning("storage unavailable", folder=settings().storage_url, error=str(error))
 
 
-def put(key: str, source: IO[bytes]) -> None:
-    with _storage(key) as (filesystem, path):
-        if isinstance(filesystem, LocalFileSystem):
-            with _drafting(Path(path)) as draft, draft.open("wb") as target:
-                shutil.copyfileobj(source, target, MEGABYTE)
-                target.flush()
-                os.fsync(target.fileno())  # A row will point at it, also after a power cut.
-        else:
-            with filesystem.open(path, "wb") as target:
-                shutil.copyfileobj(source, target, MEGABYTE)
+def check() -> None:
+    """Raises while a storage folder is away, which explains any failure to read a path from `local`."""
+    with _storage() as storage:
+        if isinstance(storage, Volume):
+            storage.exists(".")
+
+
+def put(key: str, source: IO[bytes], *, durable: bool = True) -> None:
+    """A file that a row will point at must be `durable`, and so outlive a power cut."""
+    with _storage() as storage:
+        storage.put(key, source, durable=durable)
 
 
 def local(key: str) -> Path:
     """A path on this machine, for reading only. Open it soon: a cached copy may be dropped later."""
-    with _storage(key, may_be_missing=True) as (filesystem, path):
-        if isinstance(filesystem, LocalFileSystem):
-            Path(path).open("rb").close()  # Else the caller meets the system's error, with the path in it.
-            return Path(path)
-        cached = _cache() / key
-        try:
-            os.utime(cached)
-        except FileNotFoundError:
-            with _drafting(cached) as draft:
-                filesystem.get_file(path, str(draft))
-            _trim_cache()
-        return cached
+    with _storage(may_be_missing=key) as storage:
+        return storage.local(key)
 
 
-def _trim_cache() -> None:
-    """Drop the least recently used copies, except those that a caller may be about to open."""
-    copies = []
-    for path in _cache().rglob("*"):
-        with suppress(FileNotFoundError):  # Other slots trim too.
-            if path.is_file():
-                copies.append((path.stat(), path))
-    excess = sum(stat.st_size for stat, _ in copies) - settings().cache_megabytes * MEGABYTE
-    for stat, path in sorted(copies, key=lambda copy: copy[0].st_mtime):
-        if excess <= 0 or stat.st_mtime > time.time() - SECONDS_TO_OPEN:
-            return
-        path.unlink(missing_ok=True)
-        excess -= stat.st_size
+def read(key: str) -> bytes:
+    """Unlike `local`, it leaves no copy on this machine."""
+    with _storage(may_be_missing=key) as storage:
+        return storage.read(key)
+
+
+def fetched(key: str, spare: Path) -> Path:
+    """The stored file itself, or else a copy at `spare`, which the caller removes. For reading only."""
+    with _storage(may_be_missing=key) as storage:
+        return storage.fetched(key, spare)
 
 
 # A folder cannot go while a worker is putting a file into it.
@@ -131,29 +114,33 @@ def _trim_cache() -> None:
     reraise=True,
 )
 def remove(key: str) -> None:
-    """Remove a file, or all files under a folder's key."""
-    with suppress(FileNotFoundError), _storage(key, may_be_missing=True) as (filesystem, path):
-        shutil.rmtree(cached := _cache() / key, ignore_errors=True)
-        cached.unlink(missing_ok=True)
-        filesystem.rm(path, recursive=True)
+    """Remove a file, or all files under a folder's key. If any stays, this raises `StorageError`."""
+    with _storage() as storage:
+        storage.remove(key)
 
 
 def exists(key: str) -> bool:
-    with _storage(key) as (filesystem, path):
-        filesystem.invalidate_cache(path)
-        return bool(filesystem.exists(path))
+    with _storage() as storage:
+        return storage.exists(key)
 
 
 def names(folder: str) -> set[str]:
     """Of the files in a folder, if there is one."""
-    with suppress(Missing), _storage(folder, may_be_missing=True) as (filesystem, path):
-        return {each.rpartition("/")[2] for each in filesystem.ls(path, detail=False)}
+    with suppress(Missing), _storage(may_be_missing=folder) as storage:
+        return storage.names(folder)
     return set()
+
+
+def sizes(folder: str) -> dict[str, int]:
+    """Of every file under a folder, by its key, drafts included. Empty if there is no such folder."""
+    with suppress(Missing), _storage(may_be_missing=folder) as storage:
+        return storage.sizes(folder)
+    return {}
 
 
 def put_arrays(key: str, arrays: dict[str, Array]) -> None:
     small = sum(array.nbytes for array in arrays.values()) < 2**25
-    with _storage(key), io.BytesIO() if small else tempfile.TemporaryFile() as buffer:
+    with _storage(), io.BytesIO() if small else tempfile.TemporaryFile() as buffer:
         np.savez(buffer, allow_pickle=False, **arrays)
         buffer.seek(0)
         put(key, buffer)

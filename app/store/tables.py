@@ -341,3 +341,11 @@ class ApiKey(Base):
     """Revoking a key also revokes those derived from it."""
     created_at: Mapped[Created]
     expires_at: Mapped[float | None]
+
+
+class StorageFolder(Base):
+    """A path at which a service has started with its storage."""
+
+    __tablename__ = "storage_folders"
+
+    path: Mapped[str] = mapped_column(primary_key=True)

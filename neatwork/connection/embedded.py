@@ -11,6 +11,7 @@ from contextlib import suppress
 from neatwork import installation
 from neatwork.connection import discovery
 from neatwork.errors import Unavailable
+from neatwork.paths import create_private
 from neatwork.settings import ClientSettings
 
 SECONDS_TO_START = 120
@@ -71,7 +72,8 @@ class Embedded:
         ]
         if (workers := self._workers if self._queues else 0) is not None:
             arguments.append(f"--workers={workers}")
-        overgrown = self._log.exists() and self._log.stat().st_size > LONGEST_LOG
+        create_private(self._log)
+        overgrown = self._log.stat().st_size > LONGEST_LOG
         with self._log.open("wb" if overgrown else "ab") as log:
             self._process = subprocess.Popen(
                 arguments,

@@ -1,11 +1,15 @@
 import io
+import json
 import os
 
 import numpy as np
 import pytest
+from moto.server import ThreadedMotoServer
+from s3fs import S3FileSystem
 
 from app.settings import MEGABYTE
 from app.store import files
+from tests.support.service import free_port
 
 
 @pytest.fixture
@@ -62,14 +66,73 @@ def test_a_file_is_downloaded_once(on_s3):
 
 def test_a_full_cache_drops_what_was_used_longest_ago(on_s3, home):
     for key in "abc":
-        files.put(f"big/{key}", io.BytesIO(bytes(MEGABYTE)))
-    os.utime(files.local("big/a"), (2000, 2000))
-    os.utime(files.local("big/b"), (1000, 1000))
-    files.local("big/c")
-    assert sorted(path.name for path in (home / "cache/big").iterdir()) == ["a", "c"]
+        files.put(f"jobs/{key}", io.BytesIO(bytes(MEGABYTE)))
+    os.utime(files.local("jobs/a"), (2000, 2000))
+    os.utime(files.local("jobs/b"), (1000, 1000))
+    files.local("jobs/c")
+    assert sorted(path.name for path in (home / "cache/jobs").iterdir()) == ["a", "c"]
 
 
 def test_a_missing_bucket_is_a_storage_error(on_s3, monkeypatch):
     monkeypatch.setenv("NEATWORK_STORAGE_URL", "s3://no_such_bucket")
     with pytest.raises(files.StorageError):
         files.put("file", io.BytesIO(b"data"))
+
+
+def test_a_missing_bucket_is_not_a_missing_file(on_s3, monkeypatch):
+    monkeypatch.setenv("NEATWORK_STORAGE_URL", "s3://no-such-bucket/files")
+    with pytest.raises(files.StorageError, match="bucket"):
+        files.local("file")
+
+
+@pytest.fixture
+def on_moto(home, monkeypatch):
+    """Like Amazon, and unlike SeaweedFS, it answers a bulk delete with 200 and a refusal for each key."""
+    server = ThreadedMotoServer("127.0.0.1", port := free_port(), verbose=False)
+    monkeypatch.setenv("NEATWORK_STORAGE_URL", "s3://guarded")
+    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{port}")
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "tests")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "tests")
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    S3FileSystem.clear_instance_cache()
+    server.start()
+    (client := S3FileSystem()).mkdir("guarded")
+    yield client
+    server.stop()
+    S3FileSystem.clear_instance_cache()
+
+
+def test_a_delete_that_s3_refuses_is_reported(on_moto):
+    files.put("kept/file", io.BytesIO(b"data"))
+    denial = {"Effect": "Deny", "Principal": "*", "Action": "s3:DeleteObject"}
+    policy = {"Version": "2012-10-17", "Statement": [denial | {"Resource": "arn:aws:s3:::guarded/*"}]}
+    on_moto.call_s3("put_bucket_policy", Bucket="guarded", Policy=json.dumps(policy))
+    for key in ("kept", "kept/file"):
+        with pytest.raises(files.StorageError, match="Permission"):
+            files.remove(key)
+    on_moto.call_s3("delete_bucket_policy", Bucket="guarded")
+    files.remove("kept")
+    assert not files.exists("kept/file")
+
+
+def test_sizes_are_listed_by_key(storage):
+    for key in ("sized/1/a", "sized/1/deep/bb", "sized/10/a"):
+        files.put(key, io.BytesIO(key.encode()))
+    assert files.sizes("sized/1") == {"sized/1/a": 9, "sized/1/deep/bb": 15}
+    assert files.sizes("sized/2") == {}
+
+
+def test_a_file_can_be_read_without_leaving_a_copy(storage, home, tmp_path):
+    files.put("exchanges/1", io.BytesIO(b"data"), durable=False)
+    assert (
+        files.read("exchanges/1") == files.fetched("exchanges/1", tmp_path / "spare").read_bytes() == b"data"
+    )
+    assert not (home / "cache").exists()
+    with pytest.raises(files.Missing, match="prediction"):
+        files.read("exchanges/2")
+
+
+def test_cached_copies_are_private(on_s3, home):
+    files.put("jobs/private", io.BytesIO(b"data"))
+    copy = files.local("jobs/private")
+    assert [path.stat().st_mode & 0o077 for path in (copy, copy.parent, home / "cache")] == [0, 0, 0]
