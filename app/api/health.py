@@ -25,10 +25,11 @@ async def alive() -> Health:
 
 @router.get("/readyz", responses=documented(503))
 def ready() -> Readiness:
-    """The database and the broker answer, a storage folder is there, and every queue has a worker."""
+    """The database and the broker answer, files can be stored, and every queue has a worker."""
     with reading() as session:
         live = slots.counts(session)
-    files.check()
+    if cause := files.trouble():
+        raise Unavailable(cause)
     if broker.in_use() and not broker.reachable():
         raise Unavailable("The broker is out of reach.")
     if missing := [queue for queue, count in live.items() if not count]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
 
+import structlog
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
@@ -12,10 +13,11 @@ from starlette.exceptions import HTTPException
 
 from app.errors import Problem, quoted
 from app.store import files
-from app.store.database import OUTAGES
+from app.store.database import OUTAGES, describe
 
 MEDIA_TYPE = "application/problem+json"
 MOST_ERRORS = 20
+log = structlog.get_logger(__name__)
 
 
 class FieldError(BaseModel):
@@ -47,6 +49,11 @@ def reply(
     return JSONResponse(document.model_dump(), status, {**challenge, **(headers or {})}, MEDIA_TYPE)
 
 
+def _outage(cause: str) -> JSONResponse:
+    log.warning("request refused", error=cause)
+    return reply(503, cause, headers={"Retry-After": "2"})
+
+
 def _field_error(error: Mapping[str, Any]) -> FieldError:
     source, *path = error["loc"]
     message = error["msg"].removeprefix("Value error, ")
@@ -72,8 +79,12 @@ def install(app: FastAPI) -> None:
     def _http(_: Request, error: HTTPException) -> JSONResponse:
         return reply(error.status_code, error.detail, headers=error.headers)
 
-    def _database(_: Request, __: Exception) -> JSONResponse:
-        return reply(503, "The database is out of reach. Try again shortly.", headers={"Retry-After": "2"})
+    @app.exception_handler(files.StorageError)
+    def _storage(_: Request, error: Exception) -> JSONResponse:
+        return _outage(str(error))
+
+    def _database(_: Request, error: Exception) -> JSONResponse:
+        return _outage(describe(error))
 
     for outage in OUTAGES:
         app.add_exception_handler(outage, _database)
@@ -83,7 +94,7 @@ def install(app: FastAPI) -> None:
         try:
             files.check()
         except files.StorageError as error:
-            return reply(error.status, str(error))
+            return _outage(str(error))
         return reply(500, "The service failed. Its log has the cause.")
 
     generate = app.openapi

@@ -32,13 +32,14 @@ Queues = Annotated[
 def _prepare() -> None:
     from app import logs
     from app.settings import settings
-    from app.store import files, schema
+    from app.store import files, schema, upkeep
 
     logs.configure()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     settings().make_home()
     schema.migrate()
     files.prepare()
+    upkeep.start()
 
 
 def _listen(host: str, port: int) -> tuple[socket.socket, str]:

@@ -28,9 +28,12 @@ from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_rand
 from app.errors import Invalid, Unavailable
 from app.settings import settings
 from app.store import sqlite_file
+from app.store.reserve import Reserve
 
 OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
 """Errors after which the same transaction may well succeed."""
+DISK_FULL = "No space is left on the service's disk. Delete jobs or data sets, or free some in another way."
+POSTGRESQL_DISK_FULL = "53100"
 
 
 class Now(FunctionElement[float]):
@@ -62,28 +65,66 @@ def changed(session: Session, statement: Update | Delete) -> bool:
 @cache
 def engine() -> Engine:
     url = _url()
-    if url.get_backend_name() != "sqlite":
-        # A frozen worker must not hold its row locks for longer than its lease.
-        idle = f"-c idle_in_transaction_session_timeout={int(settings().lease_seconds * 1000)}"
-        # With TCP's defaults, a server that vanished would be waited for for two hours.
-        patience = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 30_000}
-        return create_engine(
-            url.set(drivername="postgresql+psycopg"),
-            connect_args=patience | {"options": " ".join([idle, *url.normalized_query.get("options", ())])},
-            pool_pre_ping=True,
-            pool_size=10,
-            max_overflow=35,
-            hide_parameters=True,
-        )
+    return _sqlite(url) if url.get_backend_name() == "sqlite" else _postgresql(url)
+
+
+def _postgresql(url: URL) -> Engine:
+    """A connection carries no state from one transaction to the next, so PgBouncer may pool it."""
+    # With TCP's defaults, a server that vanished would be waited for for two hours.
+    patience = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 30_000}
+    postgresql = create_engine(
+        url.set(drivername="postgresql+psycopg"),
+        connect_args=patience | {"prepare_threshold": None},
+        pool_pre_ping=True,
+        pool_size=10,
+        max_overflow=35,
+        hide_parameters=True,
+    )
+    event.listen(postgresql, "begin", _begin_postgresql)
+    return postgresql
+
+
+def _begin_postgresql(connection: Connection) -> None:
+    # A frozen worker must not hold its row locks for longer than its lease.
+    if connection.get_execution_options().get("isolation_level") != "AUTOCOMMIT":
+        lease = int(settings().lease_seconds * 1000)
+        connection.exec_driver_sql(f"SET LOCAL idle_in_transaction_session_timeout = {lease}")
+
+
+def _sqlite(url: URL) -> Engine:
     settings().make_home()
-    sqlite_file.prepare(Path(str(url.database)))
+    room = Reserve(Path(str(url.database)).resolve())
+    room.lend(at_any_cost=True)  # Nothing can be deleted unless a service can start.
+    sqlite_file.prepare(room.database)
     arguments = {"timeout": 30, "isolation_level": None}
     sqlite = create_engine(
-        url, connect_args=arguments, pool_size=45, pool_use_lifo=True, hide_parameters=True
+        url,
+        connect_args=arguments,
+        pool_size=45,
+        pool_use_lifo=True,
+        hide_parameters=True,
+        execution_options={"reserve": room},
     )
     event.listen(sqlite, "connect", _prepare_sqlite)
     event.listen(sqlite, "begin", _begin_sqlite)
     return sqlite
+
+
+def reserve() -> Reserve | None:
+    """SQLite has one."""
+    return engine().get_execution_options().get("reserve")
+
+
+def disk_is_full() -> bool:
+    """Of SQLite's disk."""
+    return bool((room := reserve()) and room.disk_is_full())
+
+
+def describe(outage: BaseException) -> str:
+    """An error's own text may quote the connection's settings."""
+    if disk_is_full() or getattr(getattr(outage, "orig", None), "sqlstate", None) == POSTGRESQL_DISK_FULL:
+        return DISK_FULL
+    return "The database is out of reach. Try again shortly."
 
 
 def _url() -> URL:
@@ -104,17 +145,30 @@ def _url() -> URL:
     reraise=True,
 )
 def _prepare_sqlite(connection: Any, _: Any) -> None:
-    for pragma in ("journal_mode=WAL", "synchronous=NORMAL", "foreign_keys=ON"):
+    if not connection.execute("PRAGMA page_count").fetchone()[0]:  # Later, it would need the write lock.
+        connection.execute("PRAGMA auto_vacuum=INCREMENTAL")
+    for pragma in ("journal_mode=WAL", "synchronous=NORMAL", "foreign_keys=ON", "secure_delete=ON"):
         connection.execute(f"PRAGMA {pragma}")
     # Its own knows only ASCII.
     connection.create_function("lower", 1, lambda text: text and text.lower(), deterministic=True)
 
 
 def _begin_sqlite(connection: Connection) -> None:
-    # A deferred transaction that reads and then writes fails instead of waiting for the lock.
     options = connection.get_execution_options()
+    options["reserve"].lend()
+    # A deferred transaction that reads and then writes fails instead of waiting for the lock.
     if options.get("isolation_level") != "AUTOCOMMIT":
         connection.exec_driver_sql("BEGIN IMMEDIATE" if options.get("writes") else "BEGIN")
+
+
+@event.listens_for(Session, "before_flush")
+def _make_room_to_delete(session: Session, *_: Any) -> None:
+    room = session.deleted and session.connection().get_execution_options().get("reserve")
+    if room and room.disk_is_full():
+        room.lend_all()
+        # Overwriting what is deleted takes as much room again. The setting ends with its connection.
+        session.connection().exec_driver_sql("PRAGMA secure_delete=FAST")
+        session.connection().detach()
 
 
 @cache

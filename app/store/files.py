@@ -17,7 +17,7 @@ from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_fi
 from app.datasets.profile import Array
 from app.errors import Conflict, Unavailable
 from app.settings import settings
-from app.store import privacy
+from app.store import database, privacy
 from app.store.bucket import Bucket
 from app.store.volume import Volume
 
@@ -80,6 +80,15 @@ def check() -> None:
     with _storage() as storage:
         if isinstance(storage, Volume):
             storage.exists(".")
+
+
+def trouble() -> str | None:
+    """Why this machine can store nothing, as far as that can be told without writing."""
+    try:
+        check()
+    except StorageError as error:
+        return str(error)
+    return database.DISK_FULL if database.disk_is_full() else None
 
 
 def put(key: str, source: IO[bytes], *, durable: bool = True) -> None:

@@ -42,10 +42,15 @@ class Folder:
 
     def put(self, key: str, source: IO[bytes], *, durable: bool) -> None:
         with self.drafting(key) as target:
-            shutil.copyfileobj(source, target, MEGABYTE)
+            while piece := source.read(MEGABYTE):
+                self.check_room()
+                target.write(piece)
             if durable:
                 target.flush()
                 os.fsync(target.fileno())
+
+    def check_room(self) -> None:
+        """Raises if nothing more may be written, though the disk would take it."""
 
     def read(self, key: str) -> bytes:
         with self.opened() as root, open(key, "rb", opener=partial(os.open, dir_fd=root)) as file:

@@ -24,7 +24,7 @@ def prepare(path: Path) -> None:
             "Use a Python from uv or conda, which bring a newer one, "
             "or set NEATWORK_DATABASE_URL to PostgreSQL."
         )
-    if (kind := _file_system(path.resolve())) in NETWORK_FILE_SYSTEMS:
+    if (kind := _file_system(path)) in NETWORK_FILE_SYSTEMS:
         raise Unavailable(
             f"{path.parent} is on a network file system ({kind}), where SQLite's write-ahead log can corrupt "
             "the database. Move the folder to a local disk and name it in NEATWORK_HOME, "
@@ -34,7 +34,7 @@ def prepare(path: Path) -> None:
     with suppress(OSError):
         create_private(path)
         for suffix in ("", "-wal", "-shm"):
-            make_private(Path(f"{path.resolve()}{suffix}"))
+            make_private(Path(f"{path}{suffix}"))
 
 
 def _file_system(path: Path) -> str | None:

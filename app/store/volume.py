@@ -7,10 +7,11 @@ import errno
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 from sqlalchemy import exc, inspect, select
 
-from app.store.database import reading, writing
+from app.store.database import DISK_FULL, reading, reserve, writing
 from app.store.folder import Folder, descriptor_of
 from app.store.tables import Dataset, Model, StorageFolder, Trial
 from neatwork.paths import PRIVATE_FOLDER
@@ -43,6 +44,11 @@ class Volume(Folder):
         self.root.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
         (self.root / FOLDERS[0]).mkdir(PRIVATE_FOLDER, exist_ok=True)
 
+    def check_room(self) -> None:
+        """On SQLite's disk, the last of the room is the database's."""
+        if (room := reserve()) and room.disk_is_full() and _same_disk(self.root, room.database):
+            raise OSError(errno.ENOSPC, DISK_FULL.removesuffix("."))
+
     @contextmanager
     def opened(self) -> Iterator[int]:
         with ExitStack() as stack:
@@ -59,3 +65,7 @@ class Volume(Folder):
             if any(os.access(name, os.F_OK, dir_fd=root) for name in FOLDERS):
                 return root
         return None
+
+
+def _same_disk(one: Path, other: Path) -> bool:
+    return one.stat().st_dev == other.stat().st_dev
