@@ -1,5 +1,6 @@
 """The `advance` task: ask the planner what a job does next, and queue it."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import structlog
@@ -52,8 +53,9 @@ def run(lease: Lease) -> None:
     broker.announce("control", advancing)
     if step and (step.closed or not step.search.orders):
         log.info("job advanced", generation=job.generation, stage=job.stage, status=job.status)
-    for key in surplus:
-        files.remove(key)
+    with suppress(files.StorageError):  # The sweeper takes them once the job has ended.
+        for key in surplus:
+            files.remove(key)
 
 
 def _plan(job: Setup, situation: Situation, search: Search | None, start: dict[str, object]) -> Step:

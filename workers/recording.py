@@ -9,13 +9,15 @@ from sqlalchemy.orm import Session
 from app import broker
 from app.search.config import JobConfig
 from app.search.trial import Trial
-from app.store import jobs, trials
+from app.store import files, jobs, trials
 from app.store.database import writing
 from app.store.tables import Job, Task
 from workers.jobs import setup
 
 
 def record(task: Task, trial: Trial) -> None:
+    if trial.failure:
+        files.check()  # A volume that goes in mid-read raises errors that are not the candidate's.
     config = setup(str(task.job_id)).config
     with _settling(task, config) as (session, job):
         trials.record(session, job, config, trial)

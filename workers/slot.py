@@ -1,5 +1,6 @@
 """A worker process: it claims tasks, keeps their leases, and ends itself when it must be replaced."""
 
+import errno
 import os
 import socket
 import threading
@@ -8,16 +9,17 @@ from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn, cast
 
-import psutil
 import structlog
 
 from app.modules import registry
 from app.modules.builtin import BUILT_IN
 from app.settings import MEGABYTE, settings
-from app.store import files, slots, tasks
-from app.store.database import OUTAGES, autocommitting, reading, writing
+from app.store import files, leftovers, shares, slots, spares, tasks
+from app.store.database import OUTAGES, autocommitting, writing
 from app.store.files import StorageError
 from app.store.tables import Job, Json, Task
+from app.supervision import memory
+from workers.jobs import setup
 from workers.lease import Handler, Lease, describe
 
 HANDLERS = {
@@ -48,9 +50,13 @@ class Slot:
         self.lease: Lease | None = None
         self.settled_memory = 0
 
+    @property
+    def trains(self) -> bool:
+        return self.queue in ("train", spares.QUEUE)
+
     def start(self) -> None:
         """Warm up, then report in. Only a slot that can start work at once counts as ready."""
-        if runtime := import_module("workers.networks.runtime") if self.queue == "train" else None:
+        if runtime := import_module("workers.networks.runtime") if self.trains else None:
             runtime.warm_up()
         plugins = [kind.describe() for name, kind in registry.installed().items() if name not in BUILT_IN]
         details = {
@@ -66,24 +72,30 @@ class Slot:
             slots.beat(session, self.id, details)
         threading.Thread(target=self._watch, args=[details], daemon=True).start()
 
-    def drain(self) -> None:
-        """Work until the queue is empty: on tiny candidates a message each would be the main cost."""
+    def drain(self) -> bool:
+        """Work until the queue is empty: on tiny candidates a message each would be the main cost.
+
+        Returns whether there was any work.
+        """
+        task = None
         try:
-            while task := self._claim():
+            for task in iter(self.claim, None):
                 with structlog.contextvars.bound_contextvars(job_id=task.job_id, task=task.kind):
                     self._perform(lease := Lease(task, DEFAULT_ALLOWANCE))
+                _charge(lease)
                 if not lease.pressed:
                     self._recycle_if_bloated()
         except TRANSIENT as error:
             log.warning("database unreachable", error=type(error).__name__)
             time.sleep(SECONDS_AFTER_AN_OUTAGE)
+        return task is not None
 
     def wait_for_work(self) -> None:
         """An outage ends the wait, and `drain` reports it."""
         with suppress(*OUTAGES):
             tasks.wait_for_one(self.queue)
 
-    def _claim(self) -> Task | None:
+    def claim(self) -> Task | None:
         with writing() as session:
             return tasks.claim(session, self.queue, self.id)
 
@@ -100,7 +112,7 @@ class Slot:
         except TRANSIENT as error:
             log.warning("task will be tried again", error=_cause(error))
             self.lease = None
-            self._hand_back(lease.task)
+            self._hand_back(lease.task, _cause(error))
             _sweep(lease.task)
         finally:
             self.lease = None
@@ -116,29 +128,30 @@ class Slot:
         except (tasks.LeaseLost, *TRANSIENT):
             raise
         except (Exception, SystemExit) as error:
+            _raise_if_an_outage(error)
             log.exception("task failed")
             handler.fail(lease.task, "error", describe(error))
 
-    def _hand_back(self, task: Task) -> None:
+    def _hand_back(self, task: Task, outage: str) -> None:
         """An outage is not the task's fault, so it must not count as a crash."""
         while True:
             time.sleep(SECONDS_AFTER_AN_OUTAGE)
             with suppress(*OUTAGES):
                 with writing() as session:
-                    tasks.hand_back(session, task)
+                    tasks.hand_back(session, task, outage)
                 return
 
     def _recycle_if_bloated(self) -> None:
         """TensorFlow leaks with every traced graph. A large data set alone is no reason to restart."""
-        if self._is_bloated() and self.queue == "train":
+        if self._is_bloated() and self.trains:
             import_module("workers.networks.pipelines").shed()
         if self._is_bloated():
-            _exit("memory limit reached")
+            end("memory limit reached")
 
     def _is_bloated(self) -> bool:
-        memory = psutil.Process().memory_info().rss
-        self.settled_memory = self.settled_memory or memory
-        return memory > max(settings().slot_megabytes * MEGABYTE, self.settled_memory + TOLERATED_GROWTH)
+        held = memory.held()
+        self.settled_memory = self.settled_memory or held
+        return held > max(settings().slot_megabytes * MEGABYTE, self.settled_memory + TOLERATED_GROWTH)
 
     def _watch(self, details: Json) -> None:
         beaten_at = time.monotonic()
@@ -153,6 +166,7 @@ class Slot:
                 if lease and lease is self.lease:
                     lease.used_seconds += min(beaten_at - previous, LONGEST_BEAT)
                     self._enforce(lease)
+                    _charge(lease)
             except Exception as error:  # The heartbeat must outlive any outage.
                 log.warning("heartbeat failed", error=type(error).__name__)
             time.sleep(BEAT_SECONDS)
@@ -160,20 +174,35 @@ class Slot:
     def _enforce(self, lease: Lease) -> None:
         if lease.lost_at:
             if time.monotonic() - lease.lost_at > SECONDS_TO_LET_GO:
-                _exit("a dropped task did not stop", lease.task)
+                end("a dropped task did not stop", lease.task)
         elif lease.used_seconds > lease.allowed_seconds + LONGEST_BEAT:
             message = f"It was still running after {lease.allowed_seconds:.0f} s."
             self.handler(lease.task).fail(lease.task, "timeout", message)
-            _exit("a task hung", lease.task)
+            end("a task hung", lease.task)
+
+
+def _raise_if_an_outage(error: BaseException) -> None:
+    """A volume that goes in mid-read raises all sorts of errors, and a full temporary folder the system's."""
+    files.check()
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        raise StorageError(f"A worker cannot write to its disk: {error.strerror}.") from error
+
+
+def _charge(lease: Lease) -> None:
+    previous, lease.charged_at = lease.charged_at, time.monotonic()
+    with autocommitting() as session:
+        shares.charge(session, lease.task, min(lease.charged_at - previous, LONGEST_BEAT))
 
 
 def _sweep(task: Task) -> None:
-    """A task may have stored files after its job was deleted."""
-    with suppress(*TRANSIENT):
-        with reading() as session:
-            deleted = task.job_id and session.get(Job, task.job_id) is None
-        if deleted:
-            files.remove(files.job_folder(str(task.job_id)))
+    """A task that did not finish may have stored files, even after its job or its data was deleted."""
+    if task.job_id:
+        with suppress(tasks.LeaseLost, *OUTAGES), autocommitting() as session:
+            leftovers.condemn(session, files.job_folder(task.job_id))
+            if session.get(Job, task.job_id) is None:
+                leftovers.clear(files.job_folder(task.job_id))
+            if task.kind in ("train", "deliver") and (dataset := setup(task.job_id).dataset):
+                leftovers.condemn(session, files.dataset_folder(dataset))
 
 
 def _device() -> str:
@@ -183,15 +212,17 @@ def _device() -> str:
 
 def _given_up(task: Task) -> str | None:
     if (tries := task.crashes + task.losses) >= MOST_TRIES or task.crashes >= MOST_CRASHES:
-        return f"Its worker process died or stopped answering {tries} times."
+        return f"Its worker process died or stopped answering {tries} times. {task.death or ''}".strip()
     return None
 
 
 def _cause(error: Exception) -> str:
     """A database error's text may quote its connection settings."""
-    return str(error) if isinstance(error, StorageError) else type(error).__name__
+    return str(error) if isinstance(error, StorageError) else "The database was out of reach."
 
 
-def _exit(reason: str, task: Task | None = None) -> NoReturn:
+def end(reason: str, task: Task | None = None) -> NoReturn:
     log.info("slot restarts", reason=reason, job_id=task and task.job_id)
+    if task:
+        _sweep(task)
     os._exit(0)

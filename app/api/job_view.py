@@ -8,14 +8,12 @@ from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
 from app.api.result_view import Result
+from app.api.standstill import Standstill
 from app.search.config import Budget
 from app.search.records import Spent
-from app.store import ids, jobs, offers, slots, tables, tasks
-from app.store.database import now
+from app.store import ids, jobs, tables, tasks
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
-QUIET_SECONDS = 3
-"""A caller holds no trial between a tell and its next ask."""
 
 
 class Progress(BaseModel):
@@ -41,9 +39,7 @@ class Job(BaseModel):
     warm_start: str | None = Field(description="The job that it started from.")
     status: Status
     stage: Literal["download", "search", "final", "delivery"] | None
-    waiting: str | None = Field(
-        description="Why an open job is not moving, if a worker or caller is missing."
-    )
+    waiting: str | None = Field(description="Why it stands still, if it does.")
     stop_reason: str | None
     budget: Budget
     progress: Progress
@@ -59,14 +55,7 @@ class Job(BaseModel):
 
 
 def viewer(session: Session) -> Callable[[tables.Job], Job]:
-    moment, live = now(session), slots.counts(session)
-
-    def waiting(job: tables.Job) -> str | None:
-        if missing := " or ".join(queue for queue in jobs.queues_needed(job) if not live[queue]):
-            return f"No {missing} worker is running. Start one with `neatwork worker`."
-        if job.is_external and moment - job.served_at > QUIET_SECONDS and offers.are_unclaimed(session, job):
-            return "No caller is scoring its networks. Call `ask` and `tell`, or `evolve` in Python."
-        return None
+    standstill = Standstill(session)
 
     def view(job: tables.Job) -> Job:
         best = job.best and job.best | {"id": ids.public(job.id, "candidate", job.best["number"])}
@@ -74,8 +63,8 @@ def viewer(session: Session) -> Callable[[tables.Job], Job]:
         derived = {
             "dataset": job.dataset or None,
             "config": {"evaluator": "internal"} | job.config,
-            "waiting": waiting(job) if job.status in jobs.OPEN else None,
-            "progress": _progress(job, moment).model_copy(update={"download": download}),
+            "waiting": standstill.reason(job),
+            "progress": _progress(job, standstill.moment).model_copy(update={"download": download}),
             "best": best,
         }
         return Job.model_validate({name: getattr(job, name, None) for name in Job.model_fields} | derived)

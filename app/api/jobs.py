@@ -14,7 +14,7 @@ from app.api.problems import documented
 from app.api.waiting import poll
 from app.evolution.records import Form
 from app.search.config import Budget
-from app.store import datasets, files, jobs, tables
+from app.store import datasets, jobs, tables
 from app.store.database import reading, writing
 
 router = v1_router("jobs")
@@ -86,6 +86,4 @@ def resume_job(
 @router.delete("/jobs/{job_id}", status_code=204)
 def delete_job(job_id: str, owner: Owner) -> None:
     """Stop the job, and remove it with its history and its files."""
-    with writing() as session:
-        session.delete(jobs.get(session, owner, job_id, lock=True))
-    files.remove(files.job_folder(job_id))
+    jobs.remove(owner, job_id)

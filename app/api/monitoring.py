@@ -16,12 +16,13 @@ from pydantic import BaseModel, Field
 from sqlalchemy import func, select
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from app.api import usage
 from app.api.guard import Owner, v1_router
 from app.api.paging import DEFAULT_LIMIT, IdCursor, Limit, Page, page
 from app.api.problems import documented
 from app.store import slots, tasks
 from app.store.database import reading
-from app.store.tables import Job, Slot, Task
+from app.store.tables import Job, Leftover, Slot, Task
 
 router = v1_router("workers")
 
@@ -73,15 +74,17 @@ class Cluster(Collector):
         with reading() as session:
             depth = dict.fromkeys(tasks.QUEUES, 0) | dict(session.execute(waiting).all())
             live, idle = slots.counts(session), slots.counts(session, idle=True)
+            refused = session.execute(select(func.count(Leftover.error))).scalar_one()
             jobs = session.execute(totals.group_by(Job.status)).all()
         evaluated, failed = (sum(int(row[column]) for row in jobs) for column in (2, 3))
-        busy = {queue: max(0, live[queue] - idle[queue]) for queue in live}
+        busy = {queue: max(0, live[queue] - idle.get(queue, 0)) for queue in live}
         outcomes = {"succeeded": evaluated - failed, "failed": failed}
         yield _gauge("queue_depth", "Tasks waiting for a slot.", "queue", depth)
         yield _gauge("slots", "Slots with a fresh heartbeat.", "queue", live)
         yield _gauge("slots_busy", "Slots that hold a task.", "queue", busy)
         yield _gauge("jobs", "Stored jobs.", "status", {row[0]: row[1] for row in jobs})
         yield _gauge("candidates", "Evaluated candidates of the stored jobs.", "outcome", outcomes)
+        yield GaugeMetricFamily("neatwork_failed_deletes", "Deletes that will be tried again.", refused)
 
 
 def _gauge(name: str, meaning: str, label: str, values: dict[str, int]) -> GaugeMetricFamily:
@@ -137,4 +140,5 @@ def _observe(scope: Scope, status: int, seconds: float) -> None:
 
 def install(app: FastAPI) -> None:
     app.add_middleware(Observed)
+    app.include_router(usage.router)
     app.get("/metrics", tags=["health"], response_class=PlainTextResponse, responses=documented(503))(metrics)

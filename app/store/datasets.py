@@ -1,6 +1,5 @@
 """Finding, adding and removing data sets."""
 
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,8 +12,8 @@ from app.datasets import builtin, npz
 from app.datasets.profile import Data, Profile
 from app.datasets.report import Report
 from app.errors import Conflict, Invalid, NotFound, quoted
-from app.store import files
-from app.store.database import writing
+from app.store import files, leftovers, usage
+from app.store.database import reading, writing
 from app.store.jobs import OPEN
 from app.store.tables import Dataset, Job, new_id
 
@@ -67,17 +66,17 @@ def add(owner: str, name: str, profile: Profile, report: Report, arrays: Path) -
         profile=profile.model_dump(mode="json"),
         report=report.model_dump(mode="json"),
     )
-    try:
+    with reading() as session:
+        usage.check_room(session, owner, size := arrays.stat().st_size)
+    with leftovers.provisional(files.dataset_folder(dataset.id)) as keep:
         with arrays.open("rb") as source:
             files.put(files.dataset_key(dataset.id), source)
         with writing() as session:
+            usage.check_room(session, owner, size)  # Another upload may have taken the room meanwhile.
+            keep(session)
             session.add(dataset)
             session.flush()
             session.refresh(dataset)
-    except Exception:
-        with suppress(files.StorageError):
-            files.remove(files.dataset_folder(dataset.id))
-        raise
     return dataset
 
 
@@ -89,4 +88,5 @@ def remove(owner: str, dataset_id: str) -> None:
         if job_id := session.scalar(select(Job.id).where(Job.dataset == dataset_id, working).limit(1)):
             raise Conflict(f"Job {job_id} is using the data set. Cancel it, or wait until it ends.")
         session.delete(dataset)
-    files.remove(files.dataset_folder(dataset_id))
+        leftovers.condemn(session, files.dataset_folder(dataset_id))
+    leftovers.clear(files.dataset_folder(dataset_id))

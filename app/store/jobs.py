@@ -11,13 +11,16 @@ from app.modules.probes import pretrained_in
 from app.search.config import Budget
 from app.search.records import Search, Spent, Tally
 from app.settings import settings
-from app.store import tasks
-from app.store.database import now
+from app.store import files, leftovers, tasks, usage
+from app.store.database import changed, now, writing
 from app.store.tables import Candidate, Job, Task, Trial
 
 OPEN = ("queued", "running")
 LONGEST_TICK = 3.0
 """A longer gap between two ticks of a job's clock means that the service was down."""
+NOTABLE_WAIT = 0.1
+"""As a share of a timed job's budget."""
+DEATH = "A worker process died while working on the job."
 
 
 def get(session: Session, owner: str, job_id: str, *, lock: bool = False) -> Job:
@@ -46,10 +49,10 @@ def count_open(session: Session, which: ColumnElement[bool]) -> int:
 
 
 def check_room(session: Session, owner: str) -> None:
-    if session.connection().dialect.name == "postgresql":  # Else requests that arrive together all fit.
-        session.execute(select(func.pg_advisory_xact_lock(func.hashtext(owner))))
+    usage.lock(session, owner)
     if count_open(session, Job.owner == owner) >= (limit := settings().max_open_jobs):
         raise TooMany(f"You have {limit} open jobs, which is the limit. Wait for one to end, or cancel one.")
+    usage.check_room(session, owner)
 
 
 def elapsed(job: Job, moment: float) -> float:
@@ -73,11 +76,20 @@ def queues_needed(job: Job) -> tuple[tasks.Queue, ...]:
 
 def tick(session: Session, served: Collection[str]) -> None:
     """Move the clocks of running jobs on, unless a queue that they need is not served."""
-    moment = now(session)
+    moment, stalled = now(session), _stalled(session)
     for job in session.scalars(select(Job).where(Job.status == "running").with_for_update(skip_locked=True)):
         working = all(queue in served for queue in queues_needed(job))
+        if working and job.id in stalled:
+            job.waited += elapsed(job, moment) - job.elapsed
         job.elapsed = elapsed(job, moment) if working else job.elapsed
         job.clock_at = moment if working else None
+
+
+def _stalled(session: Session) -> set[str | None]:
+    """Jobs that want a training slot and have none, while others do."""
+    held = select(Task.job_id, func.count(Task.slot)).where(Task.queue == "train").group_by(Task.job_id)
+    counts = dict(session.execute(held).all())
+    return {job_id for job_id, count in counts.items() if not count} if any(counts.values()) else set()
 
 
 def start(job: Job, moment: float) -> None:
@@ -115,6 +127,30 @@ def end(session: Session, job: Job, status: str, error: str | None = None) -> No
     job.status, job.stage, job.error = status, None, error
     session.execute(delete(Task).where(Task.job_id == job.id))
     drop_untrained(session, job)
+    leftovers.condemn(session, files.job_folder(job.id))
+    _note_wait(job)
+
+
+def _note_wait(job: Job) -> None:
+    if (total := job.budget.get("seconds")) and job.waited > max(NOTABLE_WAIT * total, LONGEST_TICK):
+        note = f"For {job.waited:.0f} s of its budget of {total:g} s, other work held every training slot."
+        job.notes = [*job.notes, note]
+    job.waited = 0
+
+
+def note_death(session: Session, slot_id: str, cause: str) -> None:
+    """On the slot's task, for its error if it keeps dying; and on the job, as the next try may succeed."""
+    theirs = Job.id.in_(select(Task.job_id).where(Task.slot == slot_id))
+    for job in session.scalars(select(Job).where(theirs).with_for_update()):
+        job.notes = [*(note for note in job.notes if not note.startswith(DEATH)), f"{DEATH} {cause}"]
+    changed(session, update(Task).where(Task.slot == slot_id).values(death=cause))
+
+
+def remove(owner: str, job_id: str) -> None:
+    with writing() as session:
+        session.delete(get(session, owner, job_id, lock=True))
+        leftovers.condemn(session, files.job_folder(job_id))
+    leftovers.clear(files.job_folder(job_id))
 
 
 def drop_untrained(session: Session, job: Job, *which: ColumnElement[bool]) -> None:

@@ -8,8 +8,8 @@ from sqlalchemy.orm import Session
 
 from app import broker
 from app.settings import settings
-from app.store import jobs, offers, slots, tasks
-from app.store.database import Now, reading, writing
+from app.store import jobs, leftovers, offers, shares, slots, tasks
+from app.store.database import Now, autocommitting, reading, writing
 from app.store.tables import Slot, Task
 
 FORGET_SLOTS_AFTER = 3600
@@ -41,6 +41,8 @@ class Reconciler:
             live = slots.counts(session)
             jobs.tick(session, [queue for queue, count in live.items() if count or recycling])
             offers.reconcile(session)
+        with autocommitting() as session:
+            shares.level(session)
         with reading() as session:
             idle = slots.counts(session, idle=True)
             waiting = {queue: tasks.queued(session, queue, count) for queue, count in idle.items() if count}
@@ -57,8 +59,8 @@ class Reconciler:
         if dead := _dead_here(session, supervised):
             slots.retire(session, dead, "loss")
         # Nobody could renew during an outage, so after one every holder gets a whole lease to do so.
-        if self.steady_for() > lease:
-            tasks.requeue(session, Task.lease_ends < Now(), "loss")
+        if self.steady_for() > lease and tasks.requeue(session, Task.lease_ends < Now(), "loss"):
+            leftovers.condemn(session, leftovers.DRAFTS)
 
 
 def _dead_here(session: Session, supervised: list[str]) -> list[str]:

@@ -25,6 +25,7 @@ class Turn:
     """A job that has queued tasks."""
 
     owner: str
+    job_id: str | None
     work: str
     delivers: bool
     gave_way: bool
@@ -35,13 +36,16 @@ def turns(session: Session, queue: str) -> list[Turn]:
     """Deliveries first. Then whoever holds the fewest slots, and then has held them for the least time."""
     query = select(
         Task.owner,
+        Task.job_id,
         WORK.label("work"),
         func.count().label("tasks"),
         func.count(Task.slot).label("held"),
         func.count().filter(Task.kind == "deliver", Task.slot.is_(None)).label("deliveries"),
         func.count().filter(Task.gave_way).label("gave_way"),
     )
-    query = query.where(Task.queue == queue).group_by(Task.owner, WORK).order_by(func.min(Task.id))
+    query = (
+        query.where(Task.queue == queue).group_by(Task.owner, Task.job_id, WORK).order_by(func.min(Task.id))
+    )
     rows, held = session.execute(query).all(), Counter[str]()
     for row in rows:
         held[row.owner] += row.held
@@ -50,7 +54,9 @@ def turns(session: Session, queue: str) -> list[Turn]:
         leads = _leads(session, queue)
         waiting.sort(key=lambda row: (row.held, leads.get((row.owner, row.work), 0)))
         waiting.sort(key=lambda row: (not row.deliveries, held[row.owner], leads.get((row.owner, ALL), 0)))
-    return [Turn(r.owner, r.work, bool(r.deliveries), bool(r.gave_way), held[r.owner]) for r in waiting]
+    return [
+        Turn(r.owner, r.job_id, r.work, bool(r.deliveries), bool(r.gave_way), held[r.owner]) for r in waiting
+    ]
 
 
 def _leads(session: Session, queue: str) -> dict[tuple[str, str], float]:
@@ -77,8 +83,7 @@ def level(session: Session) -> None:
             peers = [(name, own if work else ALL) for name, own in rivals if name == owner or not work]
             least = min((leads.get(peer, 0) for peer in peers), default=lead)
             share = (Share.queue == queue, Share.owner == owner, Share.work == work)
-            if least < lead:
-                if least:
-                    changed(session, update(Share).where(*share).values(lead=Share.lead - least))
-            else:
+            if least >= lead:
                 changed(session, delete(Share).where(*share))
+            elif least:
+                changed(session, update(Share).where(*share).values(lead=Share.lead - least))

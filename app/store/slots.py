@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from app.modules.base import Description
 from app.modules.builtin import BUILT_IN
 from app.settings import settings
-from app.store import tasks
+from app.store import leftovers, tasks
 from app.store.database import Now, changed
 from app.store.tables import Json, Slot, Task
 
@@ -38,6 +38,11 @@ def retire(session: Session, slot_ids: list[str], blame: tasks.Blame) -> None:
     """Forget slots that have ended, and queue their work again."""
     session.execute(delete(Slot).where(Slot.id.in_(slot_ids)))
     tasks.requeue(session, Task.slot.in_(slot_ids), blame)
+    leftovers.condemn(session, leftovers.DRAFTS)
+
+
+def living(session: Session) -> set[str]:
+    return set(session.scalars(select(Slot.id).where(alive())))
 
 
 def silent(session: Session, seconds: float) -> set[str]:

@@ -45,8 +45,8 @@ def add(
 def claim(session: Session, queue: str, slot: str, turns: list[shares.Turn] | None = None) -> Task | None:
     """The oldest queued task of the first of the `turns`, which by default are all the queue's."""
     for turn in shares.turns(session, queue) if turns is None else turns:
-        own = (Task.queue == queue, Task.slot.is_(None), Task.owner == turn.owner, turn.work == shares.WORK)
-        oldest = select(Task.id).where(*own).order_by(Task.id).limit(1)
+        own = select(Task.id).filter_by(queue=queue, slot=None, owner=turn.owner, job_id=turn.job_id)
+        oldest = (own if turn.job_id else own.filter_by(kind=turn.work)).order_by(Task.id).limit(1)
         if (task_id := session.scalar(oldest.with_for_update(skip_locked=True))) is not None:
             lease = update(Task).where(Task.id == task_id).values(claimed_at=Now(), lease_ends=_lease_end())
             return session.scalars(lease.values(slot=slot, attempt=Task.attempt + 1).returning(Task)).one()
@@ -83,15 +83,15 @@ def finish(session: Session, task: Task) -> None:
         raise LeaseLost
 
 
-def hand_back(session: Session, task: Task) -> None:
-    requeue(session, _held(task), None)
+def hand_back(session: Session, task: Task, outage: str | None = None) -> None:
+    requeue(session, _held(task), None, outage)
 
 
-def requeue(session: Session, which: ColumnElement[bool], blame: Blame) -> None:
+def requeue(session: Session, which: ColumnElement[bool], blame: Blame, outage: str | None = None) -> bool:
     held = select(Task.id).where(which, Task.slot.is_not(None)).with_for_update(skip_locked=True)
     release = update(Task).where(Task.id.in_(held))
     strikes = {"crashes": Task.crashes + int(blame == "crash"), "losses": Task.losses + int(blame == "loss")}
-    changed(session, release.values(slot=None, lease_ends=None, **strikes))
+    return changed(session, release.values(slot=None, lease_ends=None, outage=outage, **strikes))
 
 
 def remaining(session: Session, job_id: str, *kinds: str) -> bool:

@@ -41,8 +41,7 @@ def of(session: Session, owner: str) -> Usage:
 
 
 def _bytes(folder: str) -> int:
-    with files._storage(folder) as (filesystem, path):
-        return int(filesystem.du(path))
+    return sum(files.sizes(folder).values())
 
 
 def lock(session: Session, owner: str) -> None:

@@ -127,6 +127,7 @@ def test_a_job_survives_a_frozen_worker_doubled_messages_and_full_storage(deploy
             reply = deployment.http.post("/v1/datasets", files=upload, data={"target": "y"})
             assert reply.status_code == 503
             assert "No space left" in reply.json()["detail"]
+            deployment.wait(job_id, lambda job: "No space left" in (job["waiting"] or ""))
 
         slot = deployment.hold_later_training(job_id)
         task = deployment.task_of(slot)
@@ -207,6 +208,25 @@ def test_a_small_job_overtakes_a_huge_one_and_cancelling_frees_stuck_slots(deplo
 
 
 @on_postgresql
+def test_a_short_job_and_a_cancelled_jobs_model_wait_for_no_long_training_of_anothers(deployment):
+    deployment.settle()
+    bob = deployment.as_owner("bob")
+    with disturbed(deployment):
+        long = deployment.gate.hold("training", count=2)
+        before = list(map(deployment.task_of, long))
+        short = bob.submit(ONE_CANDIDATE)
+        assert "busy with other work" in until(lambda: bob.job(short)["waiting"])
+        assert bob.wait(short)["status"] == "succeeded"
+
+        endless = bob.submit(ONE_CANDIDATE | {"budget": {"generations": 10_000}})
+        bob.wait(endless, lambda job: job["best"])
+        bob.call("POST", f"/v1/jobs/{endless}/cancel")
+        bob.wait(endless, lambda job: job["model_id"])
+        after = map(deployment.task_of, long)
+        assert [(task.id, task.attempt) for task in after] == [(task.id, task.attempt) for task in before]
+
+
+@on_postgresql
 def test_sigterm_hands_work_back_and_a_job_without_workers_says_so(deployment):
     deployment.settle()
     with deployment.gate.during("closed"):
@@ -234,7 +254,9 @@ def test_candidates_that_hang_or_kill_their_process_fail_alone(deployment):
     assert job["status"] == "succeeded"
     errors = {each["failure"]: each["error"] for each in candidates}
     assert set(errors) == {None, "crashed", "timeout"}
-    assert re.fullmatch(r"Its worker process died or stopped answering [456] times\.", errors["crashed"])
+    assert re.match(r"Its worker process died or stopped answering [456] times\.", errors["crashed"])
+    for text in (errors["crashed"], job["notes"][-1]):
+        assert re.search(r"for lack of memory\. It was last seen holding 1,\d{3} MB of the [\d,]+ MB", text)
     assert errors["timeout"] == "It was still running after 20 s."
 
 

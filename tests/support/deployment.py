@@ -64,6 +64,7 @@ class Deployment(Service):
             "PYTHONPATH": os.pathsep.join(filter(None, [str(FAULTS), os.environ.get("PYTHONPATH")])),
             "NEATWORK_MODULE_TYPES": "faulty_types",
             "NEATWORK_LEASE_SECONDS": "4",
+            "NEATWORK_SLOT_MEGABYTES": "1000",
         }
         super().__init__(home, 0, environment | faults)
 
@@ -89,7 +90,8 @@ class Deployment(Service):
         def idle():
             with suppress(httpx.TransportError):
                 slots = self.http.get("/v1/workers").json().get("items", [])
-                return sum(runs(slot["pid"]) and not slot["busy"] for slot in slots) == len(ROLES)
+                free = [slot for slot in slots if runs(slot["pid"]) and not slot["busy"]]
+                return sum(slot["queue"] != "spare" for slot in free) == len(ROLES)
 
         until(idle, pause=0.25)
 

@@ -1,5 +1,6 @@
 """Real Neatwork processes for tests and benchmarks."""
 
+import copy
 import os
 import socket
 import subprocess
@@ -95,6 +96,15 @@ class Service:
         if self.process.poll() is None:
             kill_tree(self.process.pid)
         self.process.wait()
+
+    def as_owner(self, owner):
+        """The same service, with a new key of that owner's."""
+        command = [*NEATWORK, "keys", "create", owner]
+        key = subprocess.run(command, env=self.environment, capture_output=True, text=True, check=True).stdout
+        other = copy.copy(self)
+        headers = {"Authorization": f"Bearer {key.strip()}"}
+        other.http = httpx.Client(base_url=self.url, headers=headers, timeout=120)
+        return other
 
     def slots(self, queue):
         children = psutil.Process(self.process.pid).children()

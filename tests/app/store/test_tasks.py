@@ -8,26 +8,12 @@ from app.store import schema, slots, tasks
 from app.store.database import reading, writing
 from app.store.reconciler import Reconciler
 from app.store.tables import Job, Task
+from tests.support.queues import claim, job_with_tasks
 
 
 @pytest.fixture(autouse=True)
 def tables(either_database):
     schema.migrate()
-
-
-def job_with_tasks(count):
-    texts = dict.fromkeys(("owner", "name", "request_digest", "dataset"), "any")
-    job = Job(**texts, profile={}, config={}, start={}, budget={}, notes=[])
-    with writing() as session:
-        session.add(job)
-        session.flush()
-        tasks.add(session, "train", "train", job.id, [{}] * count)
-    return job.id
-
-
-def claim(slot="slot"):
-    with writing() as session:
-        return tasks.claim(session, "train", slot)
 
 
 def stored_task():

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from app.modules.dense_dropout import DenseDropout
+from app.settings import MEGABYTE, settings
 
 GATE = Path(os.environ["FAULT_GATE"])
 
@@ -39,10 +40,12 @@ def is_chosen(fate, params):
 
 
 class Treacherous(DenseDropout):
-    """One module kills its process, another hangs, and the rest behave."""
+    """One module grows until its process is killed, another hangs, and the rest behave."""
 
     def layers(self, params):
         if is_chosen("deadly", params):
+            self.hoard = b"x" * (settings().slot_megabytes * MEGABYTE)
+            time.sleep(1.5)  # Its supervisor looks twice a second.
             os.kill(os.getpid(), signal.SIGKILL)
         if is_chosen("endless", params):
             time.sleep(3600)
