@@ -17,6 +17,7 @@ from app.settings import MEGABYTE, settings
 from app.store import files, leftovers, shares, slots, spares, tasks
 from app.store.database import OUTAGES, autocommitting, writing
 from app.store.files import StorageError
+from app.store.outages import TRANSIENT, cause_of
 from app.store.tables import Job, Json, Task
 from app.supervision import memory
 from workers.jobs import setup
@@ -32,7 +33,6 @@ HANDLERS = {
     "operation": "workers.operations",
     "predict": "workers.batches",
 }
-TRANSIENT = (*OUTAGES, StorageError)
 MOST_CRASHES = 4
 MOST_TRIES = 6
 BEAT_SECONDS = 0.75
@@ -86,7 +86,7 @@ class Slot:
                 if not lease.pressed:
                     self._recycle_if_bloated()
         except TRANSIENT as error:
-            log.warning("database unreachable", error=type(error).__name__)
+            log.warning("database unreachable", error=cause_of(error))
             time.sleep(SECONDS_AFTER_AN_OUTAGE)
         return task is not None
 
@@ -110,9 +110,9 @@ class Slot:
             log.info("task dropped")
             _sweep(lease.task)
         except TRANSIENT as error:
-            log.warning("task will be tried again", error=_cause(error))
+            log.warning("task will be tried again", error=cause_of(error))
             self.lease = None
-            self._hand_back(lease.task, _cause(error))
+            self._hand_back(lease.task, cause_of(error))
             _sweep(lease.task)
         finally:
             self.lease = None
@@ -168,7 +168,7 @@ class Slot:
                     self._enforce(lease)
                     _charge(lease)
             except Exception as error:  # The heartbeat must outlive any outage.
-                log.warning("heartbeat failed", error=type(error).__name__)
+                log.warning("heartbeat failed", error=cause_of(error))
             time.sleep(BEAT_SECONDS)
 
     def _enforce(self, lease: Lease) -> None:
@@ -214,11 +214,6 @@ def _given_up(task: Task) -> str | None:
     if (tries := task.crashes + task.losses) >= MOST_TRIES or task.crashes >= MOST_CRASHES:
         return f"Its worker process died or stopped answering {tries} times. {task.death or ''}".strip()
     return None
-
-
-def _cause(error: Exception) -> str:
-    """A database error's text may quote its connection settings."""
-    return str(error) if isinstance(error, StorageError) else "The database was out of reach."
 
 
 def end(reason: str, task: Task | None = None) -> NoReturn:

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 from sqlalchemy import Row, func, select
 from sqlalchemy.orm import Session
 
-from app.store import jobs, offers, slots
+from app.store import files, jobs, offers, slots
 from app.store.database import now
 from app.store.tables import Job, Slot, Task
 
@@ -15,6 +14,7 @@ QUIET_SECONDS = 3
 """Shorter pauses are the ordinary taking of turns, or a caller's between a tell and its next ask."""
 SILENT_SECONDS = 5
 SECONDS_TO_FAIL_AGAIN = 10
+TRYING = "The job keeps trying, and loses nothing."
 Work = Sequence[Row[str, str, int, float, str | None]]
 """A job's tasks, summed up for each queue and kind."""
 
@@ -27,13 +27,19 @@ class Standstill:
     def _live(self) -> dict[str, int]:
         return slots.counts(self.session)
 
+    @cached_property
+    def _trouble(self) -> str | None:
+        """As this process sees it. On a full disk, workers may be unable to report anything."""
+        return files.trouble()
+
     def reason(self, job: Job) -> str | None:
         """A job that has ended has a stage while its model is still to come."""
         if job.status not in jobs.OPEN and not job.stage:
             return None
         work = self._work(job)
         return (
-            self._no_worker(job)
+            self._disk(job, work)
+            or self._no_worker(job)
             or self._outage(work)
             or self._silence(work)
             or _download(work)
@@ -53,6 +59,10 @@ class Standstill:
         query = query.outerjoin(Slot, Slot.id == Task.slot).where(Task.job_id == job.id)
         return self.session.execute(query.group_by(Task.queue, Task.kind)).all()
 
+    def _disk(self, job: Job, work: Work) -> str | None:
+        stuck = self._no_worker(job) or not any(each.held for each in work)
+        return f"{self._trouble} {TRYING}" if stuck and self._trouble else None
+
     def _no_worker(self, job: Job) -> str | None:
         needed = jobs.queues_needed(job) if job.status in jobs.OPEN else ("train",)
         if missing := " or ".join(queue for queue in needed if not self._live[queue]):
@@ -61,7 +71,7 @@ class Standstill:
 
     def _outage(self, work: Work) -> str | None:
         cause = next((each.outage for each in work if each.outage), None)
-        return cause and f"{cause} The job keeps trying, and loses nothing."
+        return cause and f"{cause} {TRYING}"
 
     def _silence(self, work: Work) -> str | None:
         held = [each for each in work if each.held]

@@ -11,6 +11,7 @@ from app import temporary
 from app.settings import MEGABYTE, settings
 from app.store import slots, spares, sweeper
 from app.store.database import OUTAGES, engine, reading, writing
+from app.store.outages import cause_of
 from app.store.reconciler import Reconciler
 from app.supervision import capacity, memory
 from app.supervision.process import SLOT_ENVIRONMENT as SLOT_ENVIRONMENT
@@ -46,7 +47,7 @@ class Supervisor:
             try:
                 duty()
             except Exception as error:  # Supervision must outlive any outage.
-                log.warning("supervising failed", duty=duty.__name__, error=type(error).__name__)
+                log.warning("supervising failed", duty=duty.__name__, error=cause_of(error))
 
     def tend(self) -> None:
         for slot in self.processes:

@@ -85,13 +85,13 @@ class Deployment(Service):
             self.processes[role].wait()
 
     def settle(self):
-        """Wait until every worker has a living slot with nothing to do."""
+        """Wait until every worker has a living slot with nothing to do, and none a spare one."""
 
         def idle():
             with suppress(httpx.TransportError):
                 slots = self.http.get("/v1/workers").json().get("items", [])
                 free = [slot for slot in slots if runs(slot["pid"]) and not slot["busy"]]
-                return sum(slot["queue"] != "spare" for slot in free) == len(ROLES)
+                return len(free) == len(ROLES) and all(slot["queue"] != "spare" for slot in slots)
 
         until(idle, pause=0.25)
 
