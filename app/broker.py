@@ -1,13 +1,16 @@
 """Messages to workers, where there is a broker. One only says that there is work; SQL says what it is."""
 
+import ssl
 import threading
 from contextlib import suppress
 from functools import cache
 from queue import Full, Queue
+from urllib.parse import urlsplit
 
 import structlog
 from celery import Celery
 
+from app.errors import Unavailable
 from app.settings import settings
 
 WORK = "neatwork.work"
@@ -36,6 +39,11 @@ def make_celery() -> Celery:
         broker_connection_timeout=1,
         broker_transport_options={"max_retries": 0, "socket_timeout": 2, "socket_connect_timeout": 1},
     )
+    if urlsplit(settings().broker_url).scheme == "rediss":
+        # Left alone, kombu checks nothing. A URL's ssl_ options replace these, and redis-py then checks both.
+        celery.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
+    # Celery would make a default application, which runs any celeryconfig.py in the working folder.
+    celery.set_default()
     return celery
 
 
@@ -58,7 +66,7 @@ class Outbox:
                 for task_id in task_ids:
                     celery.send_task(WORK, args=[task_id], queue=queue)
             except Exception as error:
-                log.warning("broker unreachable", error=type(error).__name__)
+                log.warning("broker unreachable", error=_cause(error))
 
 
 @cache
@@ -73,10 +81,21 @@ def announce(queue: str, task_ids: list[int]) -> None:
             _outbox().waiting.put_nowait((_celery(), queue, task_ids))
 
 
-def reachable() -> bool:
+def check() -> None:
     try:
         with _celery().connection_for_write() as connection:
             connection.ensure_connection(max_retries=0).channel()
-    except Exception:
-        return False
-    return True
+    except Exception as error:
+        raise Unavailable(_cause(error)) from error
+
+
+def _cause(error: BaseException | None) -> str:
+    """An error's own text may quote the URL."""
+    while error:
+        if isinstance(error, ssl.SSLCertVerificationError):
+            return (
+                f"The broker's certificate was refused: {error.verify_message.rstrip('.')}. "
+                "To trust a CA of your own, add ?ssl_ca_certs=FILE to NEATWORK_BROKER_URL."
+            )
+        error = error.__cause__ or error.__context__
+    return "The broker is out of reach."

@@ -30,8 +30,8 @@ def ready() -> Readiness:
         live = slots.counts(session)
     if cause := files.trouble():
         raise Unavailable(cause)
-    if broker.in_use() and not broker.reachable():
-        raise Unavailable("The broker is out of reach.")
+    if broker.in_use():
+        broker.check()
     if missing := [queue for queue, count in live.items() if not count]:
         raise Unavailable(f"No worker is running for these queues: {', '.join(missing)}.")
     return Readiness(status="ok", slots=live)
