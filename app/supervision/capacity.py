@@ -6,17 +6,19 @@ import subprocess
 import sys
 from pathlib import Path
 
+import structlog
 from joblib import cpu_count
 
 NO_GPU = "-1"
 COUNT_GPUS = "import tensorflow as tf; print(len(tf.config.list_physical_devices('GPU')))"
+log = structlog.get_logger(__name__)
 
 
 def training_devices(wanted: int | None) -> list[str]:
     """CUDA_VISIBLE_DEVICES for each training slot. A GPU gets one slot, and further slots get none."""
     gpus = [] if wanted == 0 else _gpus()
     if wanted is None:
-        wanted = len(gpus) or cpu_count()  # joblib's count follows cgroup quotas and CPU affinity.
+        wanted = max(len(gpus), cpu_count())  # joblib's count follows cgroup quotas and CPU affinity.
     return (gpus + [NO_GPU] * wanted)[:wanted]
 
 
@@ -27,4 +29,10 @@ def _gpus() -> list[str]:
         return []
     probe = subprocess.run([sys.executable, "-P", "-c", COUNT_GPUS], capture_output=True, text=True)
     count = int(probe.stdout.split()[-1]) if probe.returncode == 0 else 0
+    if not count:
+        log.warning(
+            "training on the CPU",
+            hint="This machine has NVIDIA's driver, but TensorFlow finds no GPU. Install Neatwork with "
+            '`pip install ".[gpu]"`, or set CUDA_VISIBLE_DEVICES to an empty value to use none.',
+        )
     return visible.split(",")[:count] if visible else [str(index) for index in range(count)]

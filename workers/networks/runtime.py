@@ -18,6 +18,8 @@ def configure() -> None:
     tf.config.threading.set_inter_op_parallelism_threads(1)
     # Grappler takes longer to optimise a small graph than its rewrites ever save.
     tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
+    # Some operations have no GPU kernel, such as RaggedRange.
+    tf.config.set_soft_device_placement(True)
     for gpu in tf.config.list_physical_devices("GPU"):
         tf.config.experimental.set_memory_growth(gpu, True)
     remember_attribute_lists()
