@@ -3,6 +3,7 @@
 It runs only in processes of its own: its packages are named `app` and `workers`, as a caller's often are.
 """
 
+import platform
 import sys
 from importlib.metadata import distributions
 
@@ -11,6 +12,15 @@ from neatwork.errors import Unavailable
 
 def is_complete() -> bool:
     return any(True for _ in distributions(name="neatwork"))
+
+
+def check_system() -> None:
+    """A service needs POSIX's signals, process groups and file modes."""
+    if platform.system() == "Windows":
+        raise Unavailable(
+            "The service does not run on Windows itself. Use WSL: run `wsl --install`, and install Neatwork "
+            "there. Or set NEATWORK_URL to a service that runs elsewhere."
+        )
 
 
 def command(module: str, purpose: str, alternative: str) -> list[str]:

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from app.errors import Invalid, Unavailable
+from neatwork import installation
 
 commands = typer.Typer()
 
@@ -22,7 +23,7 @@ class Queue(StrEnum):
 
 Workers = Annotated[
     int | None,
-    typer.Option(min=0, help="Training slots. The default is one per GPU, or else one per core."),
+    typer.Option(min=0, help="Training slots. The default is one per core, and each GPU goes to one."),
 ]
 Queues = Annotated[
     list[Queue] | None, typer.Option("--queue", help="Run only this queue's slots. May be repeated.")
@@ -62,6 +63,7 @@ def serve(
     link: Annotated[bool, typer.Option(help="Print a one-time sign-in link for the dashboard.")] = True,
 ) -> None:
     """Migrate the database, then run the API and the workers. With --workers 0, the API alone."""
+    installation.check_system()
     from app.settings import settings
     from app.supervision import supervisor
     from neatwork.connection import discovery
@@ -90,6 +92,7 @@ def serve(
 @commands.command()
 def worker(workers: Workers = None, queues: Queues = None) -> None:
     """Run workers only, for a cluster."""
+    installation.check_system()
     from app.supervision import supervisor
 
     _prepare()

@@ -61,6 +61,7 @@ class Embedded:
             return self._service
 
     def _start(self) -> discovery.LocalService:
+        installation.check_system()
         arguments = [
             *installation.command(
                 "app.cli.tether", "Starting a service", "Set NEATWORK_URL to a running one"
