@@ -1,8 +1,10 @@
 """Every use of Keras's private parts. A new version of Keras needs these checked."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 Tensor = Any
@@ -41,6 +43,21 @@ def remember_attribute_lists() -> None:
     from keras.src.saving import saving_lib
 
     saving_lib.get_attr_skipset = cache(saving_lib.get_attr_skipset)
+
+
+def download_into(folder: Path) -> None:
+    """Moves Keras's home, without reading the settings there."""
+    from keras.src.backend import config
+
+    config._KERAS_DIR = str(folder)
+
+
+def datasets_folder() -> Path:
+    """As `keras.utils.get_file` chooses it."""
+    from keras.src.backend import config
+
+    home = Path(config.keras_home()).expanduser()
+    return (home if os.access(home, os.W_OK) else Path("/tmp/.keras")) / "datasets"
 
 
 @contextmanager

@@ -41,7 +41,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {"answer": answer, "read": read}
 
 
 def main() -> None:
-    os.environ.update(KERAS_BACKEND="tensorflow", CUDA_VISIBLE_DEVICES="")
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "w")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # What a library prints must not pass for a reply.
     for request in map(json.loads, sys.stdin):

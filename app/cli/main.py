@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from app import environment
 from app.cli import datasets, jobs, keys, models, modules, run, service
 from app.cli.shared.exits import Exit, code_for
 from app.cli.shared.terminal import say, tell
@@ -37,6 +38,7 @@ def _neatwork(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    environment.isolate()
     try:
         cli(arguments, prog_name="neatwork")
     except NeatworkError as problem:

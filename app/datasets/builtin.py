@@ -3,9 +3,11 @@
 from typing import Any
 
 import numpy as np
+from filelock import FileLock
 
 from app.datasets.profile import EVERY, FREE, TEST, Array, Data, Label, Profile, Split
 from app.errors import Unavailable
+from app.keras_internals import datasets_folder
 from app.kind_names import KindName
 
 
@@ -38,6 +40,12 @@ PROFILES = {
     "fashion_mnist": _profile("image", 70_000, [28, 28, 1], _TEN, 10_000),
     "cifar10": _profile("image", 60_000, [32, 32, 3], _TEN, 10_000),
 }
+DOWNLOADS = {
+    "mnist": "mnist.npz",
+    "fashion_mnist": "fashion-mnist",
+    "cifar10": "cifar-10-batches-py-target_archive",
+}
+"""What Keras keeps of each in its folder of data sets."""
 
 
 def load(name: str) -> Data:
@@ -59,12 +67,17 @@ def _from_sklearn(name: str) -> dict[str, Array]:
 def _from_keras(name: str) -> dict[str, Array]:
     import keras
 
+    folder = datasets_folder()
     try:
-        (x, y), (x_test, y_test) = getattr(keras.datasets, name).load_data()
+        # Keras downloads and unpacks in place, where another slot would take half a file for a damaged one.
+        with FileLock(folder / f"{name}.lock"):
+            (x, y), (x_test, y_test) = getattr(keras.datasets, name).load_data()
     except Exception as error:  # Keras reports a failed download as a bare Exception.
         raise Unavailable(
             f"{name} is downloaded on first use, and the worker could not fetch it. Connect the worker to "
-            f"the internet, copy the file into its ~/.keras/datasets, or upload the data. ({error})"
+            f"the internet, or upload the data. Or call keras.datasets.{name}.load_data() on another "
+            f"machine, and copy its ~/.keras/datasets/{DOWNLOADS[name]} to {folder / DOWNLOADS[name]} "
+            f"on the worker. ({error})"
         ) from error
     return {
         "x": np.concatenate([x, x_test]),
