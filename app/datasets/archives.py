@@ -8,15 +8,18 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import partial
 from pathlib import Path, PurePosixPath
 
-import numpy as np
 from numpy.lib import format as npy
 
 from app.datasets import limits
 from app.datasets.profile import Array
+from app.datasets.scratch import PIECE_BYTES, Place, Scratch
 from app.errors import Invalid, quoted
 
+BYTES_FOR_A_MEMBER = 2000
+"""Its entry in the zip, and what a reader notes about its name."""
 GZIP = b"\x1f\x8b"
 _STRAY = {"__macosx", "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "$recycle.bin"}
 _LENIENT_UTF8 = codecs.CodecInfo(
@@ -36,6 +39,7 @@ def open_zip(path: Path, encoding: str | None = None) -> Iterator[zipfile.ZipFil
         with _zip_file(path, encoding) as archive:
             # zipfile never reads past a member's declared size, so the declared sizes can be trusted.
             limits.check("max_unpacked_bytes", sum(member.file_size for member in archive.infolist()))
+            limits.check_memory((count := len(archive.infolist())) * BYTES_FOR_A_MEMBER, f"{count:,} files")
             if any(member.flag_bits & 1 for member in archive.infolist()):
                 raise Invalid("The archive is encrypted. Pack it again without a password.")
             yield archive
@@ -110,28 +114,32 @@ def unpacked_table(path: Path) -> Iterator[Path]:
 
 
 def load_npz(path: Path) -> dict[str, Array]:
+    """The arrays are unpacked to the temporary folder, and mapped from there."""
     with open_zip(path) as archive:
-        names = [name for name in archive.namelist() if name.endswith(".npy")]
-        return {name.removesuffix(".npy"): _array(archive, name) for name in names}
+        scratch, names = Scratch(), [name for name in archive.namelist() if name.endswith(".npy")]
+        places = {name.removesuffix(".npy"): _unpacked_array(archive, name, scratch) for name in names}
+        return dict(zip(places, scratch.mapped(places.values()), strict=True))
 
 
-def _array(archive: zipfile.ZipFile, name: str) -> Array:
+def _unpacked_array(archive: zipfile.ZipFile, name: str, scratch: Scratch) -> Place:
     subject = f"The array {quoted(name.removesuffix('.npy'))}"
     with archive.open(name) as file:
         try:
             first_version = npy.read_magic(file) == (1, 0)
-            shape, _, dtype = (npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0)(
-                file
-            )
+            read_header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
+            shape, by_column, dtype = read_header(file)
             if dtype.hasobject:
                 raise Invalid(
                     f"{subject} holds Python objects, which are never loaded. Save it with a plain type, "
                     "such as `y.astype(str)` or `x.astype('float32')`, and with rows of equal length."
                 )
-            # NumPy allocates what the header promises before it reads.
-            if math.prod(shape) * max(dtype.itemsize, 1) > archive.getinfo(name).file_size:
+            if min(shape, default=0) < 0 or not dtype.itemsize:
+                raise Invalid(f"{subject} cannot have the shape {shape} and the type {dtype}.")
+            start = scratch.append(iter(partial(file.read, PIECE_BYTES), b""))
+            if math.prod(shape) * dtype.itemsize > scratch.size - start:
                 raise Invalid(f"{subject} is shorter than its shape {shape} says.")
-            file.seek(0)
-            return np.asarray(npy.read_array(file, allow_pickle=False))
+            place = Place(start, dtype, shape, "F" if by_column else "C")
+            scratch.mapped([place])  # NumPy has limits of its own on a shape.
+            return place
         except ValueError as error:
             raise Invalid(f"{subject} cannot be read: {error}.") from error

@@ -26,12 +26,16 @@ def outcomes(y: Array, classes: bool) -> Array:
     """The target as a few columns of numbers: its rank, or which of the commonest classes a row has."""
     if not classes:
         return (np.searchsorted(np.sort(y), y) / len(y))[:, None]
-    return indicators(y, np.bincount(y))
+    return _marks(y, np.bincount(y))
 
 
 def indicators(y: Array, counts: Array) -> Array:
+    return _marks(y, counts).astype("float64")
+
+
+def _marks(y: Array, counts: Array) -> Array:
     commonest = np.argsort(-counts, kind="stable")[: min(max(1, (counts > 0).sum() - 1), MOST_OUTCOMES)]
-    found: Array = (y[:, None] == commonest).astype("float64")
+    found: Array = y[:, None] == commonest
     return found
 
 
@@ -52,7 +56,7 @@ class Levels:
         sums = np.column_stack([np.bincount(codes, column, levels) for column in outcomes.T])
         means, rows, seen = sums / np.maximum(counts, 1)[:, None], len(codes), np.count_nonzero(counts)
         explained = float(counts @ ((means - outcomes.mean(0)) ** 2).sum(1))
-        total = float(outcomes.var(0).sum() * rows)
+        total = float(sum(column.var() for column in outcomes.T) * rows)
         within = max(total - explained, 0) / (rows - seen) if rows > seen else total / rows
         spread = rows - float((counts**2).sum()) / rows
         return cls(counts, means, within, max(explained - (seen - 1) * within, 0) / spread if spread else 0)
@@ -66,7 +70,7 @@ def are_codes(name: str, values: Array, outcomes: Array) -> bool:
     """Whole numbers that repeat, and whose neighbours differ in the target about as much as any two do."""
     known = ~np.isnan(values)
     values = values[known]
-    if (values % 1).any() or (np.abs(values) >= LARGEST_CODE).any():
+    if (values != np.floor(values)).any() or (np.abs(values) >= LARGEST_CODE).any():
         return False
     distinct, codes = np.unique(values, return_inverse=True)
     if not FEWEST_CODES <= len(distinct) <= len(values) / 2:

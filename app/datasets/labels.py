@@ -49,15 +49,26 @@ def encode(values: Array, task: LearningTask | None = None, *, test_rows: int = 
         if values.dtype.kind not in "biuf":
             raise Invalid(f"Regression needs numbers, and the target holds {quoted(str(own[0]))}.", "task")
         return Encoded(task, values.astype("float64"), [], [])
-    labels = np.unique(own)
-    _check_classes(len(labels), len(own))
-    labels = np.concatenate([labels, np.setdiff1d(values[len(own) :], labels)])
-    _check_classes(len(labels), None)
-    order = np.argsort(labels)
-    y = order[np.searchsorted(labels[order], values)]
+    labels = _distinct(own)
+    check_classes(len(labels), len(own))
+    labels = np.concatenate([labels, np.setdiff1d(_distinct(values[len(own) :]), labels)])
+    check_classes(len(labels), None)
+    y = _positions(values, labels)
     return Encoded(
         task, y, (labels.astype("int64") if _whole(labels) else labels).tolist(), np.bincount(y).tolist()
     )
+
+
+def _distinct(values: Array) -> Array:
+    """NumPy sorts Python's strings slowly."""
+    return np.array(sorted(set(values)), object) if values.dtype == object else np.unique(values)
+
+
+def _positions(values: Array, labels: Array) -> Array:
+    if values.dtype == object:
+        return np.fromiter(map({label: at for at, label in enumerate(labels)}.get, values), "int64")
+    order = np.argsort(labels)
+    return np.asarray(order[np.searchsorted(labels[order], values)])
 
 
 def together(targets: dict[str, Encoded]) -> tuple[Array, dict[str, Any]]:
@@ -142,7 +153,7 @@ def _checked(values: Array) -> Array:
     return values
 
 
-def _check_classes(classes: int, rows: int | None) -> None:
+def check_classes(classes: int, rows: int | None) -> None:
     advice = "Name another target, or set `task` to regression if it is a quantity."
     if classes > MOST_CLASSES:
         raise Invalid(f"It has {classes:,} classes, and the most is {MOST_CLASSES:,}. {advice}", "target")

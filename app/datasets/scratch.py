@@ -38,11 +38,16 @@ class Scratch:
         self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
 
+    @property
+    def size(self) -> int:
+        return self._file.seek(0, os.SEEK_END)
+
     def append(self, blocks: Iterable[bytes]) -> int:
         """Returns where they start."""
-        end = self._file.seek(0, os.SEEK_END)
+        end = self.size
         for block in chain([padding := bytes(_ALIGNMENT - end % _ALIGNMENT)], blocks):
             rest = memoryview(block)
+            self._file.seek(0, os.SEEK_END)  # Making the block may have read this file.
             while rest:
                 rest = rest[self._file.write(rest) :]
         return end + len(padding)
@@ -64,6 +69,8 @@ class Scratch:
 
     def mapped(self, places: Iterable[Place]) -> list[NDArray[Any]]:
         """Read-only. They take memory for the parts that are read, until the last of them is dropped."""
+        if not self.size:
+            return []
         pages = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
         return [np.ndarray(each.shape, each.dtype, pages, each.start, order=each.order) for each in places]
 
@@ -94,6 +101,14 @@ def columns(x: NDArray[Any], kept: NDArray[Any]) -> Iterator[NDArray[Any]]:
             each.reshape(len(each), -1)[:, start : start + step] for each in pieces(x, kept) if len(each)
         )
         yield from np.concatenate([band.copy() for band in bands]).T
+
+
+def extremes(x: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The least and the greatest value at each place in a row."""
+    least = greatest = x[0]
+    for piece in pieces(x):
+        least, greatest = np.minimum(least, piece.min(0)), np.maximum(greatest, piece.max(0))
+    return least, greatest
 
 
 def release(x: Any) -> None:

@@ -3,7 +3,7 @@
 import json
 from array import array
 from bisect import bisect
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, compress, islice
 from typing import Any, overload
 
@@ -24,6 +24,8 @@ class Texts:
     def __init__(self, scratch: Scratch) -> None:
         self._scratch = scratch
         self._starts, self._sizes, self._bounds = array("q"), array("q"), array("q", [0])
+        self.size = 0
+        """In bytes."""
         self._last: tuple[int, list[str]] = (-1, [])
 
     @classmethod
@@ -44,15 +46,11 @@ class Texts:
     def _add(self, start: int, size: int, rows: int) -> None:
         self._starts.append(start)
         self._sizes.append(size)
+        self.size += size
         self._bounds.append(len(self) + rows)
 
     def __len__(self) -> int:
         return self._bounds[-1]
-
-    @property
-    def size(self) -> int:
-        """In bytes."""
-        return sum(self._sizes)
 
     def pieces(self) -> Iterator[list[str]]:
         return map(self._piece, range(len(self._starts)))
@@ -102,9 +100,8 @@ class Texts:
                 found[start : start + len(texts)] = [part in text for text in texts]
         return found
 
-    def filled(self) -> Array:
-        """Which cells are not empty."""
-        return np.fromiter(map(bool, self), bool, len(self))
+    def where(self, test: Callable[[str], object]) -> Array:
+        return np.fromiter(map(test, self), bool, len(self))
 
     def written(self) -> Iterator[str]:
         """The cells with more than white space."""

@@ -1,7 +1,7 @@
 """What the text of a time of day or of a duration means."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from dateutil import parser
@@ -51,14 +51,13 @@ def is_time(text: str) -> bool:
     return not _DOUBTFUL.fullmatch(text) and seconds(text) is not None
 
 
-def are_minutes_first(texts: Collection[str]) -> bool:
+def are_minutes_first(texts: Iterable[str]) -> bool:
     """59:30 beside 1:02:03, as stopwatches and media players write them."""
-    parts = [found for text in texts if (found := _COLONS.fullmatch(text))]
-    pairs = [int(found[2]) for found in parts if found[4] is None]
-    hours = [int(found[2]) for found in parts if found[4] is not None]
+    parts = {(int(found[2]), found[4] is None) for text in texts if (found := _COLONS.fullmatch(text))}
+    pairs = [first for first, is_pair in parts if is_pair]
+    hours = [first for first, is_pair in parts if not is_pair]
     return bool(pairs and hours) and max(hours) < 24 < max(pairs) < 60
 
 
-def are_of_day(texts: Collection[str]) -> bool:
-    values = (seconds(text) for text in texts)
-    return not any(map(_WORDED.fullmatch, texts)) and all(0 <= each <= DAY for each in values if each)
+def are_of_day(texts: Iterable[str]) -> bool:
+    return all(not _WORDED.fullmatch(text) and 0 <= (seconds(text) or 0) <= DAY for text in texts)

@@ -23,7 +23,7 @@ class Typed:
     @property
     def is_listed(self) -> bool:
         """Whether `column.categories` has them all, and not only the first."""
-        return self.column.type != "category" or len(self.column.categories) == self.column.distinct
+        return self.column.type != "category" or self.column.messy or self.texts is None
 
     def moved_to(self, scratch: Scratch) -> "Typed":
         """Its values then take memory only while they are used."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from app.datasets import labels, limits
+from app.datasets import labels, limits, scratch
 from app.datasets.options import Options
 from app.datasets.profile import FREE, HELD_OUT_FILES, TEST, VALIDATION, Array, Data, LearningTask, Profile
 from app.datasets.report import PREVIEW_ROWS, blaming, shown_targets
@@ -15,6 +15,10 @@ from app.kind_names import KindName
 from app.kinds.array_inputs import channels_last
 from app.kinds.base import File
 
+BYTES_FOR_A_ROW = 100
+BYTES_FOR_A_TARGET = 48
+BYTES_FOR_A_VALUE = 40
+"""Of the one row that is held whole."""
 ROLES = {"": FREE, "_train": FREE, "_val": VALIDATION, "_valid": VALIDATION, "_test": TEST}
 
 
@@ -30,7 +34,10 @@ class Rows:
     def keep(self, rows: Array) -> "Rows":
         targets = {name: values[rows] for name, values in self.targets.items()}
         return Rows(
-            self.x[rows], targets, self.role[rows], None if self.weights is None else self.weights[rows]
+            scratch.joined(scratch.pieces(self.x, rows)),
+            targets,
+            self.role[rows],
+            None if self.weights is None else self.weights[rows],
         )
 
 
@@ -46,7 +53,7 @@ def read(file: File, options: Options, held_out: dict[int, File], notes: list[st
     if parts[0].role[0] != FREE:
         raise Invalid("It has no rows to train on: no `x` or `x_train`.")
     rows = Rows(
-        _joined([part.x for part in parts]),
+        _joined_on_disk([part.x for part in parts]),
         {name: _joined([part.targets[name] for part in parts]) for name in parts[0].targets},
         _joined([part.role for part in parts]),
         _joined([part.weights for part in parts]) if options.weight else None,
@@ -66,8 +73,7 @@ def assemble(
     y, fields = labels.together(
         labels.encode_each(rows.targets, tasks or dict.fromkeys(rows.targets, options.task), test_rows)
     )
-    own = rows.x[: len(y) - test_rows]
-    if (own.min(0) == own.max(0)).all():
+    if np.array_equal(*scratch.extremes(rows.x[: len(y) - test_rows])):
         raise Invalid("Every row has the same inputs: nothing to learn from.")
     shape = list(rows.x.shape[1:])
     profile = Profile(
@@ -100,6 +106,13 @@ def _joined(arrays: list[Any]) -> Array:
     return joined
 
 
+def _joined_on_disk(arrays: list[Array]) -> Array:
+    if len(arrays) == 1:
+        return arrays[0]
+    dtype = np.result_type(*arrays)
+    return scratch.joined(piece.astype(dtype, copy=False) for x in arrays for piece in scratch.pieces(x))
+
+
 def _parts(file: File, options: Options, notes: list[str], role: int | None = None) -> list[Rows]:
     found, wanted = file.arrays, options.target or ["y"]
     parts = [
@@ -122,10 +135,11 @@ def _part(found: dict[str, Array], suffix: str, options: Options, role: int, not
         targets |= _targets(name, found[f"{name.lower()}{suffix}"], x, notes)
     if x.dtype.kind not in "biuf":
         raise Invalid(f"x must hold numbers, and has the type {x.dtype}.")
+    limits.check_memory(x[0].size * BYTES_FOR_A_VALUE, f"rows of shape {x.shape[1:]}")
     if (turned := channels_last(x)) is not x:
         notes.append("x has its channels first. The model takes them last: (H, W, C).")
     weights = _weights(found, f"{options.weight}{suffix}", len(x)) if options.weight else None
-    return Rows(turned[:, None] if x.ndim == 1 else turned, targets, np.full(len(x), role), weights)
+    return Rows(turned[:, None] if x.ndim == 1 else turned, targets, np.full(len(x), role, "uint8"), weights)
 
 
 def _targets(name: str, y: Array, x: Array, notes: list[str]) -> dict[str, Array]:
@@ -135,12 +149,19 @@ def _targets(name: str, y: Array, x: Array, notes: list[str]) -> dict[str, Array
         raise Invalid(
             f"y needs a label or number, or a list of them, for each row. It has the shape {y.shape}."
         )
+    limits.check("max_rows", len(y))
+    if y.size > len(y) and y.dtype.kind in "biuf" and all(map(_is_one_hot, scratch.pieces(y))):
+        notes.append("y is one-hot, so the labels are its column numbers.")
+        y = np.concatenate([piece.argmax(1) for piece in scratch.pieces(y)])
+    size = len(y) * BYTES_FOR_A_ROW + y.size * (BYTES_FOR_A_TARGET + 3 * y.itemsize)
+    limits.check_memory(size, f"the array {quoted(name)} of shape {y.shape}")
     if y.size == len(y):
         return {name: y.ravel()}
-    if y.dtype.kind in "biuf" and np.isin(y, (0, 1)).all() and (y.sum(1) == 1).all():
-        notes.append("y is one-hot, so the labels are its column numbers.")
-        return {name: y.argmax(1)}
     return {f"{name}[{at}]": column for at, column in enumerate(y.T)}
+
+
+def _is_one_hot(y: Array) -> bool:
+    return bool(((y == 0) | (y == 1)).all() and (y.sum(1) == 1).all())
 
 
 def _weights(found: dict[str, Array], name: str, rows: int) -> Array:

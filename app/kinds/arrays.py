@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from app.datasets import dependence, limits
+from app.datasets import dependence, limits, scratch
 from app.datasets.options import Options
 from app.datasets.profile import Array, Data, Profile
 from app.datasets.report import Report
@@ -37,7 +37,7 @@ class ArrayKind(Kind):
                 f"x could hold images or sequences. It was read as {self.name}s; `kind` changes that."
             )
         self.check_size(rows.x)
-        data = array_uploads.assemble(self.name, replace(rows, x=self.stored(rows.x, "x")), options)
+        data = array_uploads.assemble(self.name, replace(rows, x=self.uploaded(rows.x)), options)
         report = Report(preview=array_uploads.preview(data), notes=notes, dropped_rows=dropped)
         return dependence.with_split(data, dependence.Ties(), options), report
 
@@ -46,7 +46,19 @@ class ArrayKind(Kind):
         return False
 
     def check_size(self, x: Array) -> None:
-        limits.check("max_unpacked_bytes", x.size * 4)
+        limits.check("max_unpacked_bytes", x.size * min(4, x.itemsize))
+
+    def uploaded(self, x: Array) -> Array:
+        """In its own type if that is narrower than float32."""
+        dtype = self.stored_type(x)
+        if x.dtype.kind == "f":
+            _check_finite(x, self.allows_gaps)
+        if x.dtype == dtype and x.flags.c_contiguous:
+            return x
+        return scratch.joined(piece.astype(dtype) for piece in scratch.pieces(x))
+
+    def stored_type(self, x: Array) -> str:
+        return "float32" if x.itemsize >= 4 else "uint8" if x.dtype == bool else x.dtype.name
 
     def stored(self, x: Array, subject: str) -> Array:
         return array_inputs.as_float32(x, subject, gaps=self.allows_gaps)
@@ -72,6 +84,18 @@ class ArrayKind(Kind):
         return PredictionForm(
             widget="json", hint=hint, example=np.zeros(profile.shape).tolist() if small else None
         )
+
+
+def _check_finite(x: Array, allows_gaps: bool) -> None:
+    start = 0
+    for piece in scratch.pieces(x):
+        with np.errstate(over="ignore"):
+            values = piece.astype("float32", copy=False)
+        if (bad := np.isinf(values) if allows_gaps else ~np.isfinite(values)).any():
+            row, *within = map(int, np.unravel_index(bad.argmax(), bad.shape))
+            index = [start + row, *within]
+            raise Invalid(f"x{index} is {x[tuple(index)]}, which is not a finite float32.")
+        start += len(piece)
 
 
 def shape_of_x(file: File) -> tuple[int, ...]:

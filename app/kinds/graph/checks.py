@@ -6,6 +6,10 @@ from app.datasets import limits
 from app.datasets.profile import Array
 from app.errors import Invalid
 
+BYTES_FOR_A_NODE = 100
+BYTES_FOR_A_FEATURE = 10
+BYTES_FOR_AN_EDGE = 100
+
 
 def features(x: Array, subject: str = "x") -> Array:
     """One float32 row for each node. NaN is a gap."""
@@ -27,6 +31,13 @@ def check_size(nodes: int, width: int) -> None:
     limits.check("max_rows", nodes, "The list of nodes")
     limits.check("max_columns", width, "Each node")
     limits.check("max_unpacked_bytes", 4 * nodes * width)
+    limits.check_memory(
+        nodes * (BYTES_FOR_A_NODE + width * BYTES_FOR_A_FEATURE), f"{nodes:,} nodes of {width:,} features"
+    )
+
+
+def check_edges(count: int) -> None:
+    limits.check_memory(count * BYTES_FOR_AN_EDGE, f"{count:,} edges")
 
 
 def in_two_rows(given: Array) -> Array:
@@ -43,6 +54,7 @@ def edge_index(given: Array, nodes: int) -> Array:
             "edge_index needs two rows of whole numbers, the sources and the targets, "
             f"and has the shape {given.shape} and the type {given.dtype}."
         )
+    check_edges(given.shape[1])
     if (edge := first_outside(given.T, 0, nodes - 1)) is not None:
         source, target = given[:, edge].tolist()
         raise Invalid(

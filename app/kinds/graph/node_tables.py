@@ -3,6 +3,7 @@
 import re
 import shutil
 import tempfile
+from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
@@ -10,17 +11,18 @@ from pathlib import Path
 
 import numpy as np
 
-from app.datasets import archives, spelling
+from app.datasets import archives, decoding, limits, spelling
 from app.datasets.options import Options
 from app.datasets.profile import Array, Column, Data
 from app.datasets.report import Report
 from app.errors import Invalid, quoted
-from app.kinds.graph import node_task
+from app.kinds.graph import checks, node_task
 from app.kinds.table import tables
 from app.kinds.table.files import delimited
 from app.kinds.table.files.headers import Expected
 from app.kinds.table.values.cells import Grid, Row
 
+BYTES_FOR_AN_ID = 200
 ID_NAMES = ("id", "node_id", "node id", "nodeid", "node")
 END_NAMES = (("source", "target"), ("src", "dst"), ("from", "to"), ("source_id", "target_id"))
 _WHOLE_FLOAT = re.compile(r"(-?[0-9]+)\.0")
@@ -55,10 +57,14 @@ def read_graph(path: Path, options: Options, expected: Sequence[str] = ()) -> tu
         named = {name.lower(): name for name in grid.columns}
         wanted = (expected[0].lower(), *ID_NAMES) if expected else ID_NAMES
         id_name = next((named[name] for name in wanted if name in named), next(iter(grid.columns)))
+        size = len(grid.lines) * BYTES_FOR_AN_ID + grid.columns[id_name].size
+        limits.check_memory(size, f"the ids of {len(grid.lines):,} nodes")
         positions = node_positions(
             (f"Line {line}", text) for line, text in zip(grid.lines, grid.columns[id_name], strict=True)
         )
     with _member(path, "edges.csv") as file:
+        with file.open("rb") as edges:
+            checks.check_edges(decoding.survey(edges, options.encoding).lines)
         return grid, id_name, _edge_index(delimited.rows(file, options), positions)
 
 
@@ -85,7 +91,7 @@ def _edge_index(rows: Iterator[Row], positions: dict[str, int]) -> Array:
     if (first := next(filled, None)) is None:
         return np.zeros((2, 0), "int32")
     columns = _header(first[1], positions)
-    ends = []
+    ends = array("i")
     for line, cells in filled if columns else chain([first], filled):
         for column in columns or (0, 1):
             if column >= len(cells):

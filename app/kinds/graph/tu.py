@@ -3,12 +3,12 @@
 import zipfile
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from app.datasets import archives, labels
-from app.datasets.decoding import decoded
+from app.datasets import archives, decoding, labels, limits
 from app.datasets.options import Options
 from app.datasets.profile import FREE, Array, Data, Graphs, Profile
 from app.datasets.report import Report
@@ -16,6 +16,8 @@ from app.errors import Invalid, quoted, unknown
 from app.kinds.base import only_target
 from app.kinds.graph import checks, node_task
 
+BYTES_FOR_A_LINE = 120
+BYTES_FOR_A_CHARACTER = 8
 PARTS = ("A", "graph_indicator", "graph_labels", "graph_attributes", "node_labels", "node_attributes")
 
 
@@ -84,10 +86,21 @@ def _unread_notes(path: Path) -> list[str]:
 def read_files(path: Path) -> dict[str, Numbers]:
     with archives.open_zip(path) as archive:
         names = archives.member_names(archive)
-        files = {part: _numbers(archive, name) for part in PARTS if (name := _member(names, part))}
+        members = {part: name for part in PARTS if (name := _member(names, part))}
+        _check_memory(archive, list(members.values()))
+        files = {part: _numbers(archive, name) for part, name in members.items()}
     if missing := [part for part in PARTS[:2] if part not in files]:
         raise Invalid(f"The TU format needs a file whose name ends in _{missing[0]}.txt.")
     return files
+
+
+def _check_memory(archive: zipfile.ZipFile, members: list[str]) -> None:
+    size, lines = sum(archive.getinfo(name).file_size for name in members), 0
+    for name in members:
+        with archive.open(name) as file:
+            lines += sum(block.count(b"\n") for block in iter(partial(file.read, decoding.BLOCK_BYTES), b""))
+    needed = lines * BYTES_FOR_A_LINE + size * BYTES_FOR_A_CHARACTER
+    limits.check_memory(needed, f"{lines:,} lines of nodes and edges")
 
 
 def _member(names: list[str], part: str) -> str | None:
@@ -100,7 +113,7 @@ def _member(names: list[str], part: str) -> str | None:
 def _numbers(archive: zipfile.ZipFile, member: str) -> Numbers:
     name = quoted(archives.member_path(member).name)
     try:
-        text, _ = decoded(archive.read(member))
+        text, _ = decoding.decoded(archive.read(member))
     except Invalid as error:
         raise Invalid(f"{name} is not text.") from error
     every = text.replace(",", " ").splitlines()

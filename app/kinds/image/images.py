@@ -15,8 +15,9 @@ import numpy as np
 from app.datasets import archives, dependence
 from app.datasets.formats import pictures
 from app.datasets.options import Options
-from app.datasets.profile import FREE, HELD_OUT_FILES, TEST, Array, Column, Data, Profile, Typed
+from app.datasets.profile import FREE, HELD_OUT_FILES, TEST, Array, Column, Data, Profile
 from app.datasets.report import PREVIEW_ROWS, Report, blaming, shown_targets
+from app.datasets.typed import Typed
 from app.errors import Invalid, quoted
 from app.kinds import array_uploads
 from app.kinds.arrays import FOR_TABLES

@@ -9,7 +9,7 @@ from typing import Any
 
 from PIL.Image import fromarray
 
-from app.datasets import limits
+from app.datasets import limits, scratch
 from app.datasets.formats import PICTURE_SUFFIXES
 from app.datasets.options import Options
 from app.datasets.profile import Array, Data, Profile
@@ -47,7 +47,11 @@ class Image(ArrayKind):
 
     def check_size(self, x: Array) -> None:
         limits.check("max_image_pixels", x.shape[1] * x.shape[2], "Each image")
-        limits.check("max_unpacked_bytes", x.size * (1 if x.itemsize == 1 else 4))
+        super().check_size(x)
+
+    def stored_type(self, x: Array) -> str:
+        fitting = (piece.min() >= 0 and piece.max() <= 255 for piece in scratch.pieces(x))
+        return "uint8" if x.dtype.kind in "iu" and all(fitting) else super().stored_type(x)
 
     def stored(self, x: Array, subject: str) -> Array:
         if x.dtype.kind in "iu" and x.min() >= 0 and x.max() <= 255:
@@ -107,9 +111,10 @@ def looks_like_images(shape: tuple[int, ...]) -> bool:
 
 def _white(x: Array) -> float | None:
     """PNG and JPEG inputs can be put on the arrays' scale only if it is a usual one."""
-    if x.min() < 0:
+    least, greatest = scratch.extremes(x)
+    if least.min() < 0:
         return None
-    brightest = x.max()
+    brightest = greatest.max()
     return 1 if brightest <= 1 else 255 if 127 < brightest <= 255 else None
 
 

@@ -14,6 +14,8 @@ from app.errors import Invalid, TooLarge
 from app.kinds.array_inputs import MOST_CHANNELS
 from app.kinds.image import deep_pngs
 
+BYTES_FOR_A_PIXEL = 24
+BYTES_FOR_A_DEEP_PIXEL = 56
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "WEBP")
 
 
@@ -58,6 +60,11 @@ def opened(file: IO[bytes], subject: str) -> Iterator[ImageFile.ImageFile]:
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(file, formats=_FORMATS) as image:
             limits.check("max_image_pixels", image.width * image.height, subject)
+            each = BYTES_FOR_A_DEEP_PIXEL if deep_pngs.is_deep(image) else BYTES_FOR_A_PIXEL
+            width, height = image.size
+            limits.check_memory(
+                each * width * height, f"an image of {width:,} x {height:,} pixels ({subject})"
+            )
             yield image
     except Image.DecompressionBombError as error:
         raise TooLarge(f"{subject} has too many pixels to be opened safely.") from error

@@ -1,7 +1,6 @@
 """A zip's images as arrays of one shape."""
 
 import math
-import tempfile
 import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from typing import Self
 import numpy as np
 from PIL import ExifTags, Image
 
-from app.datasets import archives, limits
+from app.datasets import archives, limits, scratch
 from app.datasets.profile import FULL_SIZE, Array, Data
 from app.errors import Invalid, quoted
 from app.kinds.image import deep_pngs, pixels
@@ -29,6 +28,10 @@ class Picture:
     @property
     def subject(self) -> str:
         return quoted(archives.legible(self.name))
+
+    def decoded(self, shape: list[int], white_16_bit: int | None) -> Array:
+        with self.archive.open(self.name) as file:
+            return pixels.decode(file, shape, self.subject, white_16_bit, padded=True)
 
 
 @dataclass(frozen=True)
@@ -56,14 +59,10 @@ class Stack:
         small, shrink = _common_shape(survey, longest, len(pictures))
         shape = [small[0] * shrink, small[1] * shrink, *small[2:]]
         limits.check("max_unpacked_bytes", len(pictures) * math.prod(shape) * survey.dtype.itemsize)
-        x = full_size = np.empty((len(pictures), *small), survey.dtype)
+        decoded = (each.decoded(shape, survey.white_16_bit) for each in pictures)
+        x = full_size = scratch.joined(each[None].astype(survey.dtype) for each in decoded)
         if shrink > 1:
-            with tempfile.TemporaryFile() as file:
-                full_size = np.memmap(file, survey.dtype, "w+", shape=(len(pictures), *shape))
-        for row, picture in enumerate(pictures):
-            with picture.archive.open(picture.name) as file:
-                full_size[row] = pixels.decode(file, shape, picture.subject, survey.white_16_bit, padded=True)
-            x[row] = _shrunk(full_size[row], shrink)
+            x = scratch.joined(_shrunk(each, shrink)[None] for piece in scratch.pieces(x) for each in piece)
         notes += _notes(survey, shape)
         return cls(x, full_size, survey.white_16_bit)
 
@@ -82,13 +81,11 @@ class Stack:
 
 
 def _shrunk(image: Array, factor: int) -> Array:
-    if factor == 1:
-        return image
     sums = sum(
         image[row::factor, column::factor].astype("float32") for row, column in np.ndindex(factor, factor)
     )
     means: Array = np.asarray(sums) / factor**2
-    return means.round() if image.dtype == "uint8" else means
+    return means.round().astype("uint8") if image.dtype == "uint8" else means
 
 
 def _survey(pictures: Sequence[Picture]) -> _Survey:

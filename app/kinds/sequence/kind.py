@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from app.datasets import scratch
 from app.datasets.formats import TABLES
 from app.datasets.options import Options
 from app.datasets.profile import Array, Data, Profile
@@ -36,8 +37,8 @@ class Sequence(Vector):
         if options.series and file.format in TABLES:
             return long_tables.read(file, options, held_out)
         data, report = super().read(file, options, held_out)
-        last_steps = np.isnan(data.arrays["x"][:, -1]).reshape(data.profile.rows, -1)
-        data.profile.padded = bool(last_steps.all(1).any())
+        last_steps = (piece[:, -1].reshape(len(piece), -1) for piece in scratch.pieces(data.arrays["x"]))
+        data.profile.padded = any(np.isnan(each).all(1).any() for each in last_steps)
         return data, report
 
     def is_doubtful(self, x: Array) -> bool:

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from app.datasets import limits, spelling
+from app.datasets import limits, scratch, spelling
 from app.datasets.options import Options
-from app.datasets.profile import HELD_OUT_FILES, Array, Column, Data, Profile, Series, Typed
+from app.datasets.profile import HELD_OUT_FILES, Array, Column, Data, Profile, Series
 from app.datasets.report import Report, blaming
+from app.datasets.typed import Typed
 from app.errors import Invalid, quoted
 from app.kinds import array_inputs, array_uploads
 from app.kinds.base import File
@@ -21,7 +22,7 @@ from app.kinds.table.samples import Samples
 from app.kinds.table.ties import moments
 from app.kinds.table.usefulness import uselessness
 from app.kinds.table.values import columns
-from app.kinds.table.values.cells import Grid
+from app.kinds.table.values.cells import BYTES_FOR_A_ROW, Grid
 from app.kinds.table.values.notation import Notation
 
 CHANNEL_TYPES = ("number", "boolean")
@@ -60,6 +61,10 @@ class Steps:
 
     def padded(self, channels: list[Column], length: int) -> Array:
         limits.check("max_unpacked_bytes", len(self.ids) * length * len(channels) * 4)
+        subject = f"{len(self.ids):,} sequences of up to {length:,} steps and {len(channels):,} channels"
+        limits.check_memory(
+            len(self.owners) * BYTES_FOR_A_ROW + len(self.ids) * length * len(channels) * 4, subject
+        )
         x = np.full((len(self.ids), length, len(channels)), np.nan, "float32")
         notation = Notation(self.grid, self.options, channels)
         for at, column in enumerate(channels):
@@ -73,7 +78,7 @@ class Steps:
         chosen = {name: self._row_of_each(name) for name in names}
         return replace(
             self.grid,
-            columns={name: self.grid.columns[name][rows] for name, rows in chosen.items()},
+            columns={name: self.grid.columns[name].keep(rows) for name, rows in chosen.items()},
             kinds={name: own[chosen[name]] for name, own in self.grid.kinds.items() if name in chosen},
             lines=self.grid.lines[chosen[names[0]]],
         )
@@ -112,9 +117,8 @@ def read(file: File, options: Options, held_out: dict[int, File]) -> tuple[Data,
             samples.add(role, steps[-1].by_sequence(choices.of_rows))
     lengths = np.concatenate([each.lengths for each in steps])
     pairs = zip(steps, samples.parts.values(), strict=True)
-    data = samples.data(
-        "sequence", np.concatenate([e.padded(channels, lengths.max())[p.kept] for e, p in pairs])
-    )
+    x = (piece for e, p in pairs for piece in scratch.pieces(e.padded(channels, lengths.max()), p.kept))
+    data = samples.data("sequence", scratch.joined(x))
     data.profile.columns, data.profile.file_columns = channels, names
     data.profile.series, data.profile.padded = series, True
     notes.append(f"The sequences have {lengths.min():,} to {lengths.max():,} steps.")
@@ -148,7 +152,7 @@ def _channels(
     for name, cells in ((name, grid.cells(name)) for name in grid.columns):
         if name in roles:
             found[name] = (
-                Column(name=name, type=columns.likely_type(cells), distinct=len(cells.counts())),
+                Column(name=name, type=columns.likely_type(cells), distinct=cells.tally()[0]),
                 roles[name],
             )
             continue

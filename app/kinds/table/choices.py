@@ -2,12 +2,12 @@
 
 import re
 from dataclasses import dataclass
-
-import numpy as np
+from itertools import islice
 
 from app.datasets import spelling
 from app.datasets.options import Options
 from app.datasets.profile import ColumnType
+from app.datasets.texts import ROWS_IN_A_PIECE
 from app.errors import Invalid, quoted, unknown
 from app.kind_names import KindName
 from app.kinds.table.usefulness import PANDAS_INDEX
@@ -124,10 +124,14 @@ def _copies(grid: Grid, target: str, ignored: set[str], notes: list[str]) -> set
 
 def _is_copy(grid: Grid, name: str, original: str) -> bool:
     """Whether the two agree wherever both are filled."""
-    (own, own_codes), (other, other_codes) = (grid.cells(each).coded for each in (name, original))
-    pairs = ((own[first], other[second]) for first, second in np.unique([own_codes, other_codes], axis=1).T)
-    filled = [pair for pair in pairs if not {text.lower() for text in pair} & spelling.GAPS]
-    return bool(filled) and all(_meaning(first) == _meaning(second) for first, second in filled)
+    pairs, agree = zip(grid.columns[name], grid.columns[original], strict=True), False
+    while piece := set(islice(pairs, ROWS_IN_A_PIECE)):
+        for first, second in (map(spelling.tidy, pair) for pair in piece):
+            if first.lower() in spelling.GAPS or second.lower() in spelling.GAPS:
+                continue
+            if not (agree := first == second or _meaning(first) == _meaning(second)):
+                return False
+    return agree
 
 
 def _meaning(text: str) -> object:

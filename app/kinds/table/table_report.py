@@ -3,8 +3,9 @@
 import numpy as np
 
 from app.datasets import spelling
-from app.datasets.profile import Column, Data, Typed
+from app.datasets.profile import Column, Data
 from app.datasets.report import PREVIEW_ROWS, ColumnReport, shown_targets
+from app.datasets.typed import Typed
 from app.errors import Invalid, quoted
 
 LONGEST_PREVIEW = 500

@@ -1,17 +1,19 @@
 """From a table's cells to a data set: its target, the columns worth using, and a report."""
 
-import json
 from dataclasses import dataclass
 
 import numpy as np
 
-from app.datasets import dependence, labels
+from app.datasets import dependence, labels, limits
 from app.datasets.options import Options
-from app.datasets.profile import FREE, HELD_OUT_FILES, TEST, Array, Column, ColumnType, Data, Profile, Typed
+from app.datasets.profile import FREE, HELD_OUT_FILES, TEST, Array, Column, ColumnType, Data, Profile
 from app.datasets.report import ColumnReport, Report, blaming
+from app.datasets.scratch import Scratch
+from app.datasets.texts import Texts
+from app.datasets.typed import Typed
 from app.errors import Invalid, quoted
 from app.kinds.base import File, only_target
-from app.kinds.table import table_report
+from app.kinds.table import matrices, table_report
 from app.kinds.table.choices import Choices, Demands
 from app.kinds.table.files import grids
 from app.kinds.table.files.headers import Expected
@@ -85,7 +87,8 @@ class _Part:
 def _assembled(
     parts: dict[int, _Part], own: dict[str, labels.Encoded], choices: Choices, used: list[Typed]
 ) -> Data:
-    x = np.concatenate([np.column_stack([each.values for each in part.inputs]) for part in parts.values()])
+    inputs = [part.inputs for part in parts.values()]
+    x = matrices.vectors(inputs) if choices.demands.numbers_only else matrices.table(inputs)
     values = {name: np.concatenate([part.labelled.targets[name] for part in parts.values()]) for name in own}
     held_out = len(x) - len(parts[FREE])
     y, fields = labels.together(
@@ -101,13 +104,10 @@ def _assembled(
         weight=choices.weight,
         **fields,
     )
-    arrays = {"x": x.astype("float32") if choices.demands.numbers_only else x, "y": y}
-    arrays["role"] = np.repeat(list(parts), list(map(len, parts.values())))
+    role = np.repeat(np.array(list(parts), "uint8"), list(map(len, parts.values())))
+    arrays = {"x": x, "y": y, "role": role} | matrices.texts(inputs)
     if choices.weight:
         arrays["weight"] = np.concatenate([part.labelled.weights for part in parts.values()])
-    for at, each in enumerate(zip(*(part.inputs for part in parts.values()), strict=True)):
-        if texts := [text for typed in each if typed.texts is not None for text in typed.texts.tolist()]:
-            arrays[f"texts_{at}"] = np.frombuffer(json.dumps(texts, ensure_ascii=False).encode(), "uint8")
     return Data(profile, arrays)
 
 
@@ -126,7 +126,7 @@ class _Read:
 def _columns(grid: Grid, options: Options, choices: Choices, notes: list[str]) -> dict[str, _Read]:
     """All but the targets and the weight. Those that are no inputs may still say how to split the rows."""
     notation, is_table = Notation(grid, options), not choices.demands.numbers_only
-    found = {}
+    found, scratch = {}, Scratch()
     for name in (name for name in grid.columns if name not in choices.of_rows):
         cells, forced = grid.cells(name), choices.forced.get(name)
         if name == choices.ties.get("group") and not forced:
@@ -150,6 +150,7 @@ def _columns(grid: Grid, options: Options, choices: Choices, notes: list[str]) -
             if name in choices.ignored or (name == choices.ties.get("time") and not is_table):
                 reason = "ignored"
             found[name] = _Read(typed, reason)
+        found[name].typed = found[name].typed.moved_to(scratch)
     return found
 
 
@@ -164,6 +165,8 @@ def _judged(
     if demands.texts and reason != "empty" and (forced == "text" if forced else reason == "free text"):
         return columns.as_text(cells), None
     notes += own_notes
+    if forced or not reason:
+        typed = columns.listed(cells, typed, notes, bool(forced))
     if demands.texts and not (forced or reason) and is_messy(typed):
         notes.append(
             f"Column {quoted(cells.name)} has many rare categories, so their spelling is an input too."
@@ -230,7 +233,10 @@ def read_partly_labelled(grid: Grid, options: Options) -> PartlyLabelled:
     if len(grid.columns) - len(choices.ignored) == 1:
         return PartlyLabelled({}, [], name, target.known, target.values, Report(notes=notes))
     used, reports = _inputs(grid, choices, [target.column], _columns(grid, options, choices, notes), notes)
-    arrays = {"x": np.column_stack([each.values for each in used])}
+    limits.check_memory(
+        16 * len(grid.lines) * len(used), f"{len(grid.lines):,} rows of {len(used):,} columns"
+    )
+    arrays = {"x": np.asarray(matrices.table([used]))}
     report = Report(columns=reports, notes=notes)
     return PartlyLabelled(arrays, [each.column for each in used], name, target.known, target.values, report)
 
@@ -244,7 +250,7 @@ def _inputs(
     described = {name: (each.typed.column, each.reason) for name, each in found.items()}
     described |= {column.name: (column, "target") for column in targets}
     if name := choices.weight:
-        described[name] = Column(name=name, type="number", distinct=len(grid.cells(name).counts())), "weight"
+        described[name] = Column(name=name, type="number", distinct=grid.cells(name).tally()[0]), "weight"
     reports = [table_report.column_report(*described[name]) for name in grid.columns]
     table_report.note_left_out(reports, notes, any_used=bool(used))
     return used, reports
@@ -255,8 +261,10 @@ def _check_demands(column: Column, demands: Demands) -> None:
         raise Invalid(f"The kind {demands.kind} takes numbers, and {quoted(column.name)} is a {column.type}.")
 
 
-def _texts(cells: Cells, column: Column) -> Array | None:
-    return categories.found(cells, column) if column.messy else cells.texts if column.type == "text" else None
+def _texts(cells: Cells, column: Column) -> Texts | None:
+    if column.messy:
+        return Texts.of(categories.each_found(cells, column))
+    return cells.texts if column.type == "text" else None
 
 
 def _further_rows(
@@ -267,8 +275,8 @@ def _further_rows(
     notes += grid.notes
     notation = Notation(grid, options, [*labelling.columns, *expected.columns])
     labelled = labelling.further(grid, notation, notes)
-    grid, inputs = grid.keep(labelled.kept), []
+    grid, inputs, scratch = grid.keep(labelled.kept), [], Scratch()
     for column in expected.columns:
         values = columns.further_values(cells := grid.cells(column.name), column, notation)
-        inputs.append(Typed(column, values, _texts(cells, column)))
+        inputs.append(Typed(column, values, _texts(cells, column)).moved_to(scratch))
     return _Part(inputs, labelled)

@@ -5,7 +5,8 @@ import re
 import numpy as np
 
 from app.datasets import labels, spelling
-from app.datasets.profile import FEW_VALUES, Array, ColumnType, LearningTask, Typed
+from app.datasets.profile import FEW_VALUES, Array, ColumnType, LearningTask
+from app.datasets.typed import Typed
 from app.errors import Invalid, quoted
 from app.kinds.table.values import categories, columns
 from app.kinds.table.values.cells import Cells, StoredAs
@@ -18,6 +19,9 @@ _PRINTED = re.compile(r"-?(0|[1-9][0-9]*)(\.0*|\.[0-9]*[1-9])?|-?[0-9](\.[0-9]+)
 class TargetColumn:
     def __init__(self, cells: Cells, notation: Notation, notes: list[str], forced: ColumnType | None) -> None:
         typed = _typed(cells, notation, notes, forced)
+        if not typed.is_listed:
+            labels.check_classes(typed.column.distinct, None)
+            typed = columns.listed(cells, typed, notes, bool(forced))
         self.column, self.known = typed.column, ~np.isnan(typed.values)
         if not self.known.any():
             raise Invalid(f"The column {quoted(cells.name)} is empty. Name another target.", "target")
@@ -60,9 +64,9 @@ class TargetColumn:
 
     def _shown(self, values: Array) -> Array:
         if self.spellings:
-            return np.array(
-                [self.spellings.get(each) or str(spelling.plain(each)) for each in values], object
-            )
+            distinct, codes = np.unique(values, return_inverse=True)
+            shown = [self.spellings.get(each) or str(spelling.plain(each)) for each in distinct]
+            return np.asarray(np.array(shown, object)[codes])
         return values.astype(bool) if self.column.type == "boolean" else values
 
 

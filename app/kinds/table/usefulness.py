@@ -6,7 +6,8 @@ from statistics import fmean
 import numpy as np
 
 from app.datasets import spelling
-from app.datasets.profile import FEW_VALUES, Typed
+from app.datasets.profile import FEW_VALUES
+from app.datasets.typed import Typed
 from app.kinds.table.values.columns import IDENTIFIER_NAME
 
 PANDAS_INDEX = re.compile(r"__index_level_[0-9]+__|Unnamed: 0(\.[0-9]+)?")
@@ -32,7 +33,7 @@ def uselessness(typed: Typed) -> str | None:
         if varied and column.distinct > known / (3 if named else 2):
             return "free text" if words > 2 else "identifier"
         return "free text" if words > 8 and varied else None
-    if column.type != "number" or not varied or (typed.values % 1 > 0).any():
+    if column.type != "number" or not varied or (typed.values > np.floor(typed.values)).any():
         return None
     named = named and column.distinct > known / 3
     return "identifier" if named or _counts_rows(typed) or _are_account_numbers(typed) else None

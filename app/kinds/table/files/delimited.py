@@ -5,12 +5,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from app.datasets import archives, limits, spelling
-from app.datasets.decoding import decoded
+from app.datasets import archives, decoding, limits, spelling
 from app.datasets.options import Options
 from app.errors import Invalid
 from app.kinds.table.files import layout
@@ -21,22 +21,44 @@ from app.settings import settings
 # Commas come last: "1,5;2,5" splits evenly at them too.
 DELIMITERS = "\t;|,"
 SNIFFED_LINES = 100
+BYTES_FOR_A_CHARACTER = 24
+"""Of a line that is divided into short cells."""
 _NAMED_DELIMITERS = {"tab": "\t", "space": " "}
 _END = "\ufdd0"  # A noncharacter, which no text holds.
-_LINE = re.compile(r".*\n|.+")
 _DECLARED = re.compile(r'"?sep=(.)"?\n')
 
 csv.field_size_limit(2**24)
 
 
+@dataclass(frozen=True)
+class _Text:
+    path: Path
+    survey: decoding.Survey
+
+    @classmethod
+    def of(cls, path: Path, options: Options) -> Self:
+        with path.open("rb") as file:
+            survey = decoding.survey(file, options.encoding)
+        size = survey.longest_line
+        limits.check_memory(size * BYTES_FOR_A_CHARACTER, f"a line of {size:,} characters")
+        return cls(path, survey)
+
+    def lines(self) -> Iterator[str]:
+        with decoding.as_text(self.path, self.survey.encoding) as file:
+            yield from file
+
+    def start(self) -> list[str]:
+        return list(islice(self.lines(), SNIFFED_LINES))
+
+
 def read(path: Path, options: Options, expected: Expected | None = None) -> Grid:
-    text, encoding = _text(path, options)
-    if re.match(r'\s*(\[\s*[\[{]|\{\s*"|<[?!]|<html)', text):
+    text = _Text.of(path, options)
+    if re.match(r'\s*(\[\s*[\[{]|\{\s*"|<[?!]|<html)', "".join(text.start())):
         raise Invalid("It is JSON, XML or HTML. Send the table as CSV, Parquet or xlsx.")
     delimiter = _delimiter(text, options, expected)
     _check_length(text, delimiter)
     grid = layout.arrange(_records(text, delimiter), options.header, expected, delimiter)
-    if encoding == "cp1252" and not options.encoding:
+    if text.survey.encoding == "cp1252" and not options.encoding:
         grid.notes.append("The text was read as Windows-1252; `encoding` changes that.")
     return grid
 
@@ -48,33 +70,24 @@ def read_packed(path: Path, options: Options, expected: Expected | None = None) 
 
 def rows(path: Path, options: Options) -> Iterator[Row]:
     """Every row as it stands, for files in which none may be taken for a title."""
-    text, _ = _text(path, options)
+    text = _Text.of(path, options)
     return _records(text, _delimiter(text, options, None))
 
 
-def _text(path: Path, options: Options) -> tuple[str, str]:
-    text, encoding = decoded(path.read_bytes(), options.encoding)
-    return text.replace("\r\n", "\n").replace("\r", "\n"), encoding
-
-
-def _lines(text: str) -> Iterator[str]:
-    return (found[0] for found in _LINE.finditer(text))
-
-
-def _check_length(text: str, delimiter: str) -> None:
+def _check_length(text: _Text, delimiter: str) -> None:
     """Counting the rows of a long file takes a fraction of the time that keeping them does."""
-    if text.count("\n") > (most := settings().max_rows + 2 * MOST_TITLE_ROWS):
+    if text.survey.lines > (most := settings().max_rows + 2 * MOST_TITLE_ROWS):
         with suppress(csv.Error):  # Reading the file names the row.
-            count = sum(1 for _ in islice(filter(any, _split(_lines(text), delimiter)), most))
+            count = sum(1 for _ in islice(filter(any, _split(text.lines(), delimiter)), most))
             limits.check("max_rows", count - 2 * MOST_TITLE_ROWS + 1)
 
 
-def _delimiter(text: str, options: Options, expected: Expected | None) -> str:
+def _delimiter(text: _Text, options: Options, expected: Expected | None) -> str:
     if options.delimiter:
         return _NAMED_DELIMITERS.get(options.delimiter, options.delimiter)
-    if declared := _DECLARED.match(text):
+    start = text.start()
+    if declared := _DECLARED.match("".join(start[:1])):
         return declared[1]
-    start = list(islice(_lines(text), SNIFFED_LINES))
     if expected and (found := _dividing_names(start[:MOST_TITLE_ROWS], expected)):
         return found
     # A lone column of "dark red" and "light blue" splits evenly at spaces.
@@ -114,12 +127,12 @@ def _split(lines: Iterable[str], delimiter: str) -> Any:
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
-def _records(text: str, delimiter: str) -> Iterator[Row]:
-    skipped = int(bool(_DECLARED.match(text)))
+def _records(text: _Text, delimiter: str) -> Iterator[Row]:
+    skipped = int(bool(_DECLARED.match(next(text.lines(), ""))))
     # A last line of ours shows a quote that is never closed, by ending up inside its cell.
-    lines = chain(islice(_lines(text), skipped, None), [_END])
+    lines = chain(islice(text.lines(), skipped, None), [_END])
     reader, line = _split(lines, delimiter), 1 + skipped
-    padded = f"{delimiter} " in next(islice(_lines(text), skipped, None), "")
+    padded = f"{delimiter} " in next(islice(text.lines(), skipped, None), "")
     try:
         for cells in reader:
             breaks = reader.line_num + skipped - line

@@ -9,15 +9,19 @@ import numpy as np
 
 from app.datasets import limits, spelling
 from app.datasets.profile import Array
+from app.datasets.scratch import Scratch
+from app.datasets.texts import Texts
 from app.errors import Invalid, quoted
 from app.kinds.table.files import headers
 from app.kinds.table.files.headers import MOST_TITLE_ROWS, Expected, Head
-from app.kinds.table.values.cells import TEXT, Grid, Row, kinds_of, listed_rows
+from app.kinds.table.values.cells import Grid, Row, kinds_of, listed_rows
 
 HEAD_ROWS = 560
 HEAD_CELLS = 100_000
 MOST_REMARKS = 5
 CELLS_AT_ONCE = 500_000
+ROWS_AT_ONCE = 10_000
+CHARACTERS_AT_ONCE = 2**23
 STRAY_DISTANCE = 10
 
 
@@ -54,13 +58,14 @@ def arrange(
 
 
 def _has_content(row: Row) -> bool:
-    return any(cell.strip() and spelling.tidy(cell) for cell in row[1])
+    return any(map(spelling.tidy, filter(None, row[1])))
 
 
 def _first_rows(rows: Iterator[Row]) -> list[Row]:
     first, count, size = [], 0, 0
     for row in rows:
         first.append(row)
+        limits.check("max_rows", len(first) - HEAD_ROWS)
         count, size = count + _has_content(row), size + len(row[1])
         if count >= HEAD_ROWS or (count >= 2 * MOST_TITLE_ROWS and size > HEAD_CELLS):
             break
@@ -147,24 +152,37 @@ def _grid(
 ) -> Grid:
     """With its columns numbered."""
     width, names = len(titles), headers.unique_names([""] * len(titles))
-    texts: dict[str, list[Array]] = {name: [] for name in names}
+    scratch = Scratch()
+    columns = {name: Texts(scratch) for name in names}
     kinds: dict[str, list[Array]] = {name: [] for name in names if delimiter is None}
-    lines: list[Array] = []
-    while batch := list(islice(rows, CELLS_AT_ONCE // width + 1)):
+    lines, count = list[Array](), 0
+    while batch := _batch(rows, width):
         lines.append(np.array([line for line, _ in batch]))
-        limits.check("max_rows", sum(map(len, lines)))
+        limits.check("max_rows", count := count + len(batch))
         fitted = (
             cells if len(cells) == width else _fitted(line, cells, width, needed) for line, cells in batch
         )
         for name, cells in zip(names, zip(*fitted, strict=True), strict=True):
-            texts[name].append(np.array(cells, TEXT))
+            columns[name].append(cells)
             if kinds:
                 kinds[name].append(kinds_of(cells))
     if not lines:
         raise Invalid("The file has a header, but no rows under it.")
-    columns = {name: np.concatenate(texts.pop(name)) for name in names}
     joined = {name: np.concatenate(pieces) for name, pieces in kinds.items()}
     return Grid(columns, np.concatenate(lines), has_header, delimiter, kinds=joined)
+
+
+def rows_at_once(width: int) -> int:
+    return min(ROWS_AT_ONCE, CELLS_AT_ONCE // width + 1)
+
+
+def _batch(rows: Iterator[Row], width: int) -> list[Row]:
+    batch, size = [], 0
+    for row in islice(rows, rows_at_once(width)):
+        batch.append(row)
+        if (size := size + len(row[1]) + len("".join(row[1]))) > CHARACTERS_AT_ONCE:
+            break
+    return batch
 
 
 def _fitted(line: int, cells: list[str], width: int, needed: int) -> list[str]:
@@ -184,7 +202,7 @@ def _named(grid: Grid, titles: list[str]) -> Grid:
     margin = len(grid.lines) // 20 if grid.has_header else 0
     kept = {}
     for at, (title, (own, texts)) in enumerate(zip(titles, grid.columns.items(), strict=True)):
-        if title or (count := np.count_nonzero(np.strings.strip(texts) != "")) > margin:
+        if title or (count := sum(1 for _ in texts.written())) > margin:
             kept[own] = title
         elif count:
             grid.notes.append(f"Column {at} was left out: it has no name, and is nearly empty.")

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from app.datasets import spelling
+from app.datasets.profile import Array
 from app.errors import Invalid, quoted
 from app.kinds.table.values.cells import Grid
 
@@ -27,10 +28,14 @@ def matched(grid: Grid, uploaded: list[str], needed: list[str], absent: Collecti
     check_lengths(grid.columns, uploaded, needed)
     for repeat, original in grid.repeats.items():
         unsure = original in found.values() and repeat not in uploaded
-        if unsure and (differs := grid.columns[repeat] != grid.columns[original]).any():
+        if unsure and (differs := _differing(grid, repeat, original)).any():
             row = grid.lines[differs.argmax()]
             raise Invalid(f"Two columns are named {quoted(original)}, and differ in row {row}. Remove one.")
     return grid.renamed(found)
+
+
+def _differing(grid: Grid, name: str, other: str) -> Array:
+    return np.fromiter(map(str.__ne__, grid.columns[name], grid.columns[other]), bool)
 
 
 def _by_position(
@@ -38,7 +43,7 @@ def _by_position(
 ) -> dict[str, str]:
     """An empty column may be one of gaps, or a margin. If both readings fit, neither is taken."""
     own = list(grid.columns)
-    filled = [name for name in own if (np.strings.strip(grid.columns[name]) != "").any()]
+    filled = [name for name in own if any(grid.columns[name].written())]
     trimmed = own[: own.index(filled[-1]) + 1] if filled else own
     orders = (uploaded, [name for name in uploaded if name not in absent], needed)
     fitting = {len(order): order for order in reversed(orders) if set(needed) <= set(order)}

@@ -12,11 +12,13 @@ import numpy as np
 
 from app.datasets import limits, spelling
 from app.datasets.options import Options
-from app.datasets.profile import Array, ColumnType
-from app.errors import Invalid, quoted
+from app.datasets.profile import ColumnType
+from app.datasets.scratch import Scratch
+from app.datasets.texts import Texts
+from app.errors import Invalid, TooLarge, quoted
 from app.kinds.table.files import layout
 from app.kinds.table.files.headers import Expected, unique_names
-from app.kinds.table.values.cells import TEXT, Grid, StoredAs
+from app.kinds.table.values.cells import Grid, StoredAs
 from app.settings import settings
 
 _SOURCE = "FROM read_parquet(?, hive_partitioning = false)"
@@ -47,6 +49,7 @@ def read(path: Path, options: Options, expected: Expected | None = None) -> Grid
     import duckdb  # Slow to import, and only Parquet needs it.
 
     config: dict[str, Any] = {"autoinstall_known_extensions": False, "threads": 1, "temp_directory": ""}
+    config["memory_limit"] = f"{settings().reader_megabytes // 2}MiB"
     known = {column.name: column.type for column in expected.columns} if expected else {}
     try:
         with duckdb.connect(config=config) as database:
@@ -59,24 +62,28 @@ def read(path: Path, options: Options, expected: Expected | None = None) -> Grid
             fields = _fields(file)
             limits.check("max_columns", len(fields))
             columns = _texts(file, fields, rows)
+    except duckdb.OutOfMemoryException as error:
+        raise TooLarge(
+            f"One row group needs over half of the reader's {settings().reader_megabytes:,} MB of memory "
+            "(NEATWORK_READER_MEGABYTES). Write the file with smaller row groups."
+        ) from error
     except duckdb.Error as error:
         raise Invalid("The Parquet file is damaged or cut short.") from error
     names = unique_names([spelling.tidy(each.name) for each in fields])
-    kinds = {name: np.full(rows, each.kind, "uint8") for name, each in zip(names, fields, strict=True)}
+    kinds = {name: np.broadcast_to(np.uint8(e.kind), rows) for name, e in zip(names, fields, strict=True)}
     return Grid(dict(zip(names, columns, strict=True)), np.arange(1, rows + 1), True, kinds=kinds)
 
 
-def _texts(file: _File, fields: list[_Field], rows: int) -> list[Array]:
+def _texts(file: _File, fields: list[_Field], rows: int) -> list[Texts]:
     """DuckDB spells a value so that nothing of it is lost."""
     limits.check("max_unpacked_bytes", rows * len(fields) * 8)
     result = file.select(", ".join(f"coalesce(({each.sql})::VARCHAR, '')" for each in fields))
-    columns: list[Array] = [np.empty(rows, TEXT) for _ in fields]
-    done = size = 0
-    while batch := result.fetchmany(min(2048, layout.CELLS_AT_ONCE // len(fields) + 1)):
+    scratch = Scratch()
+    columns = [Texts(scratch) for _ in fields]
+    while batch := result.fetchmany(min(2048, layout.rows_at_once(len(fields)))):
         for column, texts in zip(columns, zip(*batch, strict=True), strict=True):
-            limits.check("max_unpacked_bytes", size := size + sum(map(len, texts)))
-            column[done : done + len(batch)] = texts
-        done += len(batch)
+            column.append(texts)
+        limits.check("max_unpacked_bytes", sum(column.size for column in columns))
     return columns
 
 

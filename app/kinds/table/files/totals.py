@@ -1,10 +1,10 @@
 """Finding the rows of an upload that are sums or averages of its other rows."""
 
 import re
-from bisect import bisect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from app.datasets import spelling
 from app.datasets.labels import LARGEST_NUMBER
 from app.datasets.options import Options
 from app.datasets.profile import Array
+from app.datasets.scratch import Place, Scratch, pieces
+from app.datasets.texts import Texts
 from app.errors import Invalid
 from app.kinds.table.values import columns
 from app.kinds.table.values.cells import Grid, listed_rows
@@ -37,7 +39,7 @@ def without_totals(grid: Grid, options: Options) -> Grid:
     """A row is left out only if its numbers add up, whatever it is called."""
     table, count = _Table(grid, options), len(grid.lines)
     data, since, misses = np.ones(count, bool), 0, 0
-    for row in table.candidates:
+    for row in map(int, table.candidates):
         if misses < MOST_MISSES or row >= count - LAST_ROWS:
             spans = (_between(data, start, row) for start in dict.fromkeys((since, 0)))
             if any(table.sums_up(row, others, after_total=0 < since == row) for others in spans) or (
@@ -81,7 +83,7 @@ class _Check:
         rounding = 0.5 * 10.0 ** -len(decimals[1] if decimals else "")
         # The cells may be shown rounded, and their sum be that of the exact values.
         step = next((10.0**-places for places in range(1, 7) if _are_rounded(others, places)), 0)
-        slack = step * np.sqrt(len(others)) if (others % 1).any() else 0
+        slack = step * np.sqrt(len(others)) if step and (others != np.floor(others)).any() else 0
         margin = (rounding if abs(value) > 100 * rounding else 0) + slack + 1e-6 * abs(value)
         is_mean = abs(others.mean() - value) <= rounding + 1e-9 * abs(value)
         stands_out = abs(value) > np.abs(others).max()
@@ -95,19 +97,19 @@ def _are_rounded(values: Array, places: int) -> bool:
 class _Table:
     def __init__(self, grid: Grid, options: Options) -> None:
         self.grid, self.notation = grid, Notation(grid, options)
-        self._numbers: dict[str, Array] = {}
+        self._scratch, self._numbers = Scratch(), dict[str, Place]()
 
     @cached_property
-    def candidates(self) -> list[int]:
+    def candidates(self) -> Array:
         """The last rows, those that may call themselves a total, and those that begin with an empty cell."""
         names = list(self.grid.columns)
-        found = self.grid.columns[names[0]] == ""
+        found = ~self.grid.columns[names[0]].where(bool)
         found[: 2 * FEWEST_ADDENDS] = False
         for name in names[:LABEL_COLUMNS]:
             for part in _PARTS_OF_LABELS:
                 found |= self.grid.cells(name).holding(part)
         found[-LAST_ROWS:] = True
-        return np.flatnonzero(found).tolist()
+        return np.flatnonzero(found)
 
     def _texts(self, row: int) -> dict[str, str]:
         texts = ((name, spelling.tidy(column[row])) for name, column in self.grid.columns.items())
@@ -121,15 +123,13 @@ class _Table:
 
     def next_label(self, row: int) -> int:
         """Where the rows end that a total above them stands for."""
-        later = self.candidates[bisect(self.candidates, row) :]
+        later = map(int, self.candidates[np.searchsorted(self.candidates, row, "right") :])
         return next(filter(self.is_labelled, later), len(self.grid.lines))
 
     def is_new(self, row: int) -> bool:
         """Whether no other row has its words. Where one does, "Average" and "Total" may be categories."""
         own = (name for name, text in self._texts(row).items() if not spelling.is_number(text))
-        return all(
-            np.count_nonzero(self.grid.columns[name] == self.grid.columns[name][row]) == 1 for name in own
-        )
+        return all(_occurs_once(self.grid.columns[name], row) for name in own)
 
     def sums_up(self, row: int, others: Array, after_total: bool = False) -> bool:
         texts, words = self._texts(row), self.words(row)
@@ -164,13 +164,20 @@ class _Table:
 
     def _values(self, name: str) -> Array:
         if name not in self._numbers:
-            cells = self.grid.cells(name)
-            try:
-                values = cells.parse(columns.spelled(cells, "number", self.notation)).values
-                self._numbers[name] = np.where(np.abs(values) > LARGEST_NUMBER, np.nan, values)
-            except Invalid:  # Reading the column reports it, if the column is needed.
-                self._numbers[name] = np.full(len(cells.texts), np.nan)
-        return self._numbers[name]
+            self._numbers[name] = self._scratch.put(pieces(self._parsed(name)))
+        return self._scratch.mapped([self._numbers[name]])[0]
+
+    def _parsed(self, name: str) -> Array:
+        cells = self.grid.cells(name)
+        try:
+            values = cells.parse(columns.spelled(cells, "number", self.notation)).values
+            return np.where(np.abs(values) > LARGEST_NUMBER, np.nan, values)
+        except Invalid:  # Reading the column reports it, if the column is needed.
+            return np.full(len(cells.texts), np.nan)
+
+
+def _occurs_once(texts: Texts, row: int) -> bool:
+    return all(count < 2 for count in accumulate(piece.count(texts[row]) for piece in texts.pieces()))
 
 
 def _prove_a_sum(checks: list[_Check], labelled: bool, sparse: bool) -> bool:

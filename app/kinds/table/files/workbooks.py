@@ -15,7 +15,7 @@ from xml.parsers import expat
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-from app.datasets import archives, spelling
+from app.datasets import archives, limits, spelling
 from app.datasets.options import Options
 from app.datasets.profile import FEW_VALUES
 from app.errors import Invalid, quoted, unknown
@@ -27,6 +27,7 @@ from app.kinds.table.values.columns import BARE_NUMBER
 Merge = tuple[int, int, int, int]
 """The first column and row, and the last column and row, counted from 1."""
 
+BYTES_FOR_A_BYTE = 6
 # openpyxl has no error class of its own for a file that it cannot follow.
 _UNREADABLE = (ValueError, TypeError, LookupError, AttributeError, OSError, SyntaxError, expat.ExpatError)
 
@@ -45,8 +46,17 @@ def read(path: Path, options: Options, expected: Expected | None = None) -> Grid
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         if not zipfile.is_zipfile(path):
             return _grid(_sheets_without_formats(file), options, expected)
-        with archives.open_zip(path):  # It checks the unpacked size, and reports damage.
+        with archives.open_zip(path) as archive:  # It checks the unpacked size, and reports damage.
+            _check_memory(archive)
             return _grid(_xlsx_sheets(file) or _sheets_without_formats(file), options, expected)
+
+
+def _check_memory(archive: zipfile.ZipFile) -> None:
+    """Only an xlsx file's sheets are read in pieces, and not the texts that they share."""
+    streamed = re.compile(r"xl/worksheets/.*\.xml|.*\.(png|jpe?g|gif|emf|wmf)|xl/(calcChain|pivotCache).*")
+    size = sum(each.file_size for each in archive.infolist() if not streamed.fullmatch(each.filename))
+    advice = " Save the table as CSV or Parquet."
+    limits.check_memory(size * BYTES_FOR_A_BYTE, f"{size:,} bytes of a workbook's texts", advice)
 
 
 def _grid(sheets: list[_Sheet], options: Options, expected: Expected | None) -> Grid:

@@ -7,10 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from app.datasets import association
+from app.datasets import association, numbering, spelling
 from app.datasets.association import Levels
-from app.datasets.dependence import alike, neighbours
-from app.datasets.profile import FEW_VALUES, Array, Typed
+from app.datasets.dependence import neighbours
+from app.datasets.profile import FEW_VALUES, Array
+from app.datasets.texts import Texts
+from app.datasets.typed import Typed
 
 FEWEST_WITH_IDS = 5
 MOST_PAIRED_COLUMNS = 10
@@ -60,7 +62,7 @@ class Entities:
         sites = [each for each in sites if each.column.distinct <= FEW_VALUES][:MOST_PAIRED_COLUMNS]
         for each in (each for each in self._plain if association.names_an_entity(each.column.name)):
             for site in (site for site in sites if site is not each and not self._fixes_target(site)):
-                yield _recoded(each, alike(np.column_stack([each.values, site.values])).astype("float64"))
+                yield _recoded(each, numbering.of_columns([each.values, site.values]).astype("float64"))
 
     def _holds_entities(self, typed: Typed) -> bool:
         column, values = typed.column, typed.values[self.rows]
@@ -87,17 +89,36 @@ def has_ids(typed: Typed) -> bool:
     if column.type == "category":
         stems = {re.sub("[0-9]+$", "#", text) for text in column.categories[:1000]}
         return column.distinct >= 2 * FEWEST_WITH_IDS and len(stems) == 1
-    return column.distinct > FEW_VALUES and typed.values[0] in (0, 1) and set(np.diff(typed.values)) == {0, 1}
+    return column.distinct > FEW_VALUES and typed.values[0] in (0, 1) and _counts_up(typed.values)
+
+
+def _counts_up(values: Array) -> bool:
+    return np.array_equal(np.unique(np.diff(values)), [0, 1])
+
+
+def _stem(text: str) -> str:
+    return found[1] if (found := _NUMBERED_RECORD.fullmatch(text[-200:])) else ""
+
+
+def _unlisted_stems(typed: Typed, texts: Texts) -> Typed | None:
+    known = ~np.isnan(typed.values)
+    hashes = np.fromiter((hash(_stem(spelling.tidy(text))) for text in texts.keep(known)), "int64")
+    if (hashes == hash("")).any():
+        return None
+    values = np.full(len(known), np.nan)
+    values[known] = numbering.in_order(hashes)
+    return _recoded(typed, values)
 
 
 def _stems(typed: Typed) -> Typed | None:
     if typed.column.type != "category" or typed.column.distinct <= len(typed.values) / 2:
         return None
-    stems = []
-    for text in typed.column.categories:
-        if not (found := _NUMBERED_RECORD.fullmatch(text[-200:])):
-            return None
-        stems.append(found[1])
+    if not all(stems := list(map(_stem, typed.column.categories[:1000]))):
+        return None
+    if typed.texts is not None and not typed.is_listed:
+        return _unlisted_stems(typed, typed.texts)
+    if not all(stems := stems + list(map(_stem, typed.column.categories[1000:]))):
+        return None
     codes = np.append(np.unique(stems, return_inverse=True)[1], np.nan)
     return _recoded(typed, codes[np.nan_to_num(typed.values, nan=-1).astype(int)])
 

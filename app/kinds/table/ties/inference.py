@@ -1,13 +1,15 @@
 """From the options and the columns to a table's ties, and to the columns that give its target away."""
 
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
-from app.datasets import association
-from app.datasets.dependence import TURN_OFF, Ties, alike, copied_rows
+from app.datasets import association, numbering
+from app.datasets.dependence import TURN_OFF, Ties, copied_rows
 from app.datasets.labels import Encoded
-from app.datasets.profile import FEW_VALUES, Array, Typed
+from app.datasets.profile import FEW_VALUES, Array
+from app.datasets.typed import Typed
 from app.errors import Invalid, quoted
 from app.kinds.table.ties import moments
 from app.kinds.table.ties.entities import Entities
@@ -57,7 +59,7 @@ def _reasons(group: Typed | None, time: Typed | None) -> list[str]:
 
 
 def _originals(inputs: list[Typed], y: Array) -> Array:
-    return np.unique(alike(np.column_stack([*(each.values for each in inputs), y])), return_index=True)[1]
+    return numbering.firsts(numbering.of_columns(chain((each.values for each in inputs), [y])))
 
 
 def _copies_but_for_bookkeeping(inputs: list[Typed], y: Array) -> Array | None:
@@ -69,7 +71,8 @@ def _copies_but_for_bookkeeping(inputs: list[Typed], y: Array) -> Array | None:
     ]
     if not 1 < len(fine) < len(inputs):
         return None
-    groups = copied_rows(np.column_stack([each.values for each in fine]), y, agreement=0.98)
+    alike = numbering.of_columns(each.values for each in fine)
+    groups = copied_rows(alike, (each.values for each in fine), y, agreement=0.98)
     # A few are found as well, and more surely, by all the inputs.
     return (
         groups if groups is not None and len(np.unique(groups)) < 0.9 * len(_originals(inputs, y)) else None

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from app.datasets import spelling
-from app.datasets.profile import Array, Typed
+from app.datasets.profile import Array
+from app.datasets.typed import Typed
 
 FEWEST_MOMENTS = 4
 CALENDAR = ("year|yr", "quarter|qtr", "month|mnth", "week", "day", "hour|hr", "minute")
@@ -27,6 +28,8 @@ def sortable(typed: Typed) -> Typed | None:
     """Dates and numbers as they are, and periods such as 2015-W02 or Q1 2020 as numbers."""
     if typed.column.type != "category":
         return None if typed.column.type == "text" else typed
+    if not typed.is_listed:
+        return None
     periods = []
     for text in typed.column.categories:
         if not (found := _PERIOD.fullmatch(text) or _PERIOD_FIRST.fullmatch(text)):
@@ -65,9 +68,11 @@ def _candidates(columns: list[Typed]) -> Iterator[Typed]:
 
 def _joined(parts: list[Typed]) -> Typed:
     """In the order of the first, then of the next."""
-    values = np.column_stack([each.values for each in parts])
-    ranks = np.unique(np.nan_to_num(values), axis=0, return_inverse=True)[1].ravel()
-    return Typed(parts[0].column, np.where(np.isnan(values[:, 0]), np.nan, ranks))
+    ranks = np.zeros(len(parts[0].values), "int64")
+    for each in parts:
+        own = np.unique(np.nan_to_num(each.values), return_inverse=True)[1]
+        ranks = np.unique(ranks * (own.max() + 1) + own, return_inverse=True)[1]
+    return Typed(parts[0].column, np.where(np.isnan(parts[0].values), np.nan, ranks))
 
 
 def _is_in_order(times: Array) -> bool:

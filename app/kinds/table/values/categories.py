@@ -2,23 +2,59 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from itertools import islice
 
 import numpy as np
 
 from app.datasets import spelling
 from app.datasets.profile import Array, Column
+from app.datasets.typed import Typed
 from app.errors import quoted
-from app.kinds.table.values.cells import Cells
+from app.kinds.table.values.cells import Cells, tally
 
 LONGEST_VARIANT = 400
+MOST_LISTED = 200_000
+"""A column with more values is seldom an input, and listing them all is then a waste of memory."""
+FIRST_LISTED = 1000
 _CAPITALS = re.compile(r"[A-Z][A-Z0-9]{1,4}")
 _PLACE_NAME = re.compile("region|continent", re.IGNORECASE)
 _TWO_LETTERS = {"NA": "[A-Z]{2}", "Na": "[A-Z][a-z]", "na": "[a-z]{2}"}
 
 
-def read(cells: Cells, notes: list[str], declared: bool = False) -> tuple[Column, Array]:
+def read(cells: Cells, notes: list[str], declared: bool = False) -> Typed:
     """In a column that is `declared` to be text, only an empty cell is a gap."""
+    return _unlisted(cells, declared) if _are_many(cells) else listed(cells, notes, declared)
+
+
+def _are_many(cells: Cells) -> bool:
+    seen: set[int] = set()
+    for piece in cells.texts.pieces():
+        seen.update(map(hash, piece))
+        if len(seen) > MOST_LISTED:
+            return True
+    return False
+
+
+def _unlisted(cells: Cells, declared: bool) -> Typed:
+    """Enough to tell ids and free text, and to keep groups together."""
+    gaps = frozenset({""}) if declared else spelling.GAPS
+    values = cells.numbered(lambda text: None if text.lower() in gaps else spelling.word(text))
+    distinct, filled = tally(values)
+    first = islice((text for text in cells.tidied() if text.lower() not in gaps), FIRST_LISTED)
+    column = Column(
+        name=cells.name,
+        type="category",
+        categories=list(dict.fromkeys(first)),
+        missing=len(values) - filled,
+        distinct=distinct,
+    )
+    return Typed(column, values, cells.texts)
+
+
+def listed(cells: Cells, notes: list[str], declared: bool) -> Typed:
+    """With all its categories, as an input or a target needs them."""
     written = cells.counts(frozenset({""}))
     if not declared:
         written = _without_gaps(cells.name, written)
@@ -41,7 +77,7 @@ def read(cells: Cells, notes: list[str], declared: bool = False) -> tuple[Column
         gaps=sorted(text for text in distinct if text and text not in written),
         percent_cells="percent",
     )
-    return column, np.array([positions.get(usual.get(text, ""), np.nan) for text in distinct])[codes]
+    return Typed(column, np.array([positions.get(usual.get(text, ""), np.nan) for text in distinct])[codes])
 
 
 def _without_gaps(name: str, counts: Counter[str]) -> Counter[str]:
@@ -78,7 +114,10 @@ def _usual_spellings(counts: Counter[str]) -> dict[str, str]:
 
 def variants(cells: Cells, column: Column, values: Array) -> dict[str, int]:
     """The file's other spellings of the categories, such as padded ones, with the categories' positions."""
-    positions = dict(zip(cells.texts.tolist(), np.nan_to_num(values, nan=-1).tolist(), strict=True))
+    positions: dict[str, float] = {}
+    start = 0
+    for piece in cells.texts.pieces():
+        positions.update(zip(piece, values[start : (start := start + len(piece))].tolist(), strict=True))
     own = set(column.categories)
     others = (text for text, at in positions.items() if at >= 0 and text not in own)
     storable = (text for text in others if len(text) <= LONGEST_VARIANT and "\0" not in text)
@@ -99,8 +138,10 @@ def finder(column: Column) -> Callable[[str], str]:
     return find
 
 
-def found(cells: Cells, column: Column) -> Array:
+def each_found(cells: Cells, column: Column) -> Iterator[str]:
     """A further file's cells, as `finder` gives them."""
-    distinct, codes = cells.as_read_for(column).coded
-    texts: Array = np.array(list(map(finder(column), distinct)), object)[codes]
-    return texts
+    return map(lru_cache(2**16)(finder(column)), cells.as_read_for(column).texts)
+
+
+def found(cells: Cells, column: Column) -> Array:
+    return np.fromiter(each_found(cells, column), object, len(cells.texts))

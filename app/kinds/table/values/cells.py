@@ -1,30 +1,34 @@
 """A table's cells, and a column's cells as values."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from enum import IntEnum
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Self
 
 import numpy as np
-from numpy.dtypes import StringDType
 
-from app.datasets import dates, spelling, times
+from app.datasets import dates, limits, numbering, spelling, times
 from app.datasets.labels import LARGEST_NUMBER
 from app.datasets.profile import Array, Column
+from app.datasets.texts import Texts
 from app.errors import Invalid, quoted
 
 Row = tuple[int, list[str]]
 """A line's number and its cells."""
 
-TEXT = StringDType()
 UNDIVIDED = "\x1f"
 """The delimiter of a file with one column, whose cells may hold commas and spaces."""
 SAMPLED_CELLS = 200
 MOST_LISTED_ROWS = 10
+BYTES_FOR_A_ROW = 120
+"""What the rules hold at once, whatever the number of columns."""
+BYTES_FOR_A_DISTINCT_TEXT = 450
+"""Beside its characters: its entries in the dictionaries that count and merge spellings."""
+_AS_NAN = {each: "nan" for gap in spelling.GAPS_AMONG_VALUES for each in (gap, gap.upper(), gap.title())}
 _WANTED = {
     "date": "a date",
     "time": "a time such as 09:30:00",
@@ -71,16 +75,16 @@ def kinds_of(cells: Iterable[str]) -> Array:
     return np.array([getattr(cell, "kind", 0) for cell in cells], "uint8")
 
 
-def listed_rows(lines: Sequence[int]) -> str:
+def listed_rows(lines: Sequence[int] | Array) -> str:
     more = f" and {len(lines) - MOST_LISTED_ROWS:,} more" if len(lines) > MOST_LISTED_ROWS else ""
-    return f"row{'s' * (len(lines) > 1)} {', '.join(map(str, sorted(lines)[:MOST_LISTED_ROWS]))}{more}"
+    return f"row{'s' * (len(lines) > 1)} {', '.join(map(str, np.sort(lines)[:MOST_LISTED_ROWS]))}{more}"
 
 
 @dataclass(frozen=True)
 class Grid:
-    """The cells under a table's header, as one array of text for each column."""
+    """The cells under a table's header, as a column of text for each name."""
 
-    columns: dict[str, Array]
+    columns: dict[str, Texts]
     lines: Array
     """Each row's number as an editor or a spreadsheet shows it."""
     has_header: bool
@@ -95,8 +99,9 @@ class Grid:
         kinds = self.kinds.get(name, np.broadcast_to(np.uint8(StoredAs.WRITTEN), len(self.lines)))
         return Cells(name, self.columns[name], self.lines, kinds)
 
-    def keep(self, rows: Array) -> "Grid":
-        columns, kinds = ({name: own[rows] for name, own in e.items()} for e in (self.columns, self.kinds))
+    def keep(self, rows: slice | Array) -> "Grid":
+        columns = {name: own.keep(rows) for name, own in self.columns.items()}
+        kinds = {name: _kept(own, rows) for name, own in self.kinds.items()}
         return replace(self, columns=columns, lines=self.lines[rows], kinds=kinds)
 
     def renamed(self, sources: dict[str, str]) -> "Grid":
@@ -104,6 +109,11 @@ class Grid:
         columns = {name: self.columns[own] for name, own in sources.items()}
         kinds = {name: self.kinds[own] for name, own in sources.items() if own in self.kinds}
         return replace(self, columns=columns, kinds=kinds)
+
+
+def _kept(kinds: Array, rows: slice | Array) -> Array:
+    """A column with one kind for all its cells goes on taking no memory."""
+    return kinds[rows] if any(kinds.strides) else np.broadcast_to(kinds[:1], len(kinds[rows]))
 
 
 @dataclass(frozen=True)
@@ -115,22 +125,52 @@ class Parsed:
 
 @dataclass(frozen=True)
 class Cells:
-    """One column. Each distinct text is parsed once, and plain numbers all at once."""
+    """One column, read a piece at a time. Only `coded` and `counts` hold all its distinct texts."""
 
     name: str
-    texts: Array
+    texts: Texts
     lines: Array
     kinds: Array
 
     @cached_property
     def coded(self) -> tuple[list[str], Array]:
         """The distinct tidied texts, and each row's position among them."""
-        texts = self.texts.tolist()
+        self._check_memory()
         positions: dict[str, int] = {}
-        code = {
-            text: positions.setdefault(spelling.tidy(text), len(positions)) for text in dict.fromkeys(texts)
-        }
-        return list(positions), np.fromiter(map(code.__getitem__, texts), "int32", len(texts))
+        codes = self._each(lambda text: positions.setdefault(text, len(positions)), "int32")
+        return list(positions), codes
+
+    def _check_memory(self) -> None:
+        rows = len(self.texts)
+        each = BYTES_FOR_A_DISTINCT_TEXT + 2 * self.texts.size / max(1, rows)
+        if not limits.fits(rows * (BYTES_FOR_A_ROW + each)):
+            distinct, _ = self.tally(frozenset())
+            subject = f"the {distinct:,} different texts of column {quoted(self.name)}"
+            limits.check_memory(rows * BYTES_FOR_A_ROW + distinct * each, subject)
+
+    def _each(self, read: Callable[[str], object], dtype: str) -> Array:
+        """Of each row's tidied text. Within a piece, each distinct one is read once."""
+        found, start = np.empty(len(self.texts), dtype), 0
+        for piece in self.texts.pieces():
+            own = {text: read(spelling.tidy(text)) for text in dict.fromkeys(piece)}
+            found[start : (start := start + len(piece))] = list(map(own.__getitem__, piece))
+        return found
+
+    def tidied(self) -> Iterator[str]:
+        """Every text at least once."""
+        return (spelling.tidy(text) for piece in self.texts.pieces() for text in dict.fromkeys(piece))
+
+    def numbered(self, key: Callable[[str], object]) -> Array:
+        """The same number for tidied texts with the same key, and NaN where that is None."""
+        # Python never gives a hash of -1.
+        hashes = self._each(lambda text: -1 if (own := key(text)) is None else hash(own), "int64")
+        numbers = np.full(len(hashes), np.nan)
+        numbers[hashes != -1] = numbering.in_order(hashes[hashes != -1])
+        return numbers
+
+    def tally(self, gaps: frozenset[str] = spelling.GAPS) -> tuple[int, int]:
+        """How many texts differ, and how many there are."""
+        return tally(self.numbered(lambda text: None if text.lower() in gaps else text))
 
     def counts(self, gaps: frozenset[str] = spelling.GAPS) -> Counter[str]:
         distinct, codes = self.coded
@@ -140,32 +180,36 @@ class Cells:
     @cached_property
     def sample(self) -> list[str]:
         """Distinct texts from all over the column, without gaps."""
-        filled = np.flatnonzero(self.texts != "")
+        filled = np.flatnonzero(self.texts.where(bool))
         texts = map(spelling.tidy, self.texts[filled[:: max(1, len(filled) // SAMPLED_CELLS)]].tolist())
         return [text for text in dict.fromkeys(texts) if text.lower() not in spelling.GAPS_AMONG_VALUES]
+
+    @cached_property
+    def _unstored(self) -> "Cells":
+        return self.part(self.kinds < StoredAs.NUMBER)
 
     @property
     def written(self) -> "Cells":
         """Without the stored numbers, whose marks are not the user's."""
-        stored = self.kinds >= StoredAs.NUMBER
-        return self.part(~stored) if stored.any() else self
+        return self._unstored if (self.kinds >= StoredAs.NUMBER).any() else self
 
     def part(self, rows: Array) -> "Cells":
-        return Cells(self.name, self.texts[rows], self.lines[rows], self.kinds[rows])
+        return Cells(self.name, self.texts.keep(rows), self.lines[rows], _kept(self.kinds, rows))
 
     def stores(self, kind: StoredAs) -> bool:
         return bool((self.kinds == kind).any())
 
     def holding(self, part: str) -> Array:
-        found: Array = np.strings.find(self.texts, part) >= 0
-        return found
+        return self.texts.holding(part)
 
     def as_read_for(self, column: Column) -> "Cells":
         """For a model that learnt from the fractions behind a workbook's percentages."""
         if column.percent_cells == "percent" or not (percent := self.kinds == StoredAs.PERCENT).any():
             return self
-        texts = self.texts.copy()
-        texts[percent] = [f"{Decimal(text[:-1]).scaleb(-2).normalize():f}" for text in texts[percent]]
+        texts = Texts.of(
+            f"{Decimal(text[:-1]).scaleb(-2).normalize():f}" if is_percent else text
+            for text, is_percent in zip(self.texts, percent, strict=True)
+        )
         return Cells(self.name, texts, self.lines, np.where(percent, StoredAs.NUMBER, self.kinds))
 
     def place(self, row: int) -> str:
@@ -180,12 +224,16 @@ class Cells:
         """As anything but categories."""
         if column.type == "number" and (stored := self.kinds >= StoredAs.NUMBER).any():
             return self._with_stored_numbers(column, stored)
-        if column.type == "number" and (values := self._plain_numbers(column.decimal_comma)) is not None:
-            return Parsed(values, np.zeros(len(values), bool))
-        distinct, codes = self.coded
-        read = reader(column)
-        found = [np.nan if text.lower() in spelling.GAPS_AMONG_VALUES else read(text) for text in distinct]
-        return Parsed(np.array(found, "float64")[codes], np.array([each is None for each in found])[codes])
+        values, failed, start = np.empty(len(self.texts)), np.zeros(len(self.texts), bool), 0
+        read = lru_cache(2**16)(partial(_value, reader(column)))
+        for piece in self.texts.pieces():
+            rows = slice(start, start := start + len(piece))
+            if column.type == "number" and (plain := _plain_numbers(piece, column.decimal_comma)) is not None:
+                values[rows] = plain
+            else:
+                values[rows] = found = list(map(read, piece))
+                failed[rows] = [each is None for each in found] if None in found else False
+        return Parsed(values, failed)
 
     def values(self, column: Column, advice: str = "") -> Array:
         """As `parse`, but every cell must be understood."""
@@ -203,8 +251,8 @@ class Cells:
         if not stored.all():
             written = self.written.parse(column)
             values[~stored], failed[~stored] = written.values, written.failed
-        stored = stored & (self.texts != "")
-        values[stored] = np.strings.rstrip(self.texts[stored], "%").astype("float64")
+        numbers = (float(text.rstrip("%") or "nan") for text in self.texts.keep(stored))
+        values[stored] = np.fromiter(numbers, "float64")
         percent = self.kinds == StoredAs.PERCENT
         if column.unit != "%":
             failed |= percent
@@ -213,17 +261,25 @@ class Cells:
             failed |= unsure & (np.abs(values) > 0)
         return Parsed(np.where(failed | np.isinf(values), np.nan, values), failed)
 
-    def _plain_numbers(self, decimal_comma: bool) -> Array | None:
-        # float() reads "2024_01" as 202401.
-        if self.holding("_").any() or (decimal_comma and self.holding(".").any()):
-            return None
-        texts = np.strings.replace(self.texts, ",", ".") if decimal_comma else self.texts
-        filled = (texts != "") & (texts != "NA")
-        values = np.full(len(texts), np.nan)
-        with suppress(ValueError), np.errstate(over="ignore"):
-            values[filled] = texts[filled].astype("float64")
-            return None if np.isinf(values).any() else values
+
+def tally(numbers: Array) -> tuple[int, int]:
+    """Of what `Cells.numbered` gives."""
+    return int(np.nanmax(numbers, initial=-1)) + 1, int(np.count_nonzero(~np.isnan(numbers)))
+
+
+def _value(read: Callable[[str], float | None], text: str) -> float | None:
+    return np.nan if (text := spelling.tidy(text)).lower() in spelling.GAPS_AMONG_VALUES else read(text)
+
+
+def _plain_numbers(texts: list[str], decimal_comma: bool) -> Array | None:
+    # float() reads "2024_01" as 202401.
+    if "_" in (joined := "".join(texts)) or (decimal_comma and "." in joined):
         return None
+    spelled = [text.replace(",", ".") for text in texts] if decimal_comma else texts
+    with suppress(ValueError):
+        values = np.fromiter(map(float, map(_AS_NAN.get, texts, spelled)), "float64", len(texts))
+        return None if np.isinf(values).any() else values
+    return None
 
 
 def reader(column: Column) -> Callable[[str], float | None]:

@@ -2,16 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import numpy as np
 
 from app.datasets import dates, spelling, times
 from app.datasets.labels import ROWS_PER_CLASS
-from app.datasets.profile import FEW_VALUES, Array, Column, ColumnType, Typed
+from app.datasets.profile import FEW_VALUES, Array, Column, ColumnType
+from app.datasets.typed import Typed
 from app.errors import Invalid, quoted
 from app.kinds.table.values import categories, centuries
-from app.kinds.table.values.cells import Cells, Parsed, StoredAs
+from app.kinds.table.values.cells import Cells, Parsed, StoredAs, tally
 from app.kinds.table.values.notation import Notation
 
 IDENTIFIER_NAME = re.compile(
@@ -64,22 +66,28 @@ def read(cells: Cells, notation: Notation, notes: list[str], forced: ColumnType 
 
 
 def as_categories(cells: Cells, notes: list[str], declared: bool = False) -> Typed:
-    return Typed(*categories.read(cells, notes, declared or cells.stores(StoredAs.TEXT)))
+    return categories.read(cells, notes, declared or cells.stores(StoredAs.TEXT))
+
+
+def listed(cells: Cells, typed: Typed, notes: list[str], declared: bool) -> Typed:
+    """With all its categories, if it has any."""
+    return (
+        typed if typed.is_listed else categories.listed(cells, notes, declared or cells.stores(StoredAs.TEXT))
+    )
 
 
 def as_text(cells: Cells) -> Typed:
     """Just as it is written, since a delivered model cannot tidy it."""
-    distinct, codes = cells.coded
-    empty = np.array([not text for text in distinct])[codes]
-    sample = cells.texts[:: -(-len(codes) // 1000)].tolist()
+    distinct, filled = tally(numbers := cells.numbered(lambda text: text or None))
+    sample = cells.texts[:: -(-len(numbers) // 1000)].tolist()
     column = Column(
         name=cells.name,
         type="text",
-        missing=int(empty.sum()),
-        distinct=len(set(distinct) - {""}),
+        missing=len(numbers) - filled,
+        distinct=distinct,
         words=round(float(np.mean(list(map(spelling.words, sample)))), 1),
     )
-    return Typed(column, np.where(empty, np.nan, codes), cells.texts)
+    return Typed(column, numbers, cells.texts)
 
 
 def spelled(cells: Cells, kind: ColumnType, notation: Notation) -> Column:
@@ -94,10 +102,9 @@ def spelled(cells: Cells, kind: ColumnType, notation: Notation) -> Column:
         _check_year_is_last(cells, column, notation)
         column.last_year = centuries.last_year(cells.name, _written_years(cells))
     elif kind == "time":
-        column.minutes_first = times.are_minutes_first(texts := cells.coded[0])
-        column.clock = not (column.minutes_first or cells.stores(StoredAs.DURATION)) and times.are_of_day(
-            texts
-        )
+        column.minutes_first = times.are_minutes_first(cells.tidied())
+        is_duration = column.minutes_first or cells.stores(StoredAs.DURATION)
+        column.clock = not is_duration and times.are_of_day(cells.tidied())
     return column
 
 
@@ -107,7 +114,9 @@ def further_values(cells: Cells, column: Column, notation: Notation) -> Array:
         return np.full(len(cells.texts), np.nan)
     if column.type == "category":
         positions = {text: at for at, text in enumerate(column.categories)}
-        return np.array([positions.get(text, np.nan) for text in categories.found(cells, column)])
+        return np.fromiter(
+            (positions.get(text, np.nan) for text in categories.each_found(cells, column)), "float64"
+        )
     cells = cells.as_read_for(column)
     if column.type == "number" and column.distinct <= 2 and _answer_type(cells) == "boolean":
         return cells.values(Column(name=column.name, type="boolean"))
@@ -117,7 +126,7 @@ def further_values(cells: Cells, column: Column, notation: Notation) -> Array:
 def _count(cells: Cells, column: Column, values: Array) -> None:
     gaps = np.isnan(values)
     column.missing, column.distinct = int(gaps.sum()), len(np.unique(values[~gaps]))
-    words = map(spelling.tidy, set(cells.texts[gaps].tolist()))
+    words = cells.part(gaps).tidied()
     column.gaps = sorted({word for word in words if word and word.lower() in spelling.GAPS_AMONG_VALUES})
 
 
@@ -138,14 +147,14 @@ def _check_year_is_last(cells: Cells, column: Column, notation: Notation) -> Non
         firsts, lasts = (len({found[at] for found in triples if found}) for at in (1, 2))
         if lasts > max(12, firsts):
             raise Invalid(
-                f"{cells.place(int((cells.texts != '').argmax()))} could have the day or the year first. "
+                f"{cells.place(int(cells.texts.where(bool).argmax()))} could have the day or the year first. "
                 "Set `day_first`, or write the dates as YYYY-MM-DD.",
                 "day_first",
             )
 
 
 def _written_years(cells: Cells) -> set[int]:
-    return {year for text in cells.coded[0] if (year := dates.written_year(text)) is not None}
+    return {year for text in cells.tidied() if (year := dates.written_year(text)) is not None}
 
 
 def _are_codes(cells: Cells, parsed: Parsed) -> bool:
@@ -153,13 +162,13 @@ def _are_codes(cells: Cells, parsed: Parsed) -> bool:
     if (cells.kinds[parsed.failed] >= StoredAs.NUMBER).all() and cells.stores(StoredAs.PERCENT):
         return False
     understood = len(np.unique(parsed.values[~np.isnan(parsed.values)]))
-    odd = len(np.unique(cells.coded[1][parsed.failed]))
+    odd, _ = cells.part(parsed.failed).tally(frozenset())
     few = parsed.failed.sum() > 1 and understood <= FEW_VALUES
     return bool(few or odd > max(3, understood / 10) or IDENTIFIER_NAME.fullmatch(cells.name))
 
 
 def likely_type(cells: Cells) -> ColumnType:
-    sample = cells.sample or list(cells.counts(spelling.GAPS_AMONG_VALUES))[:200]
+    sample = cells.sample or list(islice(_values(cells), 200))
     if not sample or any(map(_ZERO_PADDED.fullmatch, sample)):
         return "category"
     if cells.stores(StoredAs.DURATION):
@@ -174,6 +183,15 @@ def likely_type(cells: Cells) -> ColumnType:
     return "date" if _most(map(dates.is_date, sample)) else "category"
 
 
+def _values(cells: Cells) -> Iterator[str]:
+    """The distinct texts that are no gaps, for as long as they are asked for."""
+    seen = set()
+    for text in cells.tidied():
+        if text not in seen and text.lower() not in spelling.GAPS_AMONG_VALUES:
+            seen.add(text)
+            yield text
+
+
 def _most(fits: Iterable[bool]) -> bool:
     return bool(np.mean(list(fits)) > 0.5)
 
@@ -184,7 +202,9 @@ def _is_true_or_false(text: str) -> bool:
 
 def _answer_type(cells: Cells) -> ColumnType | None:
     """True beside 1 or "yes" is still a boolean. Yes and No alone keep their words."""
-    if not spelling.are_answers(texts := cells.counts(spelling.GAPS_AMONG_VALUES)):
+    if None in map(spelling.boolean, _values(cells)) or not spelling.are_answers(
+        texts := list(_values(cells))
+    ):
         return None
     return "boolean" if any(map(_is_true_or_false, texts)) else "category"
 
@@ -201,7 +221,8 @@ def _why_no_numbers(cells: Cells) -> str | None:
 
 
 def _repeat(cells: Cells) -> bool:
-    return len(counts := cells.counts()) <= counts.total() / 2
+    distinct, count = cells.tally()
+    return distinct <= count / 2
 
 
 def are_versions(cells: Cells) -> bool:
@@ -209,9 +230,9 @@ def are_versions(cells: Cells) -> bool:
     written = cells.written
     if not written.holding(".").any():
         return False
-    fractions = [found[1] for text in written.coded[0] if (found := BARE_NUMBER.fullmatch(text)) and found[1]]
-    shortest = min(map(len, fractions), default=0)
-    return any(len(each) > shortest and each.endswith("0") for each in fractions)
+    fractions = (found[1] for text in written.tidied() if (found := BARE_NUMBER.fullmatch(text)) and found[1])
+    forms = {(len(each), each.endswith("0")) for each in fractions}
+    return any(padded and length > min(forms)[0] for length, padded in forms)
 
 
 def _are_named_dates(name: str, sample: list[str]) -> bool:

@@ -14,6 +14,7 @@ from app.errors import Invalid
 from app.kinds.table.values.cells import UNDIVIDED, Cells, Grid
 
 VOTES = 15
+MOST_REMEMBERED = 100_000
 Parser = Callable[[str, bool], object]
 
 
@@ -71,7 +72,7 @@ class Notation:
         return known.decimal_comma if alike else None
 
     def _day_first(self, cells: Cells, name: str) -> bool | None:
-        year_last = np.flatnonzero(np.strings.find(cells.texts, "-") != len("2024"))
+        year_last = np.flatnonzero(cells.texts.where(lambda text: text.find("-") != len("2024")))
         own, doubt = _vote(cells, map(int, year_last), dates.days)
         if own is not None or doubt is None:
             return self.options.day_first if own is None else own
@@ -111,13 +112,15 @@ def _vote(cells: Cells, rows: Iterable[int], read: Parser) -> tuple[bool | None,
     doubts: list[int] = []
 
     def votes() -> Iterable[bool]:
-        seen = set()
+        seen = set[str]()
         for row in rows:
             if (text := cells.texts[row]) in seen:
                 continue
-            seen.add(text)
             without, with_it = (read(spelling.tidy(text), choice) for choice in (False, True))
-            if (without is None) != (with_it is None):
+            decides = (without is None) != (with_it is None)
+            if decides or len(seen) < MOST_REMEMBERED:
+                seen.add(text)
+            if decides:
                 yield without is None
             elif without != with_it and not doubts:
                 doubts.append(row)

@@ -42,7 +42,7 @@ def released(profile):
 def test_thirty_percent_is_thirty(read, predicted, upload, new):
     data, _ = read(upload)
     expected = {"x": [1000 + n * 37.25 for n in range(60)], "share": [n % 30 for n in range(60)]}
-    assert data.arrays["x"].T.tolist() == list(expected.values())
+    assert np.asarray(data.arrays["x"]).T.tolist() == list(expected.values())
     assert predicted(data.profile, new) == expected
 
 
@@ -295,7 +295,7 @@ def test_times_and_durations_are_inputs(read, predicted, tmp_path, form):
     data, report = read(forms[form])
     expected = {"start": [n % 24 * 3600 + n * 60 for n in range(60)], "took": [n * 2820 for n in range(60)]}
     assert [(each.type, each.clock) for each in data.profile.columns[1:]] == [("time", True), ("time", False)]
-    assert data.arrays["x"].T[1:].tolist() == list(expected.values())
+    assert np.asarray(data.arrays["x"]).T[1:].tolist() == list(expected.values())
     assert report.preview[1]["start"] == "01:01:00"
     for content in forms.values():
         assert predicted(data.profile, content).items() >= expected.items()
