@@ -1,26 +1,34 @@
 """Opening archives within the limits. Nothing is unpickled, and no member's name becomes a path."""
 
 import codecs
+import errno
 import gzip
+import lzma
 import math
+import sys
 import tempfile
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from pathlib import Path, PurePosixPath
+from typing import IO
 
 from numpy.lib import format as npy
 
 from app.datasets import limits
 from app.datasets.profile import Array
-from app.datasets.scratch import PIECE_BYTES, Place, Scratch
+from app.datasets.scratch import PIECE_BYTES, Place, Scratch, pieces
 from app.errors import Invalid, quoted
 
 BYTES_FOR_A_MEMBER = 2000
 """Its entry in the zip, and what a reader notes about its name."""
 GZIP = b"\x1f\x8b"
+_DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError, UnicodeError)
+# A .npy file's header is a Python literal, and NumPy passes on what Python's parser raises.
+_BAD_HEADER = (ValueError, TypeError, SyntaxError, OverflowError, RecursionError, tokenize.TokenError)
 _STRAY = {"__macosx", "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "$recycle.bin"}
 _LENIENT_UTF8 = codecs.CodecInfo(
     codecs.utf_8_encode,
@@ -43,7 +51,10 @@ def open_zip(path: Path, encoding: str | None = None) -> Iterator[zipfile.ZipFil
             if any(member.flag_bits & 1 for member in archive.infolist()):
                 raise Invalid("The archive is encrypted. Pack it again without a password.")
             yield archive
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
+    except (*_DAMAGE, OSError) as error:
+        # bzip2 gives no number, and a member that begins before the file gives EINVAL. The rest is the disk.
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise
         raise Invalid(f"The archive is damaged, cut short or packed in an unknown way: {error}.") from error
 
 
@@ -115,31 +126,44 @@ def unpacked_table(path: Path) -> Iterator[Path]:
 
 def load_npz(path: Path) -> dict[str, Array]:
     """The arrays are unpacked to the temporary folder, and mapped from there."""
+    scratch, places = Scratch(), {}
     with open_zip(path) as archive:
-        scratch, names = Scratch(), [name for name in archive.namelist() if name.endswith(".npy")]
-        places = {name.removesuffix(".npy"): _unpacked_array(archive, name, scratch) for name in names}
-        return dict(zip(places, scratch.mapped(places.values()), strict=True))
+        for name in (name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")):
+            with archive.open(f"{name}.npy") as file:
+                places[name] = _copied_array(file, f"The array {quoted(name)}", scratch)
+    return dict(zip(places, scratch.mapped(places.values()), strict=True))
 
 
-def _unpacked_array(archive: zipfile.ZipFile, name: str, scratch: Scratch) -> Place:
-    subject = f"The array {quoted(name.removesuffix('.npy'))}"
-    with archive.open(name) as file:
-        try:
-            first_version = npy.read_magic(file) == (1, 0)
-            read_header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
-            shape, by_column, dtype = read_header(file)
-            if dtype.hasobject:
-                raise Invalid(
-                    f"{subject} holds Python objects, which are never loaded. Save it with a plain type, "
-                    "such as `y.astype(str)` or `x.astype('float32')`, and with rows of equal length."
-                )
-            if min(shape, default=0) < 0 or not dtype.itemsize:
-                raise Invalid(f"{subject} cannot have the shape {shape} and the type {dtype}.")
-            start = scratch.append(iter(partial(file.read, PIECE_BYTES), b""))
-            if math.prod(shape) * dtype.itemsize > scratch.size - start:
-                raise Invalid(f"{subject} is shorter than its shape {shape} says.")
-            place = Place(start, dtype, shape, "F" if by_column else "C")
-            scratch.mapped([place])  # NumPy has limits of its own on a shape.
-            return place
-        except ValueError as error:
-            raise Invalid(f"{subject} cannot be read: {error}.") from error
+def load_npy(path: Path) -> Array:
+    with path.open("rb") as file:
+        place = _copied_array(file, "The array", scratch := Scratch())
+    return scratch.mapped([place])[0]
+
+
+def _copied_array(file: IO[bytes], subject: str, scratch: Scratch) -> Place:
+    try:
+        first_version = npy.read_magic(file) == (1, 0)
+        shape, by_column, dtype = (npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0)(
+            file
+        )
+        if dtype.hasobject:
+            raise Invalid(
+                f"{subject} holds Python objects, which are never loaded. Save it with a plain type, "
+                "such as `y.astype(str)` or `x.astype('float32')`, and with rows of equal length."
+            )
+        if min(shape, default=0) < 0 or not dtype.itemsize:
+            raise Invalid(f"{subject} cannot have the shape {shape} and the type {dtype}.")
+        start = scratch.append(iter(partial(file.read, PIECE_BYTES), b""))
+        if math.prod(shape) * dtype.itemsize > scratch.size - start:
+            raise Invalid(f"{subject} is shorter than its shape {shape} says.")
+        [array] = scratch.mapped([place := Place(start, dtype, shape, "F" if by_column else "C")])
+    except _BAD_HEADER as error:
+        raise Invalid(f"{subject} cannot be read: {str(error):.200}.") from error
+    if array.dtype.kind == "U" and not _is_unicode(array):
+        raise Invalid(f"{subject} holds text that is not Unicode.")
+    return place
+
+
+def _is_unicode(texts: Array) -> bool:
+    points = texts.ravel("K").view(f"{texts.dtype.byteorder}u4")
+    return not any(((each > sys.maxunicode) | (each >> 11 == 0xD800 >> 11)).any() for each in pieces(points))

@@ -23,18 +23,16 @@ def check(limit: str, amount: int, subject: str = "The data") -> None:
         )
 
 
-def fits(size: float) -> bool:
-    return _needed(size) <= settings().reader_megabytes
+def room() -> int:
+    """The bytes that a reader may hold at once."""
+    return (settings().reader_megabytes - IDLE_MEGABYTES) * MEGABYTE
 
 
 def check_memory(size: float, subject: str, advice: str = "") -> None:
     """`size` is the most bytes that reading `subject` holds at once."""
-    if not fits(size):
+    if size > room():
+        needed = IDLE_MEGABYTES + math.ceil(size / MEGABYTE)
         raise TooLarge(
-            f"Reading {subject} needs about {_needed(size):,} MB of memory, and the limit is "
+            f"Reading {subject} needs about {needed:,} MB of memory, and the limit is "
             f"{settings().reader_megabytes:,} MB (NEATWORK_READER_MEGABYTES).{advice}"
         )
-
-
-def _needed(size: float) -> int:
-    return IDLE_MEGABYTES + math.ceil(size / MEGABYTE)

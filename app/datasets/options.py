@@ -1,5 +1,6 @@
 """What a user may say about how to read an upload."""
 
+import codecs
 import json
 from contextlib import suppress
 from typing import Any, Literal, Self
@@ -88,6 +89,8 @@ class Options(BaseModel):
     def _text_encoding(cls, name: str | None) -> str | None:
         try:
             "a".encode(name or "utf-8")
+            if codecs.lookup(name or "utf-8").name in ("idna", "punycode"):  # They are for host names.
+                raise LookupError
         except (LookupError, ValueError):
             raise ValueError(f"{quoted(name)} is not a known text encoding") from None
         return name

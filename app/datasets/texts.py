@@ -103,6 +103,15 @@ class Texts:
     def where(self, test: Callable[[str], object]) -> Array:
         return np.fromiter(map(test, self), bool, len(self))
 
+    def filled(self) -> Array:
+        """Which cells are not empty."""
+        found = np.ones(len(self), bool)
+        for at, start in enumerate(self._bounds[:-1]):
+            block = self._block(at)
+            if block.startswith(_JSON) or b"\0\0" in b"\0%b\0" % block[1:]:
+                found[start : self._bounds[at + 1]] = list(map(bool, _parsed(block)))
+        return found
+
     def written(self) -> Iterator[str]:
         """The cells with more than white space."""
         return chain.from_iterable(compress(piece, map(str.strip, piece)) for piece in self.pieces())

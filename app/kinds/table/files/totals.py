@@ -103,7 +103,7 @@ class _Table:
     def candidates(self) -> Array:
         """The last rows, those that may call themselves a total, and those that begin with an empty cell."""
         names = list(self.grid.columns)
-        found = ~self.grid.columns[names[0]].where(bool)
+        found = ~self.grid.columns[names[0]].filled()
         found[: 2 * FEWEST_ADDENDS] = False
         for name in names[:LABEL_COLUMNS]:
             for part in _PARTS_OF_LABELS:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from enum import IntEnum
 from functools import cached_property, lru_cache, partial
+from itertools import filterfalse
 from typing import Self
 
 import numpy as np
@@ -23,6 +24,7 @@ Row = tuple[int, list[str]]
 UNDIVIDED = "\x1f"
 """The delimiter of a file with one column, whose cells may hold commas and spaces."""
 SAMPLED_CELLS = 200
+MOST_REMEMBERED = 100_000
 MOST_LISTED_ROWS = 10
 BYTES_FOR_A_ROW = 120
 """What the rules hold at once, whatever the number of columns."""
@@ -135,18 +137,19 @@ class Cells:
     @cached_property
     def coded(self) -> tuple[list[str], Array]:
         """The distinct tidied texts, and each row's position among them."""
-        self._check_memory()
-        positions: dict[str, int] = {}
-        codes = self._each(lambda text: positions.setdefault(text, len(positions)), "int32")
-        return list(positions), codes
-
-    def _check_memory(self) -> None:
-        rows = len(self.texts)
+        rows, positions = len(self.texts), dict[str, int]()
         each = BYTES_FOR_A_DISTINCT_TEXT + 2 * self.texts.size / max(1, rows)
-        if not limits.fits(rows * (BYTES_FOR_A_ROW + each)):
-            distinct, _ = self.tally(frozenset())
-            subject = f"the {distinct:,} different texts of column {quoted(self.name)}"
-            limits.check_memory(rows * BYTES_FOR_A_ROW + distinct * each, subject)
+        most = (limits.room() - rows * BYTES_FOR_A_ROW) / each
+
+        def code(text: str) -> int:
+            if len(positions) > most:
+                distinct, _ = self.tally(frozenset())
+                subject = f"the {distinct:,} different texts of column {quoted(self.name)}"
+                limits.check_memory(rows * BYTES_FOR_A_ROW + distinct * each, subject)
+            return positions.setdefault(text, len(positions))
+
+        codes = self._each(code, "int32")
+        return list(positions), codes
 
     def _each(self, read: Callable[[str], object], dtype: str) -> Array:
         """Of each row's tidied text. Within a piece, each distinct one is read once."""
@@ -158,7 +161,11 @@ class Cells:
 
     def tidied(self) -> Iterator[str]:
         """Every text at least once."""
-        return (spelling.tidy(text) for piece in self.texts.pieces() for text in dict.fromkeys(piece))
+        seen: set[str] = set()
+        for piece in self.texts.pieces():
+            yield from map(spelling.tidy, new := list(filterfalse(seen.__contains__, dict.fromkeys(piece))))
+            if len(seen) < MOST_REMEMBERED:
+                seen.update(text for text in new if len(text) <= spelling.LONGEST_VALUE)
 
     def numbered(self, key: Callable[[str], object]) -> Array:
         """The same number for tidied texts with the same key, and NaN where that is None."""
@@ -180,7 +187,7 @@ class Cells:
     @cached_property
     def sample(self) -> list[str]:
         """Distinct texts from all over the column, without gaps."""
-        filled = np.flatnonzero(self.texts.where(bool))
+        filled = np.flatnonzero(self.texts.filled())
         texts = map(spelling.tidy, self.texts[filled[:: max(1, len(filled) // SAMPLED_CELLS)]].tolist())
         return [text for text in dict.fromkeys(texts) if text.lower() not in spelling.GAPS_AMONG_VALUES]
 

@@ -147,7 +147,7 @@ def _check_year_is_last(cells: Cells, column: Column, notation: Notation) -> Non
         firsts, lasts = (len({found[at] for found in triples if found}) for at in (1, 2))
         if lasts > max(12, firsts):
             raise Invalid(
-                f"{cells.place(int(cells.texts.where(bool).argmax()))} could have the day or the year first. "
+                f"{cells.place(int(cells.texts.filled().argmax()))} could have the day or the year first. "
                 "Set `day_first`, or write the dates as YYYY-MM-DD.",
                 "day_first",
             )

@@ -11,10 +11,9 @@ from app.datasets import dates, spelling
 from app.datasets.options import Options
 from app.datasets.profile import Column
 from app.errors import Invalid
-from app.kinds.table.values.cells import UNDIVIDED, Cells, Grid
+from app.kinds.table.values.cells import MOST_REMEMBERED, UNDIVIDED, Cells, Grid
 
 VOTES = 15
-MOST_REMEMBERED = 100_000
 Parser = Callable[[str, bool], object]
 
 
