@@ -1,4 +1,4 @@
-"""Feeds our readers seeded mutations of sound files, and counts what is neither a result nor a clear error."""
+"""Feeds our readers seeded mutations of sound files, and counts all but results and clear errors."""
 
 import argparse
 import resource

@@ -158,7 +158,7 @@ def _copied_array(file: IO[bytes], subject: str, scratch: Scratch) -> Place:
             raise Invalid(f"{subject} is shorter than its shape {shape} says.")
         [array] = scratch.mapped([place := Place(start, dtype, shape, "F" if by_column else "C")])
     except _BAD_HEADER as error:
-        raise Invalid(f"{subject} cannot be read: {str(error):.200}.") from error
+        raise Invalid(f"{subject} cannot be read: {error!s:.200}.") from error
     if array.dtype.kind == "U" and not _is_unicode(array):
         raise Invalid(f"{subject} holds text that is not Unicode.")
     return place

@@ -156,7 +156,7 @@ def _grid(
     columns = {name: Texts(scratch) for name in names}
     kinds: dict[str, list[Array]] = {name: [] for name in names if delimiter is None}
     lines, count = list[Array](), 0
-    while batch := _batch(rows, width):
+    for batch in batches(rows, width):
         lines.append(np.array([line for line, _ in batch]))
         limits.check("max_rows", count := count + len(batch))
         fitted = (
@@ -172,17 +172,18 @@ def _grid(
     return Grid(columns, np.concatenate(lines), has_header, delimiter, kinds=joined)
 
 
-def rows_at_once(width: int) -> int:
-    return min(ROWS_AT_ONCE, CELLS_AT_ONCE // width + 1)
-
-
-def _batch(rows: Iterator[Row], width: int) -> list[Row]:
+def batches(rows: Iterator[Row], width: int) -> Iterator[list[Row]]:
+    """Small enough to hold, however wide or wordy the rows are."""
+    most = min(ROWS_AT_ONCE, CELLS_AT_ONCE // width + 1)
     batch, size = [], 0
-    for row in islice(rows, rows_at_once(width)):
+    for row in rows:
         batch.append(row)
-        if (size := size + len(row[1]) + len("".join(row[1]))) > CHARACTERS_AT_ONCE:
-            break
-    return batch
+        size += len(row[1]) + len("".join(row[1]))
+        if len(batch) == most or size > CHARACTERS_AT_ONCE:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def _fitted(line: int, cells: list[str], width: int, needed: int) -> list[str]:

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,7 @@ from app.kinds.table.files.headers import Expected, unique_names
 from app.kinds.table.values.cells import Grid, StoredAs
 from app.settings import settings
 
+ROWS_FETCHED = 128
 _SOURCE = "FROM read_parquet(?, hive_partitioning = false)"
 _NUMBERS = re.compile(r"u?(tiny|small|big|huge)int|u?integer|float|double|decimal")
 _KINDS = {"varchar": StoredAs.TEXT, "interval": StoredAs.DURATION}
@@ -80,8 +83,9 @@ def _texts(file: _File, fields: list[_Field], rows: int) -> list[Texts]:
     result = file.select(", ".join(f"coalesce(({each.sql})::VARCHAR, '')" for each in fields))
     scratch = Scratch()
     columns = [Texts(scratch) for _ in fields]
-    while batch := result.fetchmany(min(2048, layout.rows_at_once(len(fields)))):
-        for column, texts in zip(columns, zip(*batch, strict=True), strict=True):
+    fetched = chain.from_iterable(iter(partial(result.fetchmany, ROWS_FETCHED), []))
+    for batch in layout.batches(enumerate(fetched), len(fields)):
+        for column, texts in zip(columns, zip(*(cells for _, cells in batch), strict=True), strict=True):
             column.append(texts)
         limits.check("max_unpacked_bytes", sum(column.size for column in columns))
     return columns

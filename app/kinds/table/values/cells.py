@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from enum import IntEnum
 from functools import cached_property, lru_cache, partial
-from itertools import filterfalse
+from itertools import chain, filterfalse
 from typing import Self
 
 import numpy as np
@@ -258,7 +258,7 @@ class Cells:
         if not stored.all():
             written = self.written.parse(column)
             values[~stored], failed[~stored] = written.values, written.failed
-        numbers = (float(text.rstrip("%") or "nan") for text in self.texts.keep(stored))
+        numbers = chain.from_iterable(map(_stored_numbers, self.texts.keep(stored).pieces()))
         values[stored] = np.fromiter(numbers, "float64")
         percent = self.kinds == StoredAs.PERCENT
         if column.unit != "%":
@@ -276,6 +276,10 @@ def tally(numbers: Array) -> tuple[int, int]:
 
 def _value(read: Callable[[str], float | None], text: str) -> float | None:
     return np.nan if (text := spelling.tidy(text)).lower() in spelling.GAPS_AMONG_VALUES else read(text)
+
+
+def _stored_numbers(texts: list[str]) -> list[float]:
+    return [float(text.rstrip("%") or "nan") for text in texts]
 
 
 def _plain_numbers(texts: list[str], decimal_comma: bool) -> Array | None:
