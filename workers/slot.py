@@ -112,7 +112,7 @@ class Slot:
         except TRANSIENT as error:
             log.warning("task will be tried again", error=cause_of(error))
             self.lease = None
-            self._hand_back(lease.task, cause_of(error))
+            self._hand_back(lease.task, str(error) if isinstance(error, StorageError) else None)
             _sweep(lease.task)
         finally:
             self.lease = None
@@ -132,7 +132,7 @@ class Slot:
             log.exception("task failed")
             handler.fail(lease.task, "error", describe(error))
 
-    def _hand_back(self, task: Task, outage: str) -> None:
+    def _hand_back(self, task: Task, outage: str | None) -> None:
         """An outage is not the task's fault, so it must not count as a crash."""
         while True:
             time.sleep(SECONDS_AFTER_AN_OUTAGE)

@@ -283,7 +283,7 @@ class Task(Base):
     gave_way: Mapped[bool] = mapped_column(server_default=false())
     """It had to leave a spare slot, and now waits for a regular one."""
     outage: Mapped[str | None]
-    """What made its last try end."""
+    """How storage failed its last try."""
     death: Mapped[str | None]
     """Why its process died, where that is known."""
 

@@ -10,8 +10,8 @@ import pytest
 import redis
 
 from tests.support import servers
-from tests.support.deployment import ROLES, Deployment, runs
-from tests.support.service import KEY, until
+from tests.support.deployment import ROLES, Deployment
+from tests.support.service import KEY, runs, until
 
 pytestmark = pytest.mark.timeout(900)
 

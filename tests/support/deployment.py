@@ -9,7 +9,7 @@ import httpx
 import psutil
 from sqlalchemy import text
 
-from tests.support.service import Service, kill_tree, until
+from tests.support.service import Service, kill_tree, runs, until
 
 FAULTS = Path(__file__).with_name("faults")
 TRAINING = ("worker", "--queue", "train", "--workers", "1")
@@ -48,12 +48,6 @@ class Gate:
             return len(pids := self.waiting(point)) >= count and pids
 
         return until(arrived, pause=0.03)
-
-
-def runs(pid):
-    with suppress(psutil.NoSuchProcess):
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    return False
 
 
 class Deployment(Service):

@@ -10,10 +10,11 @@ from contextlib import suppress
 from pathlib import Path
 
 import httpx
+import psutil
 import psycopg
 import redis
 
-from tests.support.service import free_port, kill_tree, until
+from tests.support.service import free_port, kill_tree, runs, until
 
 POSTGRES = next(iter(sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), reverse=True)), None)
 INSTALLED = bool(POSTGRES and shutil.which("redis-server"))
@@ -57,8 +58,19 @@ class Postgres(Server):
         settings = f"-p {self.port} -h 127.0.0.1 -k {self.folder} -c max_connections=400"
         self._control("start", "-o", settings, "-l", "log")
 
-    def stop(self):
-        self._control("stop", "-m", "immediate")
+    def stop(self, mode="immediate"):
+        self._control("stop", "-m", mode)
+
+    def kill(self):
+        """Its lock files go too, since PostgreSQL takes a process that nobody has reaped yet for alive."""
+        lock = self.folder / "data" / "postmaster.pid"
+        postmaster = psutil.Process(int(lock.read_text().split()[0]))
+        postmaster.suspend()  # Else it may start a backend that is missed.
+        family = [postmaster, *postmaster.children()]
+        kill_tree(postmaster.pid)
+        until(lambda: not any(runs(process.pid) for process in family), pause=0.02)
+        for path in (lock, *self.folder.glob(".s.PGSQL.*.lock")):
+            path.unlink()
 
     def _control(self, *arguments):
         subprocess.run(

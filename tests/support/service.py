@@ -39,6 +39,12 @@ def clean_environment():
     return others | {"NEATWORK_PRETRAINED": "none"}
 
 
+def runs(pid):
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    return False
+
+
 def kill_tree(pid):
     with suppress(psutil.NoSuchProcess):
         root = psutil.Process(pid)
