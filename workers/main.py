@@ -70,7 +70,12 @@ def serve(slot: Slot) -> None:
         _watch_the_table(slot)
 
 
-if __name__ == "__main__":
+def begin() -> None:
+    """What every slot's process does first."""
     threading.Thread(target=_end_with_supervisor, daemon=True).start()
     logs.configure()
+
+
+if __name__ == "__main__":
+    begin()
     serve(Slot(*sys.argv[1:]))

@@ -1,14 +1,12 @@
 """A spare training slot: `python -m workers.spare spare SLOT_ID`. It takes no messages."""
 
 import sys
-import threading
 import time
 
-from app import logs
 from app.store import spares, tasks
 from app.store.database import reading, writing
 from app.store.tables import Task
-from workers.main import _end_with_supervisor
+from workers.main import begin
 from workers.slot import Slot, end
 
 IDLE_SECONDS = 20
@@ -34,6 +32,5 @@ class Spare(Slot):
 
 
 if __name__ == "__main__":
-    threading.Thread(target=_end_with_supervisor, daemon=True).start()
-    logs.configure()
+    begin()
     Spare(*sys.argv[1:]).work_while_needed()
