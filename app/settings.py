@@ -35,6 +35,7 @@ class Settings(ClientSettings):
     max_upload_bytes: int = 2048 * MEGABYTE
     max_unpacked_bytes: int = 4096 * MEGABYTE
     max_rows: int = 5_000_000
+    max_held_megabytes: int = 4096
     max_columns: int = 5000
     max_reading_seconds: float = 900
     max_image_pixels: int = 50_000_000

@@ -76,6 +76,17 @@ class Assignment:
         """For each fold. A replay has no limit, as it follows the original's pace."""
         return (self.pace is None and self.order.seconds) or math.inf
 
+    @property
+    def samples(self) -> bool:
+        """Whether short trials may learn from some of the rows. Classic ones learn them all."""
+        return self.config.strategy != "classic" and self.config.training.sample_rows is not None
+
+    @property
+    def epoch_rows(self) -> int | None:
+        """Of sampled data. So a trial's epochs cost the same on each rung, whichever rows they draw on."""
+        sample = len(self.pipeline.sample)
+        return sample if self.samples and sample < len(self.pipeline.splits.train) else None
+
     @cached_property
     def folds(self) -> list[Fold]:
         final = self.order.rung == "final"

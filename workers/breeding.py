@@ -59,7 +59,9 @@ def run(lease: Lease) -> None:
 
 
 def _plan(job: Setup, situation: Situation, search: Search | None, start: dict[str, object]) -> Step:
-    situation = replace(situation, budget=lengths.for_the_search(situation.budget, job.profile))
+    situation = replace(
+        situation, budget=lengths.for_the_search(situation.budget, job.profile), profile=job.profile
+    )
     planner = Planner(job.config, rules_for(job.config, job.profile, job.types), situation)
     if search:
         return planner.proceed(search)

@@ -30,7 +30,7 @@ def score(job: Setup, whole: Pipeline, candidate: Candidate, check: Callable[[],
     config = job.config.replace(training=job.config.training.replace(cross_validation=False))
     pipeline, known = type(whole)(whole.data, splits, config.training), candidate.ladder[:2][-1]
     # It takes as many steps, or rounds of boosting, as that trial did.
-    steps = math.ceil(known.epochs * len(whole.splits.train) / config.training.batch_size)
+    steps = math.ceil(known.epochs * len(whole.sample) / config.training.batch_size)
     pace = [(known.epochs, 1, 0)] if whole_model(candidate.genome) else [(0, 0, 0), (steps, 1, 0)]
     order = known.order.replace(rung="final", fold=0)
     _, bag = evaluate(Assignment(pipeline, config, job.types, candidate.genome, order, check, pace=pace))
@@ -38,10 +38,14 @@ def score(job: Setup, whole: Pipeline, candidate: Candidate, check: Callable[[],
         return None
     stand_in, truth = (
         Ensemble(pipeline, config, job.types, [Part(candidate.genome, bag)]),
-        pipeline.truth[splits.test],
+        pipeline.truth[pipeline.splits.test],
     )
     return Scored(
-        pipeline.target, metric, truth, stand_in.predict(splits.test), stand_in.validation[1].decision
+        pipeline.target,
+        metric,
+        truth,
+        stand_in.predict(pipeline.splits.test),
+        stand_in.validation[1].decision,
     ).on()
 
 

@@ -18,7 +18,7 @@ from app.api.job_view import Job, viewer
 from app.api.problems import documented
 from app.datasets.profile import Profile, Split
 from app.errors import Invalid
-from app.search import external, warm_start
+from app.search import external, memory, warm_start
 from app.search.config import Budget, Settings, Start
 from app.search.resolve import resolve
 from app.store import datasets, jobs, slots, tables
@@ -121,7 +121,7 @@ def _new_job(session: Session, owner: str, request: JobRequest) -> tables.Job:
         config=config.model_dump(mode="json"),
         budget=budget.model_dump(),
         start=start.model_dump(mode="json"),
-        notes=[*profile.warnings, *notes],
+        notes=[*profile.warnings, *memory.notes(profile, config.training.sample_rows), *notes],
     )
 
 
@@ -142,7 +142,9 @@ def _data(session: Session, owner: str, request: JobRequest) -> tuple[str, Profi
         raise Invalid("It is required, unless `evaluator` is external.", "dataset")
     profile = datasets.profile(session, owner, request.dataset)
     upload = session.get(tables.Dataset, request.dataset)
-    examined = profile.model_copy(update={"split": profile.split or _UNEXAMINED})
+    examined = profile.model_copy(
+        update={"split": profile.split or _UNEXAMINED, "most_test_rows": memory.most_test_rows(profile)}
+    )
     return upload.name if upload else request.dataset, examined
 
 

@@ -34,7 +34,7 @@ class CompactTable:
 
     def __getitem__(self, index: Any) -> Array:
         """Unlike in NumPy, lists of rows and of columns select a block."""
-        rows, wanted = index if isinstance(index, tuple) else (index, slice(None))
+        rows, *_, wanted = index if isinstance(index, tuple) else (index, slice(None))
         if not (positions := np.arange(len(self.columns))[wanted]).ndim:
             return np.asarray(self.columns[int(positions)][rows], self.dtype)
         return np.stack([self.columns[at][rows] for at in positions], -1, dtype=self.dtype)

@@ -16,6 +16,7 @@ from app.datasets.profile import FULL_SIZE, Array
 
 COLUMN = "column_"
 WINDOW_BYTES = 2**25
+SMALL_BYTES = 2**24
 
 
 def save(file: Path | IO[bytes], arrays: Mapping[str, Array]) -> None:
@@ -28,13 +29,16 @@ def save(file: Path | IO[bytes], arrays: Mapping[str, Array]) -> None:
 
 
 def load(path: Callable[[], Path]) -> dict[str, Array]:
-    """The inputs stay on disk, where a machine's slots share them. `path` is asked at each read."""
+    """Large inputs stay on disk, where a machine's slots share them. `path` is asked at each read."""
     with path().open("rb") as file, np.load(file, allow_pickle=False) as archive:
-        inputs = [name for name in archive if name in ("x", FULL_SIZE) or name.startswith(COLUMN)]
+        large = os.fstat(file.fileno()).st_size > SMALL_BYTES
+        inputs = [name for name in archive if large and (name in ("x", FULL_SIZE) or name.startswith(COLUMN))]
         arrays: dict[str, Any] = {name: archive[name] for name in archive if name not in inputs}
         arrays |= {name: Mapped(path, file, archive.zip.getinfo(f"{name}.npy")) for name in inputs}
-    if columns := [arrays.pop(name) for name in inputs if name.startswith(COLUMN)]:
+    if columns := [arrays.pop(name) for name in list(arrays) if name.startswith(COLUMN)]:
         arrays["x"] = CompactTable(columns)
+    if arrays["y"].dtype.kind in "iu":  # Sums of narrow integers would wrap round.
+        arrays["y"] = arrays["y"].astype("int64", copy=False)
     return arrays
 
 

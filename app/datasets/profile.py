@@ -139,8 +139,19 @@ class Profile(TargetProfile):
     """None in what schema 0001 stored."""
     roles: str | None = None
     """In a job that had a warm start: the key of a file of further arrays, with a `role` for each row."""
+    most_test_rows: int | None = None
+    """In a job: a drawn test split is no larger. A job stores only its seed, so this must not change."""
     giveaways: list[str] = []
     """Columns that all but give the target away."""
+
+    @property
+    def text_columns(self) -> int:
+        return sum(column.type == "text" or column.messy for column in self.columns)
+
+    @property
+    def outputs(self) -> int:
+        """How many numbers a prediction of one row has."""
+        return sum(len(each.labels) or 1 for each in self.targets or [self])
 
     @property
     def warnings(self) -> list[str]:
@@ -163,12 +174,13 @@ HELD_OUT_FILES = {VALIDATION: "validation_file", TEST: "test_file"}
 class Data:
     """The arrays are:
 
-    x: one row each. A table's is float: numbers, booleans as 0 and 1, dates as days since 1970,
+    x: one row each. It may be a `CompactTable` or stay on disk, so take only the rows that you need.
+        A table's reads as float: numbers, booleans as 0 and 1, dates as days since 1970,
         times as seconds, categories as positions in their column's `categories`, and NaN for a missing value.
     variants_<column position>: optional; other spellings of a column's categories, which stand for the
         positions in `variant_categories_<column position>`.
     texts_<column position>: free text or messy categories, as a JSON list. Equal texts are equal in `x`.
-    photos: the images at full size, if `x` holds them shrunk. A worker leaves these on disk.
+    photos: the images at full size, if `x` holds them shrunk.
     y: positions in `profile.labels`, or numbers. Several targets have a column each.
     weight: optional; a positive sample weight for each row.
     role: optional; for each row TRAIN, VALIDATION, TEST, FREE (to be split), UNUSED or EVERY (split).
@@ -179,7 +191,7 @@ class Data:
     profile: Profile
     arrays: dict[str, Array]
     id: str | None = None
-    """Once it is stored."""
+    """Once it is stored, it names the folder for what is computed from these rows."""
 
     def texts(self) -> dict[int, Array]:
         """Each row's, by the position of each column of free text or messy categories."""

@@ -1,7 +1,9 @@
 """Seeded splits and folds that keep a group's rows together, and follow time where there is one."""
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from sklearn.model_selection import KFold, StratifiedKFold
@@ -38,14 +40,13 @@ def cross_validation_folds(data: Data, splits: Splits) -> list[Fold]:
 def split(data: Data, seed: int) -> Splits:
     """Keep the roles that the data set gives, and draw the splits that it lacks from the other rows."""
     rows = len(data.arrays["y"])
-    role = data.arrays.get("role", np.full(rows, FREE)).copy()
+    role = data.arrays.get("role", np.full(rows, FREE, "int8")).astype("int8")
     rng = np.random.default_rng(seed)
     missing = [wanted for wanted in (TEST, VALIDATION) if not np.isin(role, (wanted, EVERY)).any()]
     for place, wanted in enumerate(missing):
         pool = np.flatnonzero(np.isin(role, (FREE, TRAIN)))
-        count = min(
-            max(1, round(len(pool) * HELD_OUT_SHARE)), rows if wanted == TEST else MOST_VALIDATION_ROWS
-        )
+        most = (data.profile.most_test_rows or rows) if wanted == TEST else MOST_VALIDATION_ROWS
+        count = min(max(1, round(len(pool) * HELD_OUT_SHARE)), most)
         later_splits = len(missing) - place
         if data.profile.split is None:
             chosen = _as_in_schema_0001(data.arrays["y"][pool], count, bool(data.profile.labels), rng)
@@ -63,14 +64,33 @@ def folds(data: Data, rows: Array, count: int, seed: int) -> Array:
     groups = groups_of(data, rows)
     strata = _strata(data, rows, groups)
     fold = np.zeros(len(strata), int)
-    if (count := min(count, len(strata))) > 1:
-        splitter = StratifiedKFold if np.bincount(strata).max() >= count else KFold
-        with warnings.catch_warnings(action="ignore"):  # Of classes with fewer rows than there are folds.
-            parts = splitter(count, shuffle=True, random_state=seed).split(strata, strata)
-            for number, (_, held_out) in enumerate(parts):
-                fold[held_out] = number
+    for number, own in enumerate(_parts(strata, count, seed)):
+        fold[own] = number
     by_row: Array = fold[groups]
     return by_row
+
+
+def _parts(strata: Array, count: int, seed: int) -> Iterator[Array]:
+    if (count := min(count, len(strata))) <= 1:
+        yield np.arange(len(strata))
+        return
+    splitter = StratifiedKFold if np.bincount(strata).max() >= count else KFold
+    parts = splitter(count, shuffle=True, random_state=seed).split(strata, strata)
+    with warnings.catch_warnings(action="ignore"):  # Of classes with fewer rows than there are folds.
+        first = next(parts)
+    yield from (held_out for _, held_out in chain([first], parts))
+
+
+def sampled(data: Data, rows: Array, count: int) -> Array:
+    """So many of the rows, in order. A class that a draw misses displaces a row of the commonest."""
+    if count >= len(rows):
+        return rows
+    chosen, (y, classes) = rows[np.random.default_rng(0).choice(len(rows), count, replace=False)], data.lead
+    lacking = rows[~np.isin(y[rows], y[chosen])] if classes else rows[:0]
+    if len(added := lacking[np.unique(y[lacking], return_index=True)[1]]):
+        common = np.flatnonzero(y[chosen] == np.bincount(y[chosen]).argmax())[1:][: len(added)]
+        chosen[common] = added[: len(common)]
+    return np.sort(chosen)
 
 
 def groups_of(data: Data, rows: Array) -> Array:
@@ -96,9 +116,10 @@ def _strata(data: Data, rows: Array, groups: Array) -> Array:
 def drawn(data: Data, pool: Array, count: int, later_splits: int, rng: np.random.Generator) -> Array:
     """One fold. Each class stays in training, and is held out too if it has a group for every split."""
     groups = groups_of(data, pool)
-    chosen = np.zeros(groups.max() + 1, bool)
-    chosen[groups[folds(data, pool, max(2, round(len(pool) / count)), int(rng.integers(2**32))) == 0]] = True
-    strata = _strata(data, pool, groups) if data.lead[1] else np.zeros(len(chosen), int)
+    strata = _strata(data, pool, groups)
+    chosen = np.zeros(len(strata), bool)
+    chosen[next(_parts(strata, max(2, round(len(pool) / count)), int(rng.integers(2**32))))] = True
+    strata *= data.lead[1]
     sizes, taken = np.bincount(strata), np.bincount(strata, chosen)
     lacking, emptied = (taken == 0) & (sizes > later_splits), (taken == sizes) & (sizes > 0)
     for stratum in np.flatnonzero(lacking | emptied):

@@ -1,6 +1,7 @@
 """Splitting new data so that no score comes from rows that an earlier job learnt."""
 
 import hashlib
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from app.datasets.splits import drawn, groups_of, split
 
 LEARNT_BEFORE = "learnt_before"
 """In the data of a job that inherited weights, the fingerprints of the rows that those learnt."""
+VALUES_AT_ONCE = 2**22
 LEAST_SHARE = 0.5
 """Of a held-out split's usual size."""
 
@@ -52,12 +54,17 @@ def have_the_same_inputs(earlier: Profile, later: Profile) -> bool:
 def fingerprints(data: Data, columns: list[str] | None) -> Array:
     """Of each row's inputs, and of how many like it came before: so copies are matched one to one."""
     places, texts = {each.name: at for at, each in enumerate(data.profile.columns)}, data.texts()
-    parts = (
-        [_cells(data, texts, places[name]) for name in columns]
-        if columns
-        else [list(map(_digest, data.arrays["x"]))]
-    )
-    rows = pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(parts))), index=False)
+
+    def hashed(rows: slice) -> pd.Series:
+        parts = (
+            [_cells(data, texts, rows, places[name]) for name in columns]
+            if columns
+            else [list(map(_digest, x[rows]))]
+        )
+        return pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(parts))), index=False)
+
+    step = max(1, VALUES_AT_ONCE // math.prod((x := data.arrays["x"]).shape[1:]))
+    rows = pd.concat([hashed(slice(at, at + step)) for at in range(0, len(x), step)], ignore_index=True)
     counted = pd.DataFrame({"row": rows, "copy": rows.groupby(rows).cumcount()})
     return np.asarray(pd.util.hash_pandas_object(counted, index=False))
 
@@ -71,11 +78,11 @@ def _digest(row: Array) -> int:
     return int.from_bytes(hashlib.blake2b(_canonical(row).tobytes(), digest_size=7).digest())
 
 
-def _cells(data: Data, texts: dict[int, Array], at: int) -> Array:
+def _cells(data: Data, texts: dict[int, Array], rows: slice, at: int) -> Array:
     """Text stands in `x` as positions, which differ from one upload to the next."""
-    column, stored = data.profile.columns[at], data.arrays["x"][:, at]
+    column, stored = data.profile.columns[at], data.arrays["x"][rows, at]
     if column.type == "text":
-        return texts[at]
+        return texts[at][rows]
     if column.type == "category":
         names = np.array([*map(spelling.folded, column.categories), ""], object)
         return np.take(names, np.nan_to_num(stored, nan=-1).astype(int))

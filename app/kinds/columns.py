@@ -64,8 +64,14 @@ class Columns:
 
     def swapper(self, data: Data) -> Callable[[Swaps], dict[str, Array]]:
         """It gives the rows as `Kind.parse` would."""
-        x = data.arrays["x"]
-        return lambda swaps: self.parsed([x[swaps.sources(at), ..., at] for at in range(len(self))])
+
+        def swapped(swaps: Swaps) -> dict[str, Array]:
+            x, places = data.arrays["x"], np.flatnonzero(swaps.columns != NO_COLUMN)
+            rows, donors, columns = x[swaps.rows], x[swaps.donors[places]], swaps.columns[places]
+            rows[places, ..., columns] = donors[np.arange(len(places)), ..., columns]
+            return self.parsed(list(np.moveaxis(rows, -1, 0)))
+
+        return swapped
 
     def from_stored(self, at: int, values: Array) -> Array:
         """Cells from this column of a data set's `x`."""

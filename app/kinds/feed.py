@@ -1,10 +1,12 @@
 """Data as a traced graph sees it."""
 
 import math
+import sys
 from collections.abc import Callable, Hashable
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from app.datasets.profile import Array
@@ -13,6 +15,11 @@ PHILOX = 1
 LARGEST_PRECOMPUTED = 2**25
 VALUES_AT_ONCE = 2**17
 PIECES_ENCODED_AT_ONCE = 8
+VALUES_LOADED_AT_ONCE = 2**22
+
+
+def in_parts(rows: Array, most: int) -> list[Array]:
+    return np.array_split(rows, -(-len(rows) // max(1, most)))
 
 
 class Noise:
@@ -51,10 +58,15 @@ class Feed:
     """How many rows are scored in one call."""
     size = 0
     """How many values it holds of its own."""
+    rows_loaded_at_once = sys.maxsize
 
     def __init__(self, targets: Array) -> None:
         self.targets = tf.constant(targets, tf.float32 if targets.dtype.kind == "f" else tf.int32)
         self.programs: dict[Hashable, Any] = {}
+
+    def load(self, rows: Array) -> Array:
+        """Makes these rows of the data set ready. Returns their numbers for `forward` and `targets`."""
+        return rows
 
     def forward(self, model: keras.Model, rows: tf.Tensor, noise: Noise | None) -> tf.Tensor:
         """One output for each row. `noise` is given in training, and only then."""
@@ -75,12 +87,13 @@ class RowFeed(Feed):
         augment: Augmentation | None = None,
         *,
         changing: bool = False,
+        precompute: bool = True,
     ) -> None:
         super().__init__(targets)
         width = math.prod(encoder.output_shape[1:])
         self.rows_at_once = max(32, VALUES_AT_ONCE // width)
         self.encoder, self.augment, self._shown = encoder, augment, x
-        self.precomputed = augment is None and width * len(targets) <= LARGEST_PRECOMPUTED
+        self.precomputed = precompute and augment is None and width * len(targets) <= LARGEST_PRECOMPUTED
         self.size = width * len(targets) * self.precomputed
         self.x = tf.Variable(self._prepared(x), trainable=False) if changing else self._prepared(x)
 
@@ -106,3 +119,29 @@ class RowFeed(Feed):
         if not self.precomputed:
             x = self.encoder(tf.cast(x, tf.float32))
         return model(x, training=noise is not None)
+
+
+class PieceFeed(RowFeed):
+    """Of data that a slot does not hold. `read` gives some rows, and their targets."""
+
+    def __init__(
+        self,
+        read: Callable[[Array], tuple[tf.Tensor, Array]],
+        encoder: keras.Model,
+        augment: Augmentation | None = None,
+    ) -> None:
+        self.read, (x, targets) = read, read(np.zeros(1, int))
+        super().__init__(x, targets, encoder, augment, precompute=False)
+        self.x, self.targets = (
+            tf.Variable(each, trainable=False, shape=[None, *each.shape[1:]]) for each in (x, self.targets)
+        )
+        self.size, self.rows_loaded_at_once = (
+            VALUES_LOADED_AT_ONCE,
+            VALUES_LOADED_AT_ONCE // math.prod(x.shape),
+        )
+
+    def load(self, rows: Array) -> Array:
+        x, targets = self.read(rows.ravel())
+        self.x.assign(x)
+        self.targets.assign(tf.constant(targets, self.targets.dtype))
+        return np.arange(rows.size).reshape(rows.shape)

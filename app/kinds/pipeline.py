@@ -1,5 +1,6 @@
 """A data set, split, with preprocessing that its test split has no say in."""
 
+import math
 from collections.abc import Callable, Hashable
 from functools import cached_property, partial
 from typing import Any
@@ -11,16 +12,18 @@ from keras import layers
 
 from app.datasets import novelty
 from app.datasets.profile import FULL_SIZE, Array, Data
-from app.datasets.splits import Fold, Splits, cross_validation_folds, folds
+from app.datasets.splits import Fold, Splits, cross_validation_folds, folds, sampled
 from app.evolution.genes import Params
 from app.kinds import plain_features
-from app.kinds.feed import Augmentation, Feed, RowFeed
+from app.kinds.feed import VALUES_LOADED_AT_ONCE, Augmentation, Feed, PieceFeed, RowFeed, in_parts
 from app.modules.base import Context
 from app.modules.layers import Tensor, pooled
 from app.targets.base import Fitting, Target, Truth
 from app.targets.linear import Matrix
 from app.targets.registry import BY_TASK
 
+MOST_BYTES_HELD = 2**28
+"""Of a data set's stored form, in one tensor. More is read from disk, a piece at a time."""
 KEPT_FEEDS = 12
 KEPT_VALUES = 2**26
 VALUES_AT_ONCE = 2**18
@@ -50,6 +53,9 @@ class Pipeline:
             data,
             Truth(self.y, None if weights is None else weights / weights[splits.train].mean()),
         )
+        self.sample = sampled(data, splits.train, fitting.sample_rows or len(self.y))
+        """The training rows that encodings are fitted on, and that screenings learn from."""
+        self.is_large = len(self.y) > (fitting.sample_rows or len(self.y))
         self.target = BY_TASK[self.profile.task].fitted(self.profile, self.truth[splits.train], fitting)
         self.fitting, self._targets = fitting, {"auto": self.target}
         self._feeds: dict[Hashable, Feed] = {}
@@ -75,8 +81,8 @@ class Pipeline:
         """The same for a forest, which needs no scales and takes gaps as they are."""
         return stored
 
-    def tree_matrix(self, genes: Params, fold: int) -> Array:
-        return np.asarray(self.tree_features(self.stored(fold), genes))
+    def tree_matrix(self, genes: Params, rows: Array, fold: int = 0) -> Array:
+        return np.asarray(self.tree_features(self.stored_rows(rows, fold), genes))
 
     def linear_features(self, learnt: Array) -> Callable[[Array], list[Matrix]]:
         """From rows to what a plain linear model reads, with the scales of those that it learns."""
@@ -88,8 +94,18 @@ class Pipeline:
         return self.x[0].size, 0
 
     def stored(self, fold: int) -> tf.Tensor:
-        """Every row, as this fold's models see it."""
+        """Every row, as this fold's models see it. Only for data that `is_held`."""
         return self._stored
+
+    def stored_rows(self, rows: Array, fold: int = 0) -> tf.Tensor:
+        return tf.cast(
+            tf.gather(self.stored(fold), rows) if self.is_held else _tensor(self.x[rows]), tf.float32
+        )
+
+    @cached_property
+    def is_held(self) -> bool:
+        small = math.prod(self.x.shape) * (1 if self.x.dtype == np.uint8 else 4) <= MOST_BYTES_HELD
+        return small or bool(self.fitting.cross_validation)
 
     def augmentation(self, genes: Params) -> Augmentation | None:
         return None
@@ -124,7 +140,16 @@ class Pipeline:
         return self._feeds[key]
 
     def make_feed(self, genes: Params) -> Feed:
-        return RowFeed(self._stored, self.targets(genes), self.encoder(genes), self.augmentation(genes))
+        encoder, augmentation, target = self.encoder(genes), self.augmentation(genes), self.target_for(genes)
+        if self.is_held:
+            return RowFeed(self._stored, self.targets(genes), encoder, augmentation)
+        return PieceFeed(
+            lambda rows: (_tensor(self.x[rows]), target.encoded(self.y[rows])), encoder, augmentation
+        )
+
+    @cached_property
+    def row_weights(self) -> Array | None:
+        return self.target.row_weights(self.truth)
 
     def targets(self, genes: Params) -> Array:
         return self.target_for(genes).encoded(self.y)
@@ -142,26 +167,29 @@ class Pipeline:
 
     def refit_rows(self) -> Array:
         """What the final trainings learn from, between them."""
-        return np.union1d(self.splits.train, self.splits.validation)
+        return np.flatnonzero(self._marked(self.splits.train) | self._marked(self.splits.validation))
+
+    def _marked(self, rows: Array) -> Array:
+        marked = np.zeros(len(self.y), bool)
+        marked[rows] = True
+        return marked
 
     def final_fold(self, half: int | None) -> Fold:
         """One of them learns from all but this half of the validation rows."""
-        rows, learnt = self.splits.validation, self.refit_rows()
+        rows, learnt = self.splits.validation, self._marked(self.refit_rows())
         if half is not None:
             own = folds(self.data, rows, 2, 0)
-            learnt = np.setdiff1d(
-                learnt, np.setdiff1d(rows[own == half % (own.max() + 1)], self.splits.train)
-            )
-        held_out = np.setdiff1d(rows, learnt)
-        return Fold(learnt, held_out, held_out if len(held_out) else rows)
+            learnt &= ~self._marked(rows[own == half % (own.max() + 1)]) | self._marked(self.splits.train)
+        held_out = rows[~learnt[rows]]
+        return Fold(np.flatnonzero(learnt), held_out, held_out if len(held_out) else rows)
 
     def input_training_rows(self) -> Array:
         """The rows of `x` that scales are fitted on."""
-        return self.splits.train
+        return self.sample
 
     def input_rows(self) -> Array:
         """The rows of `x` whose values the delivered model knows."""
-        return self.refit_rows()
+        return self.sample if self.is_large else self.refit_rows()
 
     def raw_inputs(self) -> tuple[Any, Any]:
         """The delivered model's inputs, and the same values in their stored form."""
@@ -192,7 +220,13 @@ class Pipeline:
         return [described | ({"columns": columns} if columns else {})]
 
     def describe_values(self) -> dict[str, Any]:
-        return {"values": "numbers on the upload's scale", "range": value_range(self.x[self.input_rows()])}
+        return {"values": "numbers on the upload's scale", "range": self.value_range(self.input_rows())}
+
+    def value_range(self, rows: Array) -> list[float] | None:
+        ranges = (
+            value_range(self.x[each]) for each in in_parts(rows, VALUES_LOADED_AT_ONCE // self.x[0].size)
+        )
+        return value_range(np.array([each or [np.nan] * 2 for each in ranges]))
 
     def raw(self, rows: Array) -> Any:
         """These rows as a user would give them to the delivered model."""
@@ -200,8 +234,7 @@ class Pipeline:
 
     def pieces(self, rows: Array) -> list[Array]:
         """Each is small enough for one eager call."""
-        step = min(self.rows_at_once, max(1, self.values_at_once // self.x[0].size))
-        return np.array_split(rows, -(-len(rows) // step))
+        return in_parts(rows, min(self.rows_at_once, self.values_at_once // self.x[0].size))
 
     def predict(self, model: keras.Model, rows: Array) -> Array:
         outputs = [model(self.raw(each)).numpy() for each in self.pieces(rows)]
@@ -209,10 +242,15 @@ class Pipeline:
 
     @cached_property
     def _stored(self) -> tf.Tensor:
-        return tf.constant(self.x if self.x.dtype == np.uint8 else self.x.astype("float32", copy=False))
+        pieces = in_parts(np.arange(len(self.x)), VALUES_LOADED_AT_ONCE // self.x[0].size)
+        return tf.concat([_tensor(self.x[rows]) for rows in pieces], 0)
 
     def feed_key(self, genes: Params) -> Hashable:
         return tuple(genes.get(name) for name in self.feed_genes)
+
+
+def _tensor(x: Array) -> tf.Tensor:
+    return tf.constant(x if x.dtype == np.uint8 else x.astype("float32", copy=False))
 
 
 def signature(model: keras.Model) -> Any:

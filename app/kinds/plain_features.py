@@ -26,9 +26,9 @@ def standard_scores(learnt: Array) -> Callable[[Array], Array]:
     return scores
 
 
-def one_hot(places: list[Array]) -> Matrix:
+def one_hot(places: list[Array], sizes: list[int]) -> Matrix:
     """Of several columns, side by side."""
-    sizes, rows = [int(own.max()) + 1 for own in places], len(places[0])
+    rows = len(places[0])
     features = (np.column_stack(places) + np.cumsum([0, *sizes[:-1]])).ravel()
     starts = np.arange(rows + 1) * len(places)
     return sparse.csr_array((np.ones(len(features), "float32"), features, starts), (rows, sum(sizes)))

@@ -48,6 +48,10 @@ class Preset:
     optimizers: dict[str, Params] = field(default_factory=lambda: ADAMW)
     few_rows: int = 0
     """Up to so many, a job of the usual budget cross-validates."""
+    row_bytes: float = 0
+    """What a slot needs for each row whose encoding it fits."""
+    is_held_whole: bool = False
+    """Whether no row can stay on disk."""
 
     def designs_for(self, size_counts: bool) -> list[Design]:
         """Where size counts, narrower forms of the widest design come before the less usual designs."""

@@ -49,6 +49,11 @@ class Training(Form):
     cross_validation: bool | None = Field(
         None, description="Score each candidate on five folds. Default: where the data is small."
     )
+    sample_rows: int | None = Field(
+        None,
+        ge=1,
+        description="Of larger data, encodings and screenings use so many rows, and the rest stays on disk.",
+    )
     genes: Params = Field({}, description="Domains of the settings that evolve with each blueprint.")
 
     @property

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
+from app.datasets.profile import Profile
 from app.evolution.records import Record
 from app.evolution.state import Genome, State
 from app.search.config import Budget
@@ -73,6 +74,7 @@ class Situation:
     """The recent ones, and all that still have weights or unfinished orders."""
     sole: bool = False
     """Whether the job trains one given genome."""
+    profile: Profile | None = None
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from pydantic import BaseModel
@@ -17,7 +18,7 @@ from app.modules.builtin import WHOLE_MODELS
 from app.modules.declaration import complete, gene_set
 from app.modules.layers import LAYER, LayerSpec
 from app.modules.values import check
-from app.search import external, probing
+from app.search import external, memory, probing
 from app.search.config import DEFAULT_SECONDS, Budget, JobConfig, Settings, Training
 from app.search.optimizers import CLIPPING, OPTIMIZERS
 from app.search.schedulers import lengths
@@ -79,9 +80,11 @@ def _by_the_service(settings: Settings, budget: Budget, profile: Profile, preset
     """The settings that say how a candidate is scored."""
     traits = traits_of(profile)
     BY_TASK[profile.task].check_metric(profile, metric := settings.metric or traits.default_metric)
-    training = _training(settings, budget, preset, traits)
     folds = _cross_validates(settings, budget, profile, preset)
-    return {"metric": metric, "training": training.replace(cross_validation=folds)}
+    sample = memory.sample_rows(settings.training.sample_rows, folds, profile, preset)
+    epochs = external.preset(settings, memory.as_sampled(profile, sample)).epochs
+    training = _training(settings, budget, replace(preset, epochs=epochs), traits)
+    return {"metric": metric, "training": training.replace(cross_validation=folds, sample_rows=sample)}
 
 
 def _by_callers(settings: Settings) -> Params:
@@ -147,6 +150,8 @@ def _cross_validates(settings: Settings, budget: Budget, profile: Profile, prese
     obstacles = {
         "the classic strategy trains each candidate once": settings.strategy == "classic",
         "a job that minimizes size delivers one model": settings.minimize,
+        "`training.sample_rows` leaves rows on disk": (settings.training.sample_rows or math.inf)
+        < profile.rows,
         "the rows are split by time": split and split.time,
         "the upload has validation rows of its own, or is from release 0.1": profile.validation_rows != 0,
         f"it needs {FEWEST_ROWS_FOR_FOLDS} rows": rows < FEWEST_ROWS_FOR_FOLDS,

@@ -13,7 +13,7 @@ from app.search.trial import Candidate
 
 BY_THE_DATA_AND_BUDGET: Params = {
     "population": True,
-    "training": {"epochs", "batch_size", "cross_validation"},
+    "training": {"epochs", "batch_size", "cross_validation", "sample_rows"},
     "limits": {"seconds"},
 }
 

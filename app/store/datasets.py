@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -46,7 +45,6 @@ def load(dataset: str, profile: Profile) -> Data:
     if dataset in builtin.PROFILES:
         return replace(builtin.load(dataset), id=dataset)
     arrays = npz.load(partial(files.local, files.dataset_key(dataset)))
-    arrays["x"] = np.asarray(arrays["x"])
     return Data(profile, arrays | (files.arrays(profile.roles) if profile.roles else {}), dataset)
 
 

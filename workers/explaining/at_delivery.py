@@ -3,14 +3,16 @@
 import json
 from collections.abc import Callable
 
+import numpy as np
 import structlog
 
 from app.datasets.profile import Array
 from app.kinds.registry import kind_named
+from app.search import costs
 from app.targets.base import Json
 from workers.contributions import typical_values
 from workers.ensemble import Ensemble
-from workers.explaining import costs, importance
+from workers.explaining import importance
 from workers.explaining.baseline import Baseline
 from workers.explaining.subject import Subject, sample
 
@@ -37,8 +39,8 @@ class Explainer:
     def for_the_description(self) -> Json:
         if (columns := self.columns) is None or not columns.plain:
             return {}
-        stored, rows = self.pipeline.arrays["x"], self.pipeline.input_rows()
-        return _attempt(lambda: {"typical_values": typical_values(columns, stored, rows)})
+        stored = self.pipeline.arrays["x"][self.pipeline.input_rows()]
+        return _attempt(lambda: {"typical_values": typical_values(columns, stored, np.arange(len(stored)))})
 
     def curves(self) -> Json:
         target, truth = self.pipeline.target, self.pipeline.truth[self.pipeline.splits.test]

@@ -12,10 +12,11 @@ import structlog
 from app.datasets.profile import Array, Profile
 from app.kinds.pipeline import Pipeline
 from app.kinds.registry import kind_named
+from app.search import costs
 from app.store.files import StorageError
 from app.targets.base import Json
 from workers.delivered import Delivered
-from workers.explaining import costs, effects, importance
+from workers.explaining import effects, importance
 from workers.explaining.baseline import Baseline
 from workers.explaining.subject import Subject, sample
 from workers.lease import describe

@@ -17,6 +17,7 @@ from app.evolution.genes import Params
 from app.search.trial import Trial
 from app.targets.base import Objective
 from workers.assignment import Assignment, Bag, TooLarge, check_sizes
+from workers.forests.rows import Rows
 from workers.forests.trees import NUMBERS_PER_NODE, sizes
 from workers.networks import anatomy
 
@@ -53,9 +54,9 @@ def fit(assignment: Assignment, trial: Trial) -> tuple[Bag, float]:
     """Fills in the trial's sizes and course. Also returns the seconds that went to boosting alone."""
     objectives = assignment.target.objectives(assignment.pipeline.truth)
     most = _most_rounds(assignment, objectives)
-    boosters, features = _boosters(assignment, objectives)
+    boosters, features, rate = _boosters(assignment, objectives)
     started = time.monotonic()
-    (*earlier, best), boosted = _boost(assignment, boosters, most)
+    (*earlier, best), boosted = _boost(assignment, boosters, most, rate)
     seconds = time.monotonic() - started
     iterations = iter(best.iterations)
     models = [
@@ -85,9 +86,8 @@ def side_by_side(raw: Sequence[Array], objectives: Sequence[Objective], width: i
     return outputs
 
 
-def _learning_rate(assignment: Assignment) -> float:
-    length = max(1.0, assignment.order.epochs / assignment.config.training.epochs)
-    return float(assignment.genes["learning_rate"] / min(math.sqrt(length), SLOWEST))
+def _learning_rate(genes: Params, rows: Rows) -> float:
+    return float(genes["learning_rate"] / min(math.sqrt(rows.spare_length), SLOWEST))
 
 
 def _most_rounds(assignment: Assignment, objectives: Sequence[Objective]) -> int:
@@ -114,13 +114,13 @@ def _flops(genes: Params) -> int:
 
 def _boosters(
     assignment: Assignment, objectives: Sequence[Objective]
-) -> tuple[list[list[lightgbm.Booster]], int]:
-    """Of each fold; and how many features they read. Each bins the rows anew, so many targets are slow."""
+) -> tuple[list[list[lightgbm.Booster]], int, float]:
+    """Of each fold; their features' count and their learning rate. Each bins the rows anew, which is slow."""
     count, started = len(assignment.folds) * len(objectives), time.monotonic()
     allowed = assignment.seconds * len(assignment.folds) + SPARE_SECONDS
     boosters: list[list[lightgbm.Booster]] = []
     for at in range(len(assignment.folds)):
-        x = assignment.pipeline.tree_matrix(assignment.genes, at)
+        rows = Rows(assignment, at, objectives)
         boosters.append([])
         for objective in objectives:
             assignment.check()
@@ -129,44 +129,39 @@ def _boosters(
                 raise TooLarge(
                     f"The budget does not afford its {count:,} boosters, one for each target and fold."
                 )
-            boosters[-1].append(_booster(assignment, at, x, objective))
-    return boosters, x.shape[1]
+            boosters[-1].append(_booster(assignment, rows, objective))
+    return boosters, rows.features, _learning_rate(assignment.genes, rows)
 
 
-def _booster(assignment: Assignment, at: int, x: Array, objective: Objective) -> lightgbm.Booster:
-    genes, fold = assignment.genes, assignment.folds[at]
+def _booster(assignment: Assignment, rows: Rows, objective: Objective) -> lightgbm.Booster:
+    genes = assignment.genes
     settings = {
-        "learning_rate": _learning_rate(assignment),
+        "learning_rate": _learning_rate(genes, rows),
         "num_leaves": genes["leaves"],
         "max_depth": genes["max_depth"],
-        "min_data_in_leaf": min(genes["leaf_rows"], max(1, len(fold.learnt) // 10)),
+        "min_data_in_leaf": min(genes["leaf_rows"], max(1, len(rows.learnt) // 10)),
         "feature_fraction": genes["feature_share"],
-        "bagging_fraction": max(genes["row_share"], min(1, 10 / len(fold.learnt))),
+        "bagging_fraction": max(genes["row_share"], min(1, 10 / len(rows.learnt))),
         "bagging_freq": 1,
         "lambda_l2": genes["l2"],
         "path_smooth": genes["smoothing"],
         "extra_trees": genes["random_splits_flag"],
         "force_col_wise": True,
-        "seed": assignment.seed(at),
+        "seed": assignment.seed(rows.at),
     }
     settings |= QUIET | objective.settings
-
-    def dataset(rows: Array, reference: lightgbm.Dataset | None = None) -> lightgbm.Dataset:
-        weights = None if objective.weights is None else objective.weights[rows]
-        return lightgbm.Dataset(x[rows], objective.labels[rows], reference, weights, params=settings)
-
-    booster = lightgbm.Booster(settings, learnt := dataset(fold.learnt))
-    return booster.add_valid(dataset(fold.scored, learnt), "held out")
+    learnt, scored = rows.datasets(objective, settings)
+    return lightgbm.Booster(settings, learnt).add_valid(scored, "held out")
 
 
 def _boost(
-    assignment: Assignment, boosters: list[list[lightgbm.Booster]], most: int
+    assignment: Assignment, boosters: list[list[lightgbm.Booster]], most: int, rate: float
 ) -> tuple[list[Checkpoint], int]:
     """Until the held-out loss has long stopped falling, or the time is up.
 
     Returns a few checkpoints, of which the last is the best; and how many rounds it boosted.
     """
-    rate, ends_at = _learning_rate(assignment), math.inf
+    ends_at = math.inf
     if assignment.pace:
         most = int(assignment.pace[0][0])
     else:

@@ -102,21 +102,22 @@ def prepare(
     feed: Feed | None = None,
 ) -> Run:
     """The training of one fold. `earlier` is the program of the fold before."""
-    pipeline, blueprint, order = assignment.pipeline, assignment.genome.blueprint, assignment.order
+    pipeline, blueprint = assignment.pipeline, assignment.genome.blueprint
     if assignment.inherited:
         model.set_weights(assignment.inherited)
     recipe = Recipe(
         optimizer=blueprint.optimizer,
         seed=assignment.seed(at),
-        row_weights=pipeline.target.row_weights(pipeline.truth),
+        row_weights=pipeline.row_weights,
         label_smoothing=assignment.smoothing,
         loss=assignment.target.loss,
     )
     program = program_for(model, feed or pipeline.feed(assignment.genes, at), recipe, earlier)
     now, folds_left = time.monotonic(), len(assignment.folds) - at
     course = Course(
-        rows=assignment.folds[at].learnt,
-        epochs=order.epochs,
+        rows=(rows := _rows(assignment, at)),
+        epochs=_epochs(assignment, len(rows)),
+        epoch_rows=assignment.epoch_rows,
         batch_size=assignment.config.training.batch_size,
         learning_rate=blueprint.optimizer.config["learning_rate"],
         schedule=blueprint.hyperparameters.get("schedule", "constant"),
@@ -126,6 +127,17 @@ def prepare(
         pace=[(steps, progress) for steps, progress, fold in assignment.pace or () if fold == at],
     )
     return Run(program, course)
+
+
+def _rows(assignment: Assignment, at: int) -> Array:
+    on_the_sample = assignment.epoch_rows and assignment.order.rung == "screening"
+    return assignment.pipeline.sample if on_the_sample else assignment.folds[at].learnt
+
+
+def _epochs(assignment: Assignment, rows: int) -> int:
+    """Unless the clock ends it, a final training sees every row."""
+    order = assignment.order
+    return max(order.epochs, math.ceil(rows / (assignment.epoch_rows or rows)) * (order.rung == "final"))
 
 
 def _train(assignment: Assignment, run: Run, rows: Array) -> list[Checkpoint]:

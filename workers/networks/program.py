@@ -1,4 +1,4 @@
-"""The one training path: many steps in one traced `tf.while_loop`, with the data held in tensors.
+"""The one training path: many steps in one traced `tf.while_loop`, over rows that a feed holds in tensors.
 
 Tracing costs more than training a small network. So for plain dense networks the widths, rates and
 weights are run-time inputs, and one trace serves every network of the same structure.
@@ -17,7 +17,7 @@ from keras import layers
 from app.datasets.profile import Array
 from app.evolution.state import Optimizer
 from app.keras_internals import is_shared, replace_variable, sources
-from app.kinds.feed import Feed, Noise
+from app.kinds.feed import Feed, Noise, in_parts
 from app.targets.classes import cross_entropy
 from workers.networks import shortcuts, updates
 
@@ -44,7 +44,7 @@ class Program:
 
     def __init__(self, model: keras.Model, feed: Feed, recipe: Recipe, elastic: bool) -> None:
         self.model, self.feed, self.row_losses = model, feed, recipe.loss
-        self.weighted, self.scale = recipe.row_weights is not None, _loss_scale(model)
+        self.row_weights, self.scale = recipe.row_weights, _loss_scale(model)
         self.noise: Noise | None = None
         self.dropout_rates: tf.Tensor = None
         for position, layer in enumerate(_dropouts(model)):
@@ -68,45 +68,65 @@ class Program:
         for variable, weight in zip(self.variables, model.weights, strict=True):
             variable.assign(weight.value)
         self.update.reset()
-        self.inputs = _inputs(model, recipe)
+        self.inputs, self.row_weights = _inputs(model, recipe), recipe.row_weights
 
     def train(self, batches: Array, rates: Array, first_step: int) -> Array:
         """One step for each row of `batches`, at its learning rate. Returns each step's loss."""
-        with tf.experimental.function_executor_type(self._executor):
-            return self._train(batches, rates, first_step)
+        steps = max(1, self.feed.rows_loaded_at_once // batches.shape[1])
+        return np.concatenate(
+            [
+                self._train(batches[at : at + steps], rates[at : at + steps], first_step + at)
+                for at in range(0, len(batches), steps)
+            ]
+        )
 
     def _train(self, batches: Array, rates: Array, first_step: int) -> Array:
-        if (size := batches.shape[1]) not in self.traced:
+        weights = batches[:0] if self.row_weights is None else self.row_weights[batches]
+        floats = (tf.constant(each.astype("float32")) for each in (weights, rates))
+        arguments = tf.constant(self.feed.load(batches), tf.int32), *floats, tf.constant(first_step)
+        with tf.experimental.function_executor_type(self._executor):
+            losses: Array = self._traced(batches.shape[1])(*arguments, *self.inputs).numpy()
+        return losses
+
+    def _traced(self, size: int) -> Any:
+        if size not in self.traced:
             specs = [
                 tf.TensorSpec([None, size], tf.int32),
+                tf.TensorSpec([None, size]),
                 tf.TensorSpec([None]),
                 tf.TensorSpec([], tf.int32),
             ]
             self.traced[size] = _trace(self._loop, *specs, *map(tf.TensorSpec.from_tensor, self.inputs))
-        arguments = tf.constant(batches, tf.int32), tf.constant(rates, tf.float32), tf.constant(first_step)
-        losses: Array = self.traced[size](*arguments, *self.inputs).numpy()
-        return losses
+        return self.traced[size]
 
     def outputs(self, rows: Array) -> Array:
-        pieces = np.array_split(rows, -(-len(rows) // self.feed.rows_at_once))
-        return np.concatenate([self._infer(tf.constant(p, tf.int32)).numpy() for p in pieces]).astype(
-            "float64"
-        )
+        outputs = [
+            self._infer(tf.constant(piece, tf.int32)).numpy()
+            for loaded in map(self.feed.load, in_parts(rows, self.feed.rows_loaded_at_once))
+            for piece in in_parts(loaded, self.feed.rows_at_once)
+        ]
+        return np.concatenate(outputs).astype("float64")
 
     def weights(self) -> list[Array]:
         return [variable.numpy() for variable in self.variables]
 
     def _loop(
-        self, batches: tf.Tensor, rates: tf.Tensor, first_step: tf.Tensor, *inputs: tf.Tensor
+        self,
+        batches: tf.Tensor,
+        row_weights: tf.Tensor,
+        rates: tf.Tensor,
+        first_step: tf.Tensor,
+        *inputs: tf.Tensor,
     ) -> tf.Tensor:
-        numbers, dropout_rates, row_weights, key = inputs
+        numbers, dropout_rates, key = inputs
         smoothing, *optimizer_rates = tf.unstack(numbers)
         self.dropout_rates = tf.unstack(dropout_rates)
 
         def step(index: tf.Tensor, losses: tf.TensorArray) -> tuple[tf.Tensor, tf.TensorArray]:
             rows, self.noise = tf.gather(batches, index), Noise(key, first_step + index)
             with tf.GradientTape() as tape:
-                loss = self._loss(rows, smoothing, row_weights)
+                weights = None if self.row_weights is None else tf.gather(row_weights, index)
+                loss = self._loss(rows, smoothing, weights)
                 scaled = loss * self.scale if self.scale != 1 else loss
             gradients = tape.gradient(scaled, [weight.value for weight in self.model.trainable_weights])
             self.update(
@@ -121,11 +141,11 @@ class Program:
         start = (0, tf.TensorArray(tf.float32, count, element_shape=[]))
         return tf.while_loop(lambda index, _: index < count, step, start, parallel_iterations=1)[1].stack()
 
-    def _loss(self, rows: tf.Tensor, smoothing: tf.Tensor, row_weights: tf.Tensor) -> tf.Tensor:
+    def _loss(self, rows: tf.Tensor, smoothing: tf.Tensor, weights: tf.Tensor | None) -> tf.Tensor:
         outputs = tf.cast(self.feed.forward(self.model, rows, self.noise), tf.float32)
         outputs.set_shape([rows.shape[0], self.model.output_shape[-1]])
         losses = self.row_losses(outputs, tf.gather(self.feed.targets, rows), smoothing)
-        loss = tf.reduce_mean(losses * tf.gather(row_weights, rows) if self.weighted else losses)
+        loss = tf.reduce_mean(losses if weights is None else losses * weights)
         return sum(self.model.losses, loss)
 
     def _unscaled(self, gradient: Any) -> Any:
@@ -163,8 +183,7 @@ def _loss_scale(model: keras.Model) -> float:
 
 def _inputs(model: keras.Model, recipe: Recipe) -> list[tf.Tensor]:
     numbers = [recipe.label_smoothing, *(recipe.optimizer.config.get(name, 0) for name in updates.RATES)]
-    row_weights = np.zeros(0) if recipe.row_weights is None else recipe.row_weights
-    floats = (numbers, [layer.rate for layer in _dropouts(model)], row_weights)
+    floats = (numbers, [layer.rate for layer in _dropouts(model)])
     return [*(tf.constant(values, tf.float32) for values in floats), tf.constant([recipe.seed], tf.uint64)]
 
 

@@ -31,15 +31,17 @@ class Course:
     """The same, as a moment on `time.monotonic`."""
     pace: Sequence[Sequence[float]] = ()
     """An earlier run's, to be followed instead of the clock."""
+    epoch_rows: int | None = None
+    """If an epoch is not a pass over all the rows."""
 
     @property
     def steps_per_epoch(self) -> int:
-        return math.ceil(len(self.rows) / self.batch_size)
+        return math.ceil((self.epoch_rows or len(self.rows)) / self.batch_size)
 
     def batches(self) -> Iterator[Array]:
-        """An epoch's last batch is filled up from its first, so that all have one shape."""
+        """A pass's last batch is filled up from its first, so that all have one shape."""
         rng = np.random.default_rng(self.seed)
-        shape = self.steps_per_epoch, min(self.batch_size, len(self.rows))
+        shape = math.ceil(len(self.rows) / self.batch_size), min(self.batch_size, len(self.rows))
         while True:
             yield from np.resize(rng.permutation(self.rows), shape)
 

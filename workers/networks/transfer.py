@@ -56,7 +56,7 @@ class Transfer:
             return False
         network, encoder = assemble(pipeline, genome, self.config, self.types).model, pipeline.encoder(genes)
         network.set_weights(weights)
-        pieces = (tf.cast(tf.gather(pipeline.stored(0), each), tf.float32) for each in pipeline.pieces(rows))
+        pieces = (pipeline.stored_rows(each) for each in pipeline.pieces(rows))
         outputs = np.concatenate([network(encoder(each)) for each in pieces]).astype("float64")
         before, now = _errors(earlier, genes, bag.rows, bag.outputs), _errors(pipeline, genes, rows, outputs)
         return bool(before.mean() - now.mean() > CLEAR_LEAD * np.hypot(sem(before), sem(now)))
@@ -78,7 +78,7 @@ class Transfer:
         rows = np.random.default_rng(0).permutation(pipeline.splits.train)[:ROWS]
         as_earlier = keras.Model(*earlier.raw_inputs())
         pieces = [as_earlier(pipeline.raw(piece)) for piece in pipeline.pieces(rows)]
-        return tf.concat(pieces, 0), tf.gather(pipeline.stored(0), rows)
+        return tf.concat(pieces, 0), pipeline.stored_rows(rows)
 
 
 def _errors(pipeline: Pipeline, genes: Params, rows: Array, outputs: Array) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 from keras import layers
 
 from app.evolution.genes import Params
-from app.kinds.pipeline import Pipeline, standardised, value_range
+from app.kinds.pipeline import Pipeline, standardised
 from app.modules.layers import Tensor, through
 from app.modules.published import CATALOG
 from workers.probes.extractor import Costly, Extractor
@@ -41,7 +41,7 @@ class Backbone(Costly):
     def _range(self) -> list[float]:
         """From black to white."""
         pipeline, white = self.pipeline, self.pipeline.profile.white
-        return [0, white] if white else value_range(pipeline.x[pipeline.splits.train]) or [0, 1]
+        return [0, white] if white else pipeline.value_range(pipeline.splits.train) or [0, 1]
 
     def model(self) -> keras.Model:
         (blocks, unit), x = backbones.blocks(self.network), keras.Input(self.pipeline.raw_x.shape[1:])

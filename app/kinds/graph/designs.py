@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from app.datasets.profile import Graphs, Profile
 from app.evolution.founders import Design, Part
 from app.evolution.genes import Params
@@ -9,6 +11,7 @@ READOUTS = ["sum", "mean", "max"]
 LARGEST_BATCH = 1_000_000
 MESSAGE_VALUES_IN_A_STEP = 2**25
 PROPAGATED_EDGES_IN_A_STEP = 2**22
+BYTES_OF_A_FEATURE, BYTES_OF_AN_EDGE, BYTES_OF_ACTIVATIONS = 20, 48, 500
 MANY_FEATURES = 200
 GRAPH_GENES = {
     **COMMON_GENES,
@@ -29,7 +32,14 @@ DAMPED_ADAMW = {
 
 def preset(profile: Profile) -> Preset:
     assert profile.graphs
-    return (_for_nodes if profile.graphs.level == "node" else _for_whole_graphs)(profile, profile.graphs)
+    own = (_for_nodes if profile.graphs.level == "node" else _for_whole_graphs)(profile, profile.graphs)
+    return replace(own, row_bytes=_bytes(profile, profile.graphs) / profile.rows, is_held_whole=True)
+
+
+def _bytes(profile: Profile, graphs: Graphs) -> float:
+    """Of the features and edges; and of a narrow network's activations, if a step takes every node."""
+    step = BYTES_OF_ACTIVATIONS * (graphs.nodes + _messages(graphs)) * (graphs.level == "node")
+    return BYTES_OF_A_FEATURE * graphs.nodes * profile.shape[0] + BYTES_OF_AN_EDGE * _messages(graphs) + step
 
 
 def _for_nodes(profile: Profile, graphs: Graphs) -> Preset:

@@ -1,6 +1,7 @@
 """Nodes of one graph, or many whole graphs. Either way `x` has one row for each node."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -74,6 +75,7 @@ class GraphPipeline(Pipeline):
     feed_genes = ("input_dropout", "edge_dropout")
 
     def __init__(self, data: Data, splits: Splits, fitting: Fitting) -> None:
+        data = replace(data, arrays=data.arrays | {"x": np.asarray(data.arrays["x"])})
         super().__init__(data, splits, fitting)
         self.edge_index, self.node_graphs = data.arrays["edge_index"], data.arrays.get("graph")
         self.adds_reverse_edges = bool(self.profile.graphs and self.profile.graphs.add_reverse_edges)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from app.datasets.association import MOST_OUTCOMES
 from app.datasets.profile import Profile
 from app.evolution.founders import Design, Part
 from app.evolution.genes import Params
@@ -20,6 +21,9 @@ FEW_ROWS_OF_TEXT = 2500
 FEWEST_ROWS_FOR_TREES = 30
 TOKENS = (256, 128, 96, 64, 48, 32, 24, 16, 12)
 MOST_WORDS_FOR_CHARACTERS = 2_000_000
+BYTES_OF_A_VALUE = 40
+"""While it is encoded, there are several copies in float64."""
+WORDS_OF_A_CELL = 10
 PORTFOLIO = Path(__file__).with_name("portfolio.json")
 GENES = {
     **COMMON_GENES,
@@ -72,7 +76,16 @@ def preset(profile: Profile) -> Preset:
         + [within(design, bins[-1]) for design in read(PORTFOLIO)]
         + [PLAIN],
         few_rows=FEW_ROWS_OF_TEXT if texts else FEW_ROWS,
+        row_bytes=_row_bytes(profile),
     )
+
+
+def _row_bytes(profile: Profile) -> float:
+    """A category has two effects for each outcome, and a text an entry for each word and pair of words."""
+    categories = sum(column.type == "category" for column in profile.columns)
+    effects = categories * (2 * min(profile.outputs, MOST_OUTCOMES) + 1)
+    words = sum(column.words for column in profile.columns) + WORDS_OF_A_CELL * profile.text_columns
+    return BYTES_OF_A_VALUE * (profile.shape[0] + effects + words)
 
 
 def expected_tokens(profile: Profile, most: int) -> float:

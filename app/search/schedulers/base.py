@@ -53,8 +53,10 @@ class Scheduler(ABC):
     @cached_property
     def deadline(self) -> float | None:
         """When the last training must have ended."""
-        total = self.situation.budget.seconds
-        return total and total - lengths.delivery_seconds(total, self.ensemble)
+        if not (total := self.situation.budget.seconds):
+            return total
+        testing = lengths.testing_seconds(total, self.ensemble, self.situation.profile)
+        return total - lengths.delivery_seconds(total, self.ensemble) - testing
 
     @property
     def seconds_left(self) -> float:

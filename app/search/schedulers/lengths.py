@@ -6,10 +6,12 @@ from itertools import pairwise
 from statistics import median
 
 from app.datasets.profile import Profile
+from app.datasets.splits import HELD_OUT_SHARE
 from app.kinds.registry import kind_named
+from app.search import costs
 from app.search.config import DEFAULT_SECONDS, Budget
 from app.search.selection import Votes
-from app.search.trial import NETWORK, RUNGS, Candidate, Rung, pretrained_features, probe
+from app.search.trial import NETWORK, RUNGS, Candidate, Rung, pretrained, pretrained_features, probe
 
 FACTOR = 4
 """Each rung is this many times as long as the one below, and one in so many candidates reaches it."""
@@ -20,6 +22,7 @@ RECENT_LENGTHENINGS = 3
 SECONDS_PER_INPUT = 0.003
 SECONDS_FOR_FEATURES = 4
 """To build and save the frozen part of a probe."""
+USUAL_TEST_ROWS = 10_000
 EXPLAINING_SHARE = 0.03
 EXPLAINING_SECONDS = (0.75, 6.0)
 """The least and the most. In a short job, what exceeds the share comes out of `delivery_seconds`."""
@@ -81,3 +84,17 @@ def delivery_seconds(total: float, ensemble: Votes) -> float:
     probes = {pretrained_features(e.candidate.genome) for e, _ in ensemble if probe(e.candidate.genome)}
     most = max(0.1 * total, min(0.2 * total, 3.5))
     return min(most, 2 + 0.01 * total + networks / 10 + trees / 8000 + SECONDS_FOR_FEATURES * len(probes))
+
+
+def testing_seconds(total: float, ensemble: Votes, profile: Profile | None) -> float:
+    """For the test rows beyond those that `delivery_seconds` allows for."""
+    if not (profile and profile.most_test_rows):
+        return 0
+    rows = profile.test_rows or min(HELD_OUT_SHARE * profile.rows, profile.most_test_rows)
+    parts = [
+        {name: entry.size(name) for name in ("parameters", "flops", "trees")}
+        | {"pretrained": pretrained(entry.candidate.genome)}
+        for entry, _ in ensemble
+    ]
+    model = {"composition": parts, "parameters": 0, "members": sum(entry.members for entry, _ in ensemble)}
+    return min(total / 3, max(rows - USUAL_TEST_ROWS, 0) * costs.row_seconds(profile, model, "delivery"))

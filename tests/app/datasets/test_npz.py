@@ -42,6 +42,7 @@ def stored(tmp_path, x):
 @pytest.mark.parametrize("form", ["by row", "by column", "compact"])
 def test_stored_inputs_read_like_the_matrix(tmp_path, monkeypatch, rows, form):
     monkeypatch.setattr(npz, "WINDOW_BYTES", 64)
+    monkeypatch.setattr(npz, "SMALL_BYTES", 0)
     matrix = np.random.default_rng(0).normal(size=(50, 12)) * 10.0 ** np.arange(12)
     matrix[:, ::2], matrix[7, 2] = matrix[:, ::2].round(), np.nan
     forms = {"by column": np.asfortranarray(matrix), "compact": CompactTable(list(map(narrowest, matrix.T)))}

@@ -106,6 +106,6 @@ def test_the_delivered_model_looks_up_the_crosses_that_training_saw():
 
 def test_a_forest_reads_a_large_tables_categories_by_their_effects(monkeypatch):
     pipeline = two_categories(interact=False)
-    assert pipeline.tree_matrix({"categories": "one_hot"}, 0).shape[1] == 18
+    assert pipeline.tree_matrix({"categories": "one_hot"}, pipeline.sample).shape[1] == 18
     monkeypatch.setattr("app.kinds.table.network.pipeline.MOST_ONE_HOT_VALUES_FOR_TREES", 3000 * 13)
-    assert pipeline.tree_matrix({"categories": "one_hot"}, 0).shape[1] == 7
+    assert pipeline.tree_matrix({"categories": "one_hot"}, pipeline.sample).shape[1] == 7

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property, partial
-from itertools import chain
-from typing import Any
+from functools import cached_property
+from typing import Any, cast
 
 import keras
 import numpy as np
 import tensorflow as tf
-from keras import layers, ops
+from keras import ops
 
 from app.datasets import association
 from app.datasets.profile import Array, Data
@@ -17,9 +16,9 @@ from app.datasets.splits import Splits, folds
 from app.evolution.genes import Params
 from app.kinds import plain_features
 from app.kinds.feed import Feed, RowFeed
-from app.kinds.pipeline import ROWS_AT_ONCE, Pipeline, in_pieces, value_range
+from app.kinds.pipeline import Pipeline, value_range
 from app.kinds.table import tokens
-from app.kinds.table.network import crosses, encoders, lookups
+from app.kinds.table.network import calling, crosses, large, lookups, one_hot_values
 from app.kinds.table.network.crosses import Cross
 from app.kinds.table.network.effects import FOLDS, Effects
 from app.kinds.table.network.input_names import input_names
@@ -31,26 +30,19 @@ from app.kinds.table.network.number_encoding import (
     joined,
     with_learnt_scales,
 )
-from app.kinds.table.network.table_numbers import Scaling, in_steps, in_two_parts, needs_more_digits, rounded
+from app.kinds.table.network.table_numbers import Scaling, in_steps, needs_more_digits, rounded
 from app.kinds.table.network.text_effects import TextEffects
 from app.modules.base import Context
 from app.modules.layers import Tensor
 from app.targets.base import Fitting
 from app.targets.linear import Matrix
 
-MOST_VALUES_OF_A_CATEGORY = 256
-MOST_ONE_HOT_FEATURES = 1024
 MOST_ONE_HOT_VALUES_FOR_TREES = 2**25
 """A network encodes a large table batch by batch, but a forest needs it whole."""
-FEW_CATEGORIES = 20
-ROWS_FOR_A_FEATURE = 30
-"""Beside a rarer value's own feature, its out-of-fold effect would tell a network the fold's targets."""
 MOST_TERMS = 50_000
 MOST_WEIGHTS_OF_TERMS = 1_500_000
 FEWEST_WORDS = 5
 """Shorter texts, and those without spaces, have their effect by their characters."""
-ROWS_OF_TEXT_AT_ONCE = 128
-"""Each has a number for every known term."""
 WITHOUT_TEXT = {"text_effects": False}
 VALUES = {
     "text": 'free text, as it is; "" for a gap',
@@ -72,8 +64,13 @@ class TablePipeline(Pipeline):
     values_at_once = 2**21
 
     def __init__(self, data: Data, splits: Splits, fitting: Fitting) -> None:
+        if data.profile.text_columns and fitting.sample_rows:
+            data, splits = large.only_a_sample(data, splits, fitting.sample_rows)
         super().__init__(data, splits, fitting)
+        self.is_large = self.is_large and not self.profile.text_columns
         self.table, self.columns = self.x, self.profile.columns
+        self.held = self.sample if self.is_large else np.arange(len(self.table))
+        """The rows whose stored form is computed at the start."""
         self.names = input_names([column.name for column in self.columns])
         self.numeric = [
             at for at, column in enumerate(self.columns) if column.type not in ("category", "text")
@@ -82,16 +79,21 @@ class TablePipeline(Pipeline):
         self.texts = data.texts()
         self.free_texts = {at: own for at, own in self.texts.items() if at not in self.categorical}
         self._ngrams: dict[tuple[int, Unit], NGrams] = {}
-        self.rows_at_once = ROWS_OF_TEXT_AT_ONCE if self.texts else self.rows_at_once
+        self.rows_at_once = calling.ROWS_OF_TEXT_AT_ONCE if self.texts else self.rows_at_once
         self.known_rows = self.input_rows() if fitting.category_effects else self.input_training_rows()
         self.codes = self._numeric_codes() if fitting.category_effects else {}
         self.precise = {at for at in self.numeric if self._is_precise(at)}
-        self.one_hot, self.leftovers = self._one_hot_values(bool(fitting.category_effects))
+        self.one_hot, self.leftovers = one_hot_values.chosen(
+            {at: self._counts(at) for at in self.categorical}, bool(fitting.category_effects)
+        )
         graded = [
             at for at in self.categorical if at in self.leftovers or np.count_nonzero(self._counts(at)) > 2
         ]
         self.with_effects = [*graded, *self.codes] if fitting.category_effects else []
-        numbers = self._scaled_numbers() if self.numeric else np.zeros((len(self.table), 0), "float32")
+        self.scaling = Scaling(
+            self._numbers(self.input_training_rows()), [self.columns[at] for at in self.numeric]
+        )
+        numbers = self._scaled_numbers(self.held)
         self.crosses: list[Cross] = []
         none = numbers[:, :0]
         parts = [
@@ -103,14 +105,28 @@ class TablePipeline(Pipeline):
         self.plain_width = numbers.shape[1]
         self.text_columns, self.effect_columns = np.arange(*ends[:2]), np.arange(*ends[1:])
         self.numbers_width = int(ends[-1])
-        self.x = np.column_stack(
-            [*parts, *(self._positions(at)[self._places(at)] for at in self.categorical)]
-        )
+        self.x = self._held_x = np.column_stack([*parts, *self._one_hot_positions(self.held)])
+        if self.is_large:
+            self.x = cast(Array, large.Computed(self._stored_form, (len(self.table), self.x.shape[1])))
         self._by_fold: dict[int, tf.Tensor] = {}
+
+    def _stored_form(self, rows: Array) -> Array:
+        """Of a large table. No effect was learnt from the rows outside the sample, so they need no folds."""
+        places = np.minimum(self._among_held(rows), len(self.held) - 1)
+        x, outside = self._held_x[places], self.held[places] != rows
+        if len(others := rows[outside]):
+            effects = [self._looked_up_effects(others)] if self.with_effects else []
+            x[outside] = np.column_stack(
+                [self._scaled_numbers(others), *effects, *self._one_hot_positions(others)]
+            )
+        return x
+
+    def _among_held(self, rows: Array) -> Array:
+        return np.searchsorted(self.held, rows)
 
     def _numeric_codes(self) -> dict[int, Array]:
         """The sorted values of the number columns that are codes. They stay numbers too."""
-        train, found = self.splits.train, {}
+        train, found = self.sample, {}
         y, classes = self.data.lead
         outcomes = association.outcomes(y[train], classes)
         for at, column in enumerate(self.columns):
@@ -126,7 +142,7 @@ class TablePipeline(Pipeline):
             return bool((rounded(self.codes[at]) != self.codes[at]).any())
         return needs_more_digits(self.table[self.input_training_rows(), at])
 
-    def _places(self, at: int, rows: Array | slice = slice(None)) -> Array:
+    def _places(self, at: int, rows: Array) -> Array:
         values = self.table[rows, at]
         if (known := self.codes.get(at)) is None:
             return np.where(np.isnan(values), 0, values + 1).astype("int32")
@@ -138,28 +154,19 @@ class TablePipeline(Pipeline):
             1:
         ]
 
-    def _one_hot_values(self, effects: bool) -> tuple[dict[int, Array], list[int]]:
-        """The categories that get a feature, the commonest first; and the columns that need effects too."""
-        counts = {at: self._counts(at) for at in self.categorical}
-        ranked = {
-            at: np.argsort(-own, kind="stable")[:MOST_VALUES_OF_A_CATEGORY] for at, own in counts.items()
-        }
-        every = np.sort(np.concatenate([[], *(counts[at][own] for at, own in ranked.items())]))[::-1]
-        crowded_out = max(every[MOST_ONE_HOT_FEATURES:], default=0)
-        chosen = {}
-        for at, own in ranked.items():
-            few = np.count_nonzero(counts[at]) <= FEW_CATEGORIES
-            fewest = max(crowded_out + 1, (1 if few else ROWS_FOR_A_FEATURE) if effects else 2)
-            chosen[at] = own[: max(1, (counts[at][own] >= fewest).sum())]
-        return chosen, [at for at in chosen if effects and np.count_nonzero(counts[at]) > len(chosen[at])]
+    def _numbers(self, rows: Array) -> Array:
+        values = np.empty((len(rows), len(self.numeric)), order="F")
+        for place, at in enumerate(self.numeric):
+            values[:, place] = self.table[rows, at] if at in self.precise else rounded(self.table[rows, at])
+        return values
 
-    def _scaled_numbers(self) -> Array:
-        values = self.table[:, self.numeric].astype("float64")
-        plain = [at not in self.precise for at in self.numeric]
-        values[:, plain] = rounded(values[:, plain])
-        self.scaling = Scaling(values[self.input_training_rows()], [self.columns[at] for at in self.numeric])
-        scaled: Array = self.scaling(values).numpy()
-        return scaled
+    def _scaled_numbers(self, rows: Array) -> Array:
+        return np.asarray(
+            self.scaling(self._numbers(rows)) if self.numeric else self._numbers(rows), "float32"
+        )
+
+    def _one_hot_positions(self, rows: Array) -> list[Array]:
+        return [self._positions(at)[self._places(at, rows)] for at in self.categorical]
 
     def ngrams(self, at: int, unit: Unit) -> NGrams:
         if (at, unit) not in self._ngrams:
@@ -182,22 +189,29 @@ class TablePipeline(Pipeline):
     def _effects(self, numbers: Array) -> Array:
         scores = np.clip(np.nan_to_num(numbers), -FARTHEST_OUTLIER, FARTHEST_OUTLIER)
         quantities = np.delete(scores, [self.numeric.index(at) for at in self.codes], axis=1)
-        places = list(map(self._places, self.with_effects))
-        alone = Effects(places, quantities, self.target.outcomes(self.y))
-        self.crosses = crosses.found(alone, self.splits.train, self.known_rows)
+        places = [self._places(at, self.held) for at in self.with_effects]
+        alone = Effects(places, quantities, self.target.outcomes(self.y[self.held if self.is_large else ...]))
+        self.crosses = crosses.found(alone, self._among_held(self.sample), self._among_held(self.known_rows))
         crossed = [each.places(places) for each in self.crosses]
         self.effects = replace(alone, codes=places + crossed, crosses=len(crossed))
-        features = self._effects_learnt_from(self.splits.train)
+        features = self._effects_learnt_from(self.sample)
         # A network has learnt nothing of a feature that never varied, so that must stay 0.
-        self.varied = features[self.splits.train].any(0)
+        self.varied = features[self._among_held(self.sample)].any(0)
         varied: Array = features * self.varied
         return varied
 
     def _effects_learnt_from(self, rows: Array) -> Array:
-        return self.effects.features(rows, folds(self.data, rows, FOLDS, 0))
+        return self.effects.features(self._among_held(rows), folds(self.data, rows, FOLDS, 0))
 
+    def _looked_up_effects(self, rows: Array) -> Array:
+        places = [self._places(at, rows) for at in self.with_effects]
+        places += [each.places(places) for each in self.crosses]
+        return np.hstack([table[own] for table, own in zip(self._effect_tables, places, strict=True)])
+
+    @cached_property
     def _effect_tables(self) -> list[Array]:
-        tables = self.effects.tables(self.refit_rows())
+        """Of the delivered model."""
+        tables = self.effects.tables(self._among_held(self.sample if self.is_large else self.refit_rows()))
         return [table * own for table, own in zip(tables, np.split(self.varied, len(tables)), strict=True)]
 
     def stored(self, fold: int) -> tf.Tensor:
@@ -214,12 +228,14 @@ class TablePipeline(Pipeline):
         return self._by_fold[fold]
 
     def make_feed(self, genes: Params) -> Feed:
-        return RowFeed(self.stored(0), self.targets(genes), self.encoder(genes), changing=len(self.folds) > 1)
+        if len(self.folds) == 1:
+            return super().make_feed(genes)
+        return RowFeed(self.stored(0), self.targets(genes), self.encoder(genes), changing=True)
 
     def feed(self, genes: Params, fold: int = 0) -> Feed:
         feed = super().feed(genes, fold)
-        assert isinstance(feed, RowFeed)
-        feed.show(self.stored(fold))
+        if len(self.folds) > 1:
+            cast(RowFeed, feed).show(self.stored(fold))
         return feed
 
     def _positions(self, at: int) -> Array:
@@ -243,7 +259,9 @@ class TablePipeline(Pipeline):
     def encode(self, stored: Tensor, genes: Params) -> Tensor:
         (numbers, one_hot), parts = self._chosen(genes), []
         if len(numbers):
-            encoding = NumberEncoding(self.x[np.ix_(self.input_training_rows(), numbers)])
+            encoding = NumberEncoding(
+                self._held_x[np.ix_(self._among_held(self.input_training_rows()), numbers)]
+            )
             parts = encoding.encode(
                 columns(stored, numbers), genes, np.isin(numbers, self.effect_columns).sum()
             )
@@ -259,12 +277,20 @@ class TablePipeline(Pipeline):
 
     def linear_features(self, learnt: Array) -> Callable[[Array], list[Matrix]]:
         """Numbers, a feature for each category and code, and each free text's terms."""
-        scores = plain_features.standard_scores(self.x[learnt, : self.plain_width])
-        places = list(map(self._places, [*self.categorical, *self.codes]))
-        blocks = [plain_features.one_hot(places)] if places else []
-        for at, ngrams in zip(self.texts, self.text_effects.ngrams if self.texts else [], strict=True):
-            blocks += [plain_features.by_rarity(ngrams.matrix, learnt)] if at in self.free_texts else []
-        return lambda rows: [scores(self.x[rows, : self.plain_width]), *(each[rows] for each in blocks)]
+        scores = plain_features.standard_scores(self._scaled_numbers(learnt))
+        sizes = {at: len(self.columns[at].categories) + 1 for at in self.categorical}
+        sizes |= {at: len(known) + 1 for at, known in self.codes.items()}
+        ngrams = zip(self.texts, self.text_effects.ngrams if self.texts else [], strict=True)
+        terms = [
+            plain_features.by_rarity(each.matrix, learnt) for at, each in ngrams if at in self.free_texts
+        ]
+
+        def read(rows: Array) -> list[Matrix]:
+            places = [self._places(at, rows) for at in sizes]
+            one_hot = [plain_features.one_hot(places, list(sizes.values()))] if places else []
+            return [scores(self._scaled_numbers(rows)), *one_hot, *(each[rows] for each in terms)]
+
+        return read
 
     def linear_size(self) -> tuple[float, float]:
         terms = sum(each.matrix.nnz for each in self.text_effects.ngrams) if self.free_texts else 0
@@ -305,7 +331,7 @@ class TablePipeline(Pipeline):
             parts.append(self.text_effects.layers([inputs[at] for at in self.texts], self.refit_rows()))
         if places:
             every = crosses.appended(self.crosses, ops.concatenate(places, axis=1))
-            parts.append(lookups.rows_of(self._effect_tables(), every))
+            parts.append(lookups.rows_of(self._effect_tables, every))
         if self.categorical:
             parts.append(lookups.rows_of([self._positions(at)[:, None] for at in self.categorical], codes))
         return dict(zip(self.names, inputs, strict=True)), joined(parts)
@@ -339,7 +365,9 @@ class TablePipeline(Pipeline):
 
     @classmethod
     def model_inputs(cls, description: dict[str, Any], parsed: dict[str, Array]) -> Any:
-        inputs = {each["name"]: _as_input(parsed[each["column"]], each) for each in description["inputs"]}
+        inputs = {
+            each["name"]: calling.as_input(parsed[each["column"]], each) for each in description["inputs"]
+        }
         if wanted := description.get("tokens"):
             inputs |= tokens.of(
                 wanted["tokenizer"], {name: inputs[own] for name, own in wanted["inputs"].items()}
@@ -348,31 +376,7 @@ class TablePipeline(Pipeline):
 
     @classmethod
     def runner(cls, model: keras.Model) -> Callable[[Any], Array]:
-        """The columns go in as one array for each type: hundreds of arguments cost more than the network."""
-        groups: dict[tuple[str, tuple[int, ...], str], list[str]] = {}
-        for x in model.inputs:
-            apart = x.name * (None in x.shape[1:])  # Tokens, of each column's own length.
-            groups.setdefault((x.dtype, x.shape[1:], apart), []).append(x.name)
-
-        def run(*stacks: tf.Tensor) -> tf.Tensor:
-            columns = chain(*map(tf.unstack, stacks))
-            return model(dict(zip(chain(*groups.values()), columns, strict=True)), training=False)
-
-        specs = [
-            tf.TensorSpec([len(names), None, *shape], dtype) for (dtype, shape, _), names in groups.items()
-        ]
-        with encoders.reading_each_text_once(model):
-            function = tf.function(run, autograph=False).get_concrete_function(*specs)
-
-        def by_name(inputs: dict[str, Array]) -> Array:
-            return np.asarray(
-                function(*(np.array([inputs[name] for name in names]) for names in groups.values()))
-            )
-
-        texts = any(apart for *_, apart in groups) or any(
-            isinstance(e, layers.TextVectorization) for e in model.layers
-        )
-        return partial(in_pieces, by_name, most=ROWS_OF_TEXT_AT_ONCE if texts else ROWS_AT_ONCE)
+        return calling.runner(model)
 
     def describe_inputs(self) -> list[dict[str, Any]]:
         return [
@@ -404,16 +408,10 @@ class TablePipeline(Pipeline):
             return np.asarray(self.texts[at][rows])
         if at in self.one_hot:
             return np.array(["", *self.columns[at].categories], object)[self._places(at, rows)]
-        return _as_input(self.table[rows, at], {"dtype": "float64", "shape": self._shape(at)})
+        return calling.as_input(self.table[rows, at], {"dtype": "float64", "shape": self._shape(at)})
 
     def _dtype(self, at: int) -> str:
         return "string" if at in self.one_hot or at in self.texts else "float64"
 
     def _shape(self, at: int) -> list[int]:
         return [2] if at in self.precise else []
-
-
-def _as_input(values: Array, described: dict[str, Any]) -> Array:
-    if described["dtype"] == "string":
-        return values.astype(object)
-    return in_two_parts(values) if described["shape"] else values.astype("float64")

@@ -16,14 +16,13 @@ SECONDS_TO_CALL_A_MEMBER = 0.004
 
 def row_seconds(profile: Profile, result: Json, source: str) -> float:
     """`source` is `delivery` or `file`. A result of release 0.1 lists no parts."""
-    texts = sum(column.type == "text" or column.messy for column in profile.columns)
     parts = result.get("composition") or [result]
     flops = [(part.get("flops", 2 * part["parameters"]), part) for part in parts if not part.get("trees")]
     encoder = max((count for count, part in flops if part.get("pretrained")), default=0)
     own = sum(count for count, part in flops if not part.get("pretrained"))
     return float(
         SECONDS_PER_CELL * profile.shape[-1]
-        + SECONDS_PER_TEXT * texts
+        + SECONDS_PER_TEXT * profile.text_columns
         + SECONDS_PER_FLOP * (own + ENCODED_SHARE[source] * encoder)
         + SECONDS_PER_MEMBER * result["members"]
         + SECONDS_PER_TREE[source] * sum(part.get("trees", 0) for part in parts)
