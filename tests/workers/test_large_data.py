@@ -111,7 +111,7 @@ def test_a_forest_takes_more_rows_as_far_as_its_length_time_and_memory_allow(tab
 
     assert taken("screening", 2) == (SAMPLE, 1)
     assert taken("promotion", 8) == (4 * SAMPLE, 1)
-    assert taken("promotion", 8, 6) == (2 * SAMPLE, 2)
+    assert taken("promotion", 8, 6) == (2 * SAMPLE, 1)
     assert taken("playoff", 32) == (len(pipeline.splits.train), 2.5)
     monkeypatch.setattr(forest_rows, "MOST_BYTES", 100_000)
     assert SAMPLE < taken("playoff", 32)[0] < 2 * SAMPLE

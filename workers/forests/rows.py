@@ -33,8 +33,9 @@ class Rows:
         first = count = len(self.fold.learnt)
         if assignment.samples:
             first = min(first, FIRST_ROWS, len(pipeline.sample) if pipeline.is_large else first)
-            affordable = (assignment.order.seconds or math.inf) / SECONDS_FOR_FIRST_ROWS
-            count = max(first, min(count, int(first * min(length, affordable)), self._fitting(objectives)))
+        if first < count:
+            length = min(length, (assignment.order.seconds or math.inf) / SECONDS_FOR_FIRST_ROWS)
+            count = max(first, min(count, int(first * length), self._fitting(objectives)))
         self.learnt = sampled(pipeline.data, self.fold.learnt, count)
         self.first = sampled(pipeline.data, self.learnt, first)
         self.spare_length = max(1.0, length * first / count)

@@ -24,17 +24,19 @@ def load(dataset: str, profile: Profile, config: JobConfig) -> Pipeline:
         config.seed,
         profile.split is None,
         profile.roles,
+        profile.most_test_rows,
+        training.sample_rows,
         training.loss,
         training.class_weights,
         training.category_effects,
         training.cross_validation,
     )
     if (pipeline := _loaded.pop(key, None)) is None:
+        while len(_loaded) >= KEPT:
+            del _loaded[next(iter(_loaded))]
         data = datasets.load(dataset, profile)
         pipeline = kind_named(profile.kind).pipeline()(data, split(data, config.seed), training)
     _loaded[key] = pipeline
-    if len(_loaded) > KEPT:
-        del _loaded[next(iter(_loaded))]
     return pipeline
 
 
