@@ -7,6 +7,7 @@ import numpy as np
 
 from app.datasets.profile import Array
 from app.search.trial import Trial, probe, whole_model
+from app.store import files
 from app.store.files import StorageError
 from app.store.tasks import LeaseLost
 from workers.assignment import Assignment, Bag, Diverged, TimedOut, TooLarge
@@ -47,6 +48,7 @@ def evaluate(assignment: Assignment) -> tuple[Trial, Bag | None]:
 
 
 def failed(trial: Trial, error: BaseException, started: float) -> Trial:
+    files.check()  # A volume that went away in the middle of a read is no fault of the candidate's.
     known = FAILURES.get(type(error))
     trial.failure = known or ("error" if trial.network else "unbuildable")
     trial.error, trial.seconds = str(error) if known else describe(error), time.monotonic() - started

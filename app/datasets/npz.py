@@ -11,6 +11,7 @@ from typing import IO, Any, cast
 import numpy as np
 from numpy.lib import format as npy
 
+from app.datasets import scratch
 from app.datasets.compact import CompactTable
 from app.datasets.profile import FULL_SIZE, Array
 
@@ -25,7 +26,17 @@ def save(file: Path | IO[bytes], arrays: Mapping[str, Array]) -> None:
     if isinstance(table := members.get("x"), CompactTable):
         del members["x"]
         members |= {f"{COLUMN}{at}": column for at, column in enumerate(table.columns)}
-    np.savez(file, allow_pickle=False, **members)
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, array in members.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                _write(member, np.asarray(array))
+
+
+def _write(member: IO[bytes], array: Array) -> None:
+    """By the row, whatever its layout. `np.savez` would leave all of a mapped array in memory."""
+    npy.write_array_header_1_0(member, npy.header_data_from_array_1_0(array) | {"fortran_order": False})
+    for piece in scratch.pieces(np.atleast_1d(array)):
+        member.write(piece.tobytes())
 
 
 def load(path: Callable[[], Path]) -> dict[str, Array]:

@@ -57,15 +57,6 @@ class Column(BaseModel):
 FEW_VALUES = 20
 
 
-@dataclass(frozen=True)
-class Typed:
-    column: Column
-    values: Array
-    """As in a table's `x`."""
-    texts: Array | None = None
-    """Of a column of free text, or of messy categories."""
-
-
 class Graphs(BaseModel):
     level: Literal["node", "graph"]
     """Whether a row is a node or a whole graph."""

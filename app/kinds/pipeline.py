@@ -243,7 +243,9 @@ class Pipeline:
     @cached_property
     def _stored(self) -> tf.Tensor:
         pieces = in_parts(np.arange(len(self.x)), VALUES_LOADED_AT_ONCE // self.x[0].size)
-        return tf.concat([_tensor(self.x[rows]) for rows in pieces], 0)
+        # A GPU cannot gather bytes, and would send them all back at each step.
+        with tf.device("/CPU:0" if self.x.dtype == np.uint8 else None):
+            return tf.concat([_tensor(self.x[rows]) for rows in pieces], 0)
 
     def feed_key(self, genes: Params) -> Hashable:
         return tuple(genes.get(name) for name in self.feed_genes)

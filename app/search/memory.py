@@ -45,15 +45,14 @@ def _check(profile: Profile, preset: Preset, held: int, field: str) -> None:
         )
 
 
-def is_sampled(profile: Profile, rows: int | None) -> bool:
-    return rows is not None and rows < TRAINED_SHARE * profile.rows
+def samples_in(profile: Profile, rows: int | None) -> float:
+    """About how many times the sample the training split is."""
+    return max(1, TRAINED_SHARE * profile.rows / rows) if rows else 1
 
 
 def as_sampled(profile: Profile, rows: int | None) -> Profile:
     """Of a data set whose training split is as large as the sample. An epoch is that long."""
-    if rows is None or not is_sampled(profile, rows):
-        return profile
-    return profile.model_copy(update={"rows": round(rows / TRAINED_SHARE)})
+    return profile.model_copy(update={"rows": round(profile.rows / samples_in(profile, rows))})
 
 
 def notes(profile: Profile, rows: int | None) -> list[str]:
@@ -63,7 +62,7 @@ def notes(profile: Profile, rows: int | None) -> list[str]:
         else "The encodings are fitted on them, and longer trainings read further rows from disk"
     )
     sample = f"The search screens on a sample of {rows or 0:,} rows (`training.sample_rows`). {uses}."
-    return [sample] * is_sampled(profile, rows)
+    return [sample] * (samples_in(profile, rows) > 1)
 
 
 def most_test_rows(profile: Profile) -> int:

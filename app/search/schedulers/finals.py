@@ -7,6 +7,7 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
+from app.search import memory
 from app.search.schedulers import lengths
 from app.search.schedulers.base import Scheduler
 from app.search.schedulers.lengths import FACTOR
@@ -115,7 +116,10 @@ class Finals:
         )
 
     def _growth(self, finalist: Candidate) -> float:
-        return lengths.growth(self.families[finalist.family])
+        """On a sample, the gains of length hide in the noise, but new rows pay."""
+        sample, profile = self.scheduler.config.training.sample_rows, self.scheduler.situation.profile
+        unseen = memory.samples_in(profile, sample) if profile and not profile.text_columns else 1
+        return max(lengths.growth(self.families[finalist.family]), min(unseen, FACTOR))
 
     def _seconds(self, finalist: Candidate) -> float:
         """A network that still gains fast, and never got through its epochs, needs more than it shows."""

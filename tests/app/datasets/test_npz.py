@@ -34,7 +34,9 @@ def test_a_column_takes_the_narrowest_type_that_loses_nothing(values, dtype):
 
 
 def stored(tmp_path, x):
-    npz.save(path := tmp_path / "data.npz", {"x": x, "y": np.arange(len(x))})
+    """Release 0.1 wrote arrays in their own layout."""
+    path, arrays = tmp_path / "data.npz", {"x": x, "y": np.arange(len(x))}
+    npz.save(path, arrays) if isinstance(x, CompactTable) else np.savez(path, **arrays)
     return npz.load(lambda: path)["x"]
 
 
