@@ -99,6 +99,16 @@ def run_onnx(path, inputs):
     return session.run(None, arrays)[0], metadata[METADATA_KEY]
 
 
+def as_tensorflow_serving(version, inputs):
+    """It has no Python objects: it runs a session on the tensors that the signature names."""
+    arrays = {name: np.asarray(x) for name, x in inputs.items()}
+    with tf.compat.v1.Session(graph=tf.Graph()) as session:
+        graph = tf.compat.v1.saved_model.load(session, ["serve"], str(version))
+        signature = graph.signature_def["serving_default"]
+        feeds = {signature.inputs[name].name: x for name, x in arrays.items()}
+        return session.run(signature.outputs["output_0"].name, feeds)
+
+
 def run_savedmodel(path, inputs):
     folder = path.with_suffix("")
     with zipfile.ZipFile(path) as archive:
@@ -107,6 +117,7 @@ def run_savedmodel(path, inputs):
     named = inputs if isinstance(inputs, dict) else {"x": inputs}
     outputs = loaded.signatures["serving_default"](**named)["output_0"]
     np.testing.assert_array_equal(outputs, loaded.serve(inputs))
+    np.testing.assert_allclose(as_tensorflow_serving(folder / "1", named), outputs, atol=1e-6)
     return outputs, (folder / "assets.extra" / export.DESCRIPTION).read_text()
 
 
@@ -120,6 +131,8 @@ def test_every_format_gives_the_same_predictions_and_description(make, tmp_path)
     export.save_keras(model, description, pipeline.splits.test, tmp_path / "model.keras")
     loaded = keras.saving.load_model(tmp_path / "model.keras", safe_mode=True)
     np.testing.assert_array_equal(loaded(inputs), expected)
+    config = zipfile.ZipFile(tmp_path / "model.keras").read("config.json").decode()
+    assert [name for name in export.NEW_DEFAULTS if f'"{name}":' in config] == []
 
     for save, run, name in (
         (export.save_savedmodel, run_savedmodel, "a.zip"),
