@@ -177,3 +177,7 @@ class Client:
     def delete_dataset(self, dataset_id: str) -> None:
         """Remove an upload. Its jobs keep their models, but cannot be resumed."""
         self.api.once("DELETE", f"/v1/datasets/{self.dataset(dataset_id)['id']}")
+
+    def usage(self) -> Json:
+        """The `bytes` that you store on the service, your `limit`, and the bytes of `datasets` and `jobs`."""
+        return self.api.call("GET", "/v1/usage")

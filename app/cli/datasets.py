@@ -64,3 +64,11 @@ def delete(dataset_id: DatasetId, as_json: AsJson = False) -> None:
         say_json({"deleted": dataset_id})
     else:
         say(f"Deleted data set {dataset_id}.")
+
+
+@commands.command()
+def usage(as_json: AsJson = False) -> None:
+    """Show what your uploads and jobs take of the service's storage."""
+    with connect() as client:
+        found = client.usage()
+    (say_json if as_json else views.show_usage)(found)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rich.console import Console
+from rich.filesize import decimal
 
 from app.cli.shared.options import with_option_names
 from app.cli.shared.results import show_result
@@ -24,6 +25,16 @@ STOP_REASONS = {
 def _first(phrases: Sequence[str], most: int) -> str:
     rest = len(phrases) - most
     return plain(", ".join(phrases[:most]) + (f" and {rest:,} more" if rest > 0 else ""))
+
+
+def show_usage(usage: Json) -> None:
+    cap = "There is no cap." if usage["limit"] is None else f"Your cap is {decimal(usage['limit'])}."
+    say(f"You store {decimal(usage['bytes'])}. {cap}")
+    kinds = {"datasets": "Data set", "jobs": "Job"}
+    sizes = [(size, own, kind) for part, kind in kinds.items() for own, size in usage[part].items()]
+    if sizes:
+        rows = ([own, kind, decimal(size)] for size, own, kind in sorted(sizes, reverse=True))
+        say_table(["Id", "What", "Size"], rows)
 
 
 def list_datasets(datasets: Sequence[Json]) -> None:
