@@ -11,6 +11,7 @@ from pathlib import Path
 import psutil
 from pydantic import BaseModel
 
+from neatwork.paths import PRIVATE_FOLDER, create_private
 from neatwork.settings import ClientSettings
 
 
@@ -47,7 +48,9 @@ def announcing(own: ClientSettings, listener: socket.socket, queues: list[str]) 
     if address.is_loopback:
         with suppress(OSError):  # A container's home folder may be read-only.
             own.make_home()
-            path.parent.mkdir(parents=True, exist_ok=True)
+            for folder in (path.parents[1], path.parent):
+                folder.mkdir(PRIVATE_FOLDER, exist_ok=True)
+            create_private(path)
             path.write_text(record.model_dump_json())
     try:
         yield
