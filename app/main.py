@@ -9,6 +9,7 @@ from fastapi import FastAPI
 from app import logs
 from app.api import (
     ancestry,
+    batches,
     browsers,
     candidate_lists,
     candidates,
@@ -28,8 +29,10 @@ from app.api import (
     sign_in,
     submission,
     tfne,
+    upkeep,
 )
 from app.settings import settings
+from app.store import files
 from app.store.schema import migrate
 
 
@@ -37,8 +40,10 @@ from app.store.schema import migrate
 async def _lifespan(_: FastAPI) -> AsyncIterator[None]:
     logs.configure()
     migrate()
+    files.prepare()
     settings().operator_key()
-    yield
+    with upkeep.running():
+        yield
 
 
 app = FastAPI(
@@ -56,6 +61,7 @@ for resource in (
     evaluators,
     events,
     models,
+    batches,
     results,
     candidate_lists,
     candidates,

@@ -32,6 +32,8 @@ class Settings(ClientSettings):
     max_open_jobs: int = 100
     max_stored_bytes: int | None = Field(None, ge=0)
     max_stored_bytes_by_owner: dict[str, int | None] = {}
+    max_prediction_values: int = 1_000_000
+    batch_hours: float = Field(24, gt=0)
     max_upload_bytes: int = 2048 * MEGABYTE
     max_unpacked_bytes: int = 4096 * MEGABYTE
     max_rows: int = 5_000_000

@@ -2,19 +2,22 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import warnings
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from neatwork import downloads, submission, trials, waiting
+from neatwork import batches, downloads, submission, trials, waiting
+from neatwork.answers import LISTS, TOO_LARGE, Answers, counted_after, warning_lines
 from neatwork.connection.api import PATIENT, Api
-from neatwork.errors import Conflict, JobFailed, NeatworkError, NotFound
+from neatwork.errors import Conflict, InputWarning, InvalidInput, JobFailed, NeatworkError, NotFound
 from neatwork.model import Model, load
 from neatwork.predictor import Predictor
 from neatwork.progress import Display
-from neatwork.replies import Json, given
+from neatwork.replies import Json, as_list, given
 from neatwork.trials import Fitness, Network, Trial
 from neatwork.words import quoted, score
 
@@ -25,6 +28,8 @@ if TYPE_CHECKING:
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Format = Literal["keras", "onnx", "savedmodel"]
+MOST_REQUESTS = 20
+"""Inputs that need more go to batch prediction."""
 
 
 class Job(Predictor):
@@ -33,6 +38,7 @@ class Job(Predictor):
         job.result["test"]                         the model's score on rows that were held out
         job.explain()                              what the model has learnt
         job.predict(new), job.predict_proba(new)   and predict_interval, explain_rows
+        job.predict_file("big.csv", "out.parquet") from file to file, in little memory
         job.download("model.keras")                or model.onnx
         job.retrain(next_month)                    a new job that starts from this one
         job.wait(), job.cancel(), job.resume(seconds=300)
@@ -147,6 +153,33 @@ class Job(Predictor):
         where = downloads.destination(None if path is None else Path(path), format)
         return downloads.download(self._api, self._delivered(), where)
 
+    def predict_file(
+        self,
+        source: str | os.PathLike[str],
+        out: str | os.PathLike[str],
+        *,
+        keep: str | list[str] | None = None,
+        threshold: float | None = None,
+        **notation: Any,
+    ) -> Path:
+        """Have the service predict a file of any length, and save the answers as `out`, a .csv or .parquet.
+
+        `keep` names columns to copy. `notation` is as for an upload: `header`, `encoding`, `delimiter`,
+        `decimal`, `day_first` and `sheet`.
+        """
+        source, out = Path(source), Path(out)
+        if (format := out.suffix.lower()[1:]) not in batches.FORMATS:
+            raise InvalidInput(f"{out} must end in .csv or .parquet.", "out")
+        if out.resolve() == source.resolve():
+            raise InvalidInput(f"{out} is the input. Name another file.", "out")
+        downloads.check_writable(out)
+        fields = notation | {"keep": as_list(keep), "threshold": threshold}
+        with self._batch(source, fields) as batch, downloads.replacing(out) as file:
+            batch.download(format, file)
+        for line in warning_lines(batch.json["warnings"], batch.json["answers"]):
+            warnings.warn(line, InputWarning, stacklevel=2)
+        return out
+
     def model(self) -> Model:
         """The model as `neatwork.load` gives it, which needs no service."""
         with tempfile.TemporaryDirectory(prefix="neatwork-") as folder:
@@ -259,11 +292,49 @@ class Job(Predictor):
         return self.json
 
     def _reply(self, request: Json) -> Json:
-        """The model is named, as a job that is running could deliver another between two batches."""
+        """The model is named, as a job that is running could deliver another between two requests."""
         self._api.service.require(["serve"])
-        return self._call(
-            "POST", "/predict", request, params={"model": self.json["model_id"]}, timeout=PATIENT
-        )
+        query = {"model": self.json["model_id"]}
+        try:
+            return self._call("POST", "/predict", request, params=query, timeout=PATIENT)
+        except InvalidInput as error:
+            if error.status != TOO_LARGE or len(request["inputs"]) > 1 or "explain" in request:
+                raise
+        # One input, such as a graph, that is too large for a request.
+        (reply,) = self._batch_replies(request.pop("inputs"), LISTS, request)
+        return reply
+
+    def _collect(
+        self, answers: Answers, requests: Iterator[list[Any]], lists: Collection[str], options: Json
+    ) -> None:
+        first = list(islice(requests, MOST_REQUESTS + 1))
+        if len(first) <= MOST_REQUESTS or "explain" in options:
+            super()._collect(answers, chain(first, requests), lists, options)
+            return
+        for reply in self._batch_replies(chain.from_iterable(chain(first, requests)), lists, options):
+            answers.add(reply, lists)
+
+    def _batch_replies(self, inputs: Iterable[Any], lists: Collection[str], options: Json) -> Iterator[Json]:
+        done = 0
+        for path in batches.as_files(inputs):
+            with counted_after(done), self._batch(path, options | {"name": path.name}) as batch:
+                reply, _ = batch.reply(self.description, lists)
+            done += batch.json["rows"]
+            yield reply
+
+    def _with_index(self, data: Any, lists: Collection[str], options: Json) -> tuple[Answers, Any]:
+        from neatwork.data import inputs
+
+        profile = self.description["profile"]
+        if "explain" in options or not batches.is_large(paths := inputs.paths_in(data, profile), profile):
+            return super()._with_index(data, lists, options)
+        with self._batch(paths[0].resolve(), options) as batch:
+            reply, names = batch.reply(self.description, lists)
+        (answers := Answers.of(profile)).add(reply, lists)
+        return answers, inputs.index_of(names)
+
+    def _batch(self, path: Path, fields: Json) -> AbstractContextManager[batches.Batch]:
+        return batches.answered(self._api, self._delivered(), path, fields)
 
     def _display(self) -> Display:
         return self._api.display

@@ -2,10 +2,10 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from neatwork.answers import BATCH_ROWS, Answers, batches, most_explained, replies
+from neatwork.answers import LISTS, Answers, in_requests, most_in_a_request, replies, warning_lines
 from neatwork.errors import InputWarning, InvalidInput
 from neatwork.progress import Display, Step
 from neatwork.replies import Json, given
@@ -43,7 +43,7 @@ class Predictor(ABC):
         """Calibrated probabilities, with a column for each label. `data` is as for `predict`."""
         from neatwork.data import outputs
 
-        answers, index = self._answered(data)
+        answers, index = self._answered(data, "probabilities")
         if not answers.probabilities:
             raise InvalidInput("The model predicts numbers, not classes. Use predict or predict_interval.")
         return outputs.probabilities(answers, index)
@@ -52,7 +52,7 @@ class Predictor(ABC):
         """For regression, the columns `low` and `high`, between which 90% of true values should lie."""
         from neatwork.data import outputs
 
-        answers, index = self._answered(data)
+        answers, index = self._answered(data, "intervals")
         if not answers.intervals:
             raise InvalidInput("The model has no intervals. They need a regression with 19 validation rows.")
         return outputs.intervals(answers, index)
@@ -66,31 +66,41 @@ class Predictor(ABC):
         """
         from neatwork.data import outputs
 
-        answers, index = self._answered(data, explain=True)
+        answers, index = self._answered(data, "contributions", "base_values", explain=True)
         return outputs.contributions(answers, index)
 
     def answer(
         self, inputs: Iterable[Any], *, threshold: float | None = None, explain: bool = False
     ) -> Answers:
         """The HTTP API's own reply, for any number of `inputs` in its JSON form."""
-        profile = self.description["profile"]
-        labels = {each["target"]: each["labels"] for each in profile.get("targets", [])}
-        answers = Answers(labels or profile["labels"])
-        options = given(threshold=threshold, explain=explain or None)
-        with self._display().bar() as show:
-            for batch in batches(inputs, most_explained(profile["shape"][0]) if explain else BATCH_ROWS):
-                show(Step("Predicting", detail=f"{(done := len(answers.predictions)):,} done"))
-                for reply in replies(lambda part: self._reply({"inputs": part} | options), batch, done):
-                    answers.add(reply)
+        return self._answers(inputs, LISTS, given(threshold=threshold, explain=explain or None))
+
+    def _answers(self, inputs: Iterable[Any], lists: Collection[str], options: Json) -> Answers:
+        """Only these `lists` are filled: a million rows' probabilities may not fit in memory."""
+        answers = Answers.of(profile := self.description["profile"])
+        requests = in_requests(inputs, most_in_a_request(profile, "explain" in options))
+        self._collect(answers, requests, lists, options)
         if not answers.predictions:
             raise InvalidInput("It holds nothing to predict.", "data")
         return answers
 
-    def _answered(self, data: Any, **options: Any) -> tuple[Answers, Any]:
+    def _collect(
+        self, answers: Answers, requests: Iterator[list[Any]], lists: Collection[str], options: Json
+    ) -> None:
+        with self._display().bar() as show:
+            for inputs in requests:
+                show(Step("Predicting", detail=f"{(done := len(answers.predictions)):,} done"))
+                for reply in replies(lambda part: self._reply({"inputs": part} | options), inputs, done):
+                    answers.add(reply, lists)
+
+    def _answered(self, data: Any, *lists: str, **options: Any) -> tuple[Answers, Any]:
+        answers, index = self._with_index(data, {"predictions", *lists}, given(**options))
+        for line in warning_lines(answers.warnings, len(answers.predictions)):
+            warnings.warn(line, InputWarning, stacklevel=3)
+        return answers, index
+
+    def _with_index(self, data: Any, lists: Collection[str], options: Json) -> tuple[Answers, Any]:
         from neatwork.data import inputs
 
         read = inputs.read(data, self.description["profile"])
-        answers = self.answer(read.items, **options)
-        for line in answers.warning_lines():
-            warnings.warn(line, InputWarning, stacklevel=3)
-        return answers, read.index
+        return self._answers(read.items, lists, options), read.index

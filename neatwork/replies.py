@@ -3,6 +3,8 @@
 from typing import Any
 
 Json = dict[str, Any]
+PICTURES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp")
+"""The endings of files that a request takes as they are, in base64."""
 
 
 def given(**values: Any) -> Json:

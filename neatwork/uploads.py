@@ -25,13 +25,13 @@ FIELDS = (
 REFUSALS = (413, 422, 429)
 
 
-class _Watched(io.FileIO):
-    def __init__(self, path: Path, show: Bar) -> None:
+class Watched(io.FileIO):
+    def __init__(self, path: Path, show: Bar, activity: str) -> None:
         super().__init__(path)
-        self._show, self._size = show, os.fstat(self.fileno()).st_size
+        self._show, self._activity, self._size = show, activity, os.fstat(self.fileno()).st_size
 
     def read(self, size: int | None = -1) -> bytes:
-        self._show(Step("Uploading and reading", self.tell() / max(self._size, 1)))
+        self._show(Step(self._activity, self.tell() / max(self._size, 1)))
         return super().read(size)
 
 
@@ -49,7 +49,7 @@ def upload(api: Api, data: Any, y: Any, options: Json) -> Json:
         for field, source in paths.items():
             sent = stack.enter_context(as_file(source))
             filename = os.fsencode(sent.name).decode(errors="replace")
-            files[field] = (filename, stack.enter_context(_Watched(sent, show)))
+            files[field] = (filename, stack.enter_context(Watched(sent, show, "Uploading and reading")))
         form = {field: _form_value(field, value) for field, value in form.items()}
         # A repeat could store the data twice, which does less harm than giving up.
         return api.persist(partial(api.once, "POST", "/v1/datasets", data=form, files=files, timeout=PATIENT))

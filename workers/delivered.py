@@ -26,10 +26,12 @@ class Delivered:
 
     def answer(self, inputs: list[Any], threshold: float | None = None, explain: bool = False) -> Json:
         """The reply to a request for predictions."""
-        description = self.description if threshold is None else self._with_threshold(threshold)
         if explain:
             self._walks.check_count(len(inputs), len(self.profile.targets) or 1)
-        parsed = self.kind.parse(self.profile, inputs)
+        return self.answer_parsed(self.kind.parse(self.profile, inputs), threshold, explain)
+
+    def answer_parsed(self, parsed: dict[str, Array], threshold: float | None, explain: bool = False) -> Json:
+        description = self.description if threshold is None else self._with_threshold(threshold)
         outputs = self._checked(given := self.kind.pipeline().model_inputs(description, parsed))
         answers = self._target.answers(outputs, description)
         answers["warnings"] = self.kind.pipeline().warnings(description, given)

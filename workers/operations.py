@@ -1,5 +1,6 @@
 """The `operation` task: answer one request from the API."""
 
+import json
 from collections.abc import Callable
 from pkgutil import resolve_name
 
@@ -7,8 +8,8 @@ from sqlalchemy import select, update
 from sqlalchemy.orm import Session, undefer
 
 from app.errors import Problem
-from app.store import tasks
-from app.store.database import writing
+from app.store import exchanges, tasks
+from app.store.database import reading, writing
 from app.store.files import StorageError
 from app.store.tables import Base, Json, Operation, Task
 from workers.lease import Lease
@@ -52,8 +53,14 @@ def fail(task: Task, failure: str, message: str) -> None:
 
 
 def _fail(task: Task, error: Json) -> None:
+    """A prediction's error may quote its inputs, so it stays out of the database as they do."""
+    operation_id = task.request["operation"]
+    with reading() as session:
+        private = session.scalar(select(Operation.kind).where(Operation.id == operation_id)) == "predict"
+    if private:
+        exchanges.reply(operation_id, json.dumps(error).encode())
     with writing() as session:
-        _finish(session, task, status="failed", error=error)
+        _finish(session, task, status="failed", error=None if private else error)
 
 
 def _finish(session: Session, task: Task, **outcome: object) -> None:

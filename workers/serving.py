@@ -10,13 +10,15 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import cast
 
+from pydantic_core import from_json, to_json
+
 from app.datasets.profile import Profile
 from app.datasets.splits import split
 from app.errors import Conflict, NotFound
 from app.kinds.pipeline import Pipeline
 from app.kinds.registry import kind_named
 from app.search.config import JobConfig
-from app.store import datasets, files
+from app.store import datasets, exchanges, files
 from app.store.database import reading
 from app.store.tables import Job, Model, Operation
 from workers.delivered import Delivered, load
@@ -26,6 +28,7 @@ from workers.networks import runtime
 from workers.operations import Answer
 
 WARM_MODELS = 4
+FIELDS = ("predictions", "probabilities", "labels", "intervals", "contributions", "base_values")
 WRITERS = {
     "savedmodel": "workers.networks.export:save_savedmodel",
     "onnx": "workers.networks.onnx_export:save_onnx",
@@ -36,9 +39,11 @@ gc.freeze()
 
 
 def predict(operation: Operation) -> Answer:
-    request = operation.request
-    model = _warm(request["model"])
-    return model.answer(request["inputs"], request.get("threshold"), request.get("explain", False)), []
+    """The reply is written whole here, so that a large one costs the API nothing."""
+    request, inputs = operation.request, from_json(exchanges.read(operation.id, "request"))["inputs"]
+    answer = _warm(request["model"]).answer(inputs, request["threshold"], request["explain"])
+    exchanges.reply(operation.id, to_json(dict.fromkeys(FIELDS) | answer, inf_nan_mode="null"))
+    return {}, []
 
 
 def export(operation: Operation) -> Answer:

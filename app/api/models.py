@@ -1,18 +1,17 @@
 """A job's delivered models: their list, downloads, descriptions, explanations and predictions."""
 
-import time
 from datetime import datetime
-from functools import partial
+from functools import lru_cache, partial
 from typing import Annotated, Any, Literal
 
-from fastapi import Query
+from fastapi import Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import select
 from sqlalchemy.orm import defer
 
-from app import broker
+from app.api import serving
 from app.api.explanation_view import Contribution, Explanation
 from app.api.guard import Owner, v1_router
 from app.api.paging import DEFAULT_LIMIT, IdCursor, Limit, Page, page
@@ -20,20 +19,22 @@ from app.api.problems import documented
 from app.api.result_view import Result
 from app.api.waiting import poll
 from app.datasets.profile import Label, Profile
-from app.errors import Conflict, NotFound, Problem, Unavailable, quoted
+from app.errors import Conflict, NotFound, TooLarge, quoted
 from app.evolution.records import Form
 from app.kinds.base import PredictionForm
+from app.kinds.input_sizes import Scale
 from app.kinds.registry import kind_named
-from app.store import files, jobs, operations, slots, tables
-from app.store.database import reading, writing
+from app.settings import settings
+from app.store import files, jobs, tables
+from app.store.database import reading
 from app.store.tables import Json
 
 router = v1_router("models")
 
 SECONDS_FOR_A_DELIVERY = 60
-SECONDS_FOR_A_RESTART = 5
-SECONDS_FOR_AN_ANSWER = 600
 SUFFIXES = {"keras": "keras", "savedmodel": "savedmodel.zip", "onnx": "onnx"}
+STORED_AS = {"keras": "model.keras", "savedmodel": "servable.zip", "onnx": "model.onnx"}
+"""Release 0.1 kept a SavedModel without its version folder as model.savedmodel.zip."""
 
 Format = Literal["keras", "savedmodel", "onnx"]
 ModelId = Annotated[str | None, Query(description="The id of one of the job's models. Default: the current.")]
@@ -112,10 +113,10 @@ async def download_model(
     job_id: str, owner: Owner, format: Format = "keras", model: ModelId = None
 ) -> FileResponse:
     """The first request for `savedmodel` (a zip archive) or `onnx` waits for a worker to export it."""
-    model_id = await _delivered_model(job_id, owner, model)
-    key = files.model_key(job_id, model_id, f"model.{SUFFIXES[format]}")
+    model_id = await delivered_model(job_id, owner, model)
+    key = files.model_key(job_id, model_id, STORED_AS[format])
     if format != "keras" and not await run_in_threadpool(files.exists, key):
-        await _ask_a_worker(owner, "export", {"model": model_id, "format": format, "key": key})
+        await serving.ask(owner, "export", {"model": model_id, "format": format, "key": key})
     path = await run_in_threadpool(files.local, key)
     return FileResponse(path, filename=f"{job_id}.{SUFFIXES[format]}", media_type="application/octet-stream")
 
@@ -123,16 +124,16 @@ async def download_model(
 @router.get("/jobs/{job_id}/model/description")
 async def describe_model(job_id: str, owner: Owner, model: ModelId = None) -> dict[str, Any]:
     """The model's inputs, labels and output. Every download holds the same."""
-    return await run_in_threadpool(_description, await _delivered_model(job_id, owner, model))
+    return await run_in_threadpool(description_of, await delivered_model(job_id, owner, model))
 
 
 @router.get("/jobs/{job_id}/model/explanation", responses=documented(503))
 async def explain_model(job_id: str, owner: Owner, model: ModelId = None) -> Explanation:
     """The first request waits for a worker to compute what the job's result lacks."""
-    model_id = await _delivered_model(job_id, owner, model)
+    model_id = await delivered_model(job_id, owner, model)
     key = files.model_key(job_id, model_id, "explanation.json")
     if not await run_in_threadpool(files.exists, key):
-        return Explanation(**await _ask_a_worker(owner, "explain", {"model": model_id, "key": key}))
+        return Explanation(**await serving.ask(owner, "explain", {"model": model_id, "key": key}))
     return Explanation.model_validate_json(await run_in_threadpool(lambda: files.local(key).read_bytes()))
 
 
@@ -143,16 +144,36 @@ async def prediction_form(job_id: str, owner: Owner, model: ModelId = None) -> P
     return kind_named(profile.kind).form(profile)
 
 
-@router.post("/jobs/{job_id}/predict", responses=documented(503))
+@router.post("/jobs/{job_id}/predict", response_model=Predictions, responses=documented(503))
 async def predict(
-    job_id: str, request: PredictionRequest, owner: Owner, model: ModelId = None
-) -> Predictions:
+    job_id: str, request: PredictionRequest, sent: Request, owner: Owner, model: ModelId = None
+) -> Response:
     """A table's row needs the columns that the model uses, in any order. Others are ignored."""
-    model_id = await _delivered_model(job_id, owner, model)
-    return Predictions(**await _ask_a_worker(owner, "predict", {"model": model_id, **dict(request)}))
+    model_id = await delivered_model(job_id, owner, model)
+    scale, body = await run_in_threadpool(_scale, model_id), await sent.body()
+    _check_size(scale.answers(request.inputs), scale.values, job_id)
+    small = not request.explain and scale.is_small(request.inputs, len(body))
+    options = {"model": model_id, "threshold": request.threshold, "explain": request.explain}
+    reply = await serving.predict(owner, "serve" if small else "bulk", options, body)
+    return Response(reply, media_type="application/json")
 
 
-async def _delivered_model(job_id: str, owner: str, named: str | None) -> str:
+def _check_size(answers: int, values: int, job_id: str) -> None:
+    if answers * values > (most := settings().max_prediction_values):
+        raise TooLarge(
+            f"{answers:,} answers of {values:,} values each are {answers * values:,} values, and the limit "
+            f"is {most:,} (NEATWORK_MAX_PREDICTION_VALUES). Ask for at most {most // values:,} at a time, "
+            f"or send a file for batch prediction: POST /v1/jobs/{job_id}/batches.",
+            "inputs",
+        )
+
+
+@lru_cache(maxsize=256)
+def _scale(model_id: str) -> Scale:
+    return Scale.of(Profile.model_validate(description_of(model_id)["profile"]))
+
+
+async def delivered_model(job_id: str, owner: str, named: str | None) -> str:
     """The model's id. Unless one is named, waits for a model that is being put together just now."""
     if named is not None:
         return await run_in_threadpool(_own_model, job_id, owner, named)
@@ -183,57 +204,8 @@ def _job(job_id: str, owner: str) -> tables.Job:
         return jobs.get(session, owner, job_id)
 
 
-def _description(model_id: str) -> Json:
+def description_of(model_id: str) -> Json:
     with reading() as session:
         if (model := session.get(tables.Model, model_id)) is None:
             raise NotFound("The job was deleted.")
         return model.description
-
-
-async def _ask_a_worker(owner: str, kind: str, request: Json) -> Json:
-    """The operation's row holds the user's inputs, so it is removed however this ends."""
-    operation_id = await run_in_threadpool(_submit, owner, kind, request)
-    try:
-        operation = await _ended(owner, operation_id)
-    finally:
-        await run_in_threadpool(_discard, operation_id)
-    if operation.error:
-        problem = Problem(operation.error["cause"], operation.error["field"])
-        problem.status = operation.error["status"]
-        raise problem
-    return operation.result or {}
-
-
-async def _ended(owner: str, operation_id: str) -> tables.Operation:
-    def has_ended(operation: tables.Operation) -> bool:
-        return operation.status in ("succeeded", "failed")
-
-    deadline = time.monotonic() + SECONDS_FOR_AN_ANSWER
-    while not has_ended(operation := await poll(partial(_read, owner, operation_id), has_ended, 1)):
-        if not await poll(_a_worker_serves, bool, SECONDS_FOR_A_RESTART):
-            raise Unavailable("No worker serves predictions and exports. Start one with `neatwork worker`.")
-        if time.monotonic() > deadline:
-            raise Unavailable(f"No worker answered within {SECONDS_FOR_AN_ANSWER} s. Try again later.")
-    return operation
-
-
-def _submit(owner: str, kind: str, request: Json) -> str:
-    with writing() as session:
-        operation_id, task_ids = operations.submit(session, owner, "serve", kind, request)
-    broker.announce("serve", task_ids)
-    return operation_id
-
-
-def _read(owner: str, operation_id: str) -> tables.Operation:
-    with reading() as session:
-        return operations.get(session, owner, operation_id)
-
-
-def _discard(operation_id: str) -> None:
-    with writing() as session:
-        operations.discard(session, operation_id)
-
-
-def _a_worker_serves() -> bool:
-    with reading() as session:
-        return slots.counts(session)["serve"] > 0

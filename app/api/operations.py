@@ -95,10 +95,11 @@ async def get_operation(operation_id: str, owner: Owner, wait: Wait = 0) -> Oper
 
 
 def submit(owner: str, request: tables.Json) -> str:
+    operation = tables.Operation(owner=owner, kind="module", request=request)
     with writing() as session:
-        operation_id, task_ids = operations.submit(session, owner, "control", "module", request)
+        task_ids = operations.submit(session, "control", operation)
     broker.announce("control", task_ids)
-    return operation_id
+    return operation.id
 
 
 async def ended(owner: str, operation_id: str, seconds: float) -> tables.Operation:

@@ -62,7 +62,8 @@ def predict(
         list[str] | None, typer.Option(metavar="COL", help="A column to copy to the output. Repeatable.")
     ] = None,
     out: Annotated[
-        Path | None, typer.Option("--out", "-o", help="A .csv or .json file. Default: standard output.")
+        Path | None,
+        typer.Option("--out", "-o", help="A .csv, .json or .parquet file. Default: standard output."),
     ] = None,
     threshold: Annotated[
         float | None,
@@ -77,11 +78,10 @@ def predict(
     """Predict a label and its probabilities, or a number and its range, for each row or image."""
     from app.cli.shared import models, predictions
 
-    predictions.check(files, out)
     options = predictions.read_options(notation)
+    predictions.check(
+        request := predictions.Request(files, options, keep or [], threshold, explained, out, as_json)
+    )
     with connect(workers=1) as client, naming_options(threshold="--threshold", explain="--explain"):
         client.api.service.require(["serve"])
-        job = models.job_with(client, job_id, model)
-        found = predictions.predict(job, files, options, keep or [], threshold=threshold, explain=explained)
-    predictions.write(found, out, as_json or bool(out and out.suffix.lower() == ".json"))
-    predictions.warn(found)
+        predictions.predict(client.api, models.job_with(client, job_id, model), request)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from app.datasets import archives
 from app.datasets.profile import Array, Profile
 from app.errors import Invalid, quoted
 from app.kinds.base import File
@@ -32,10 +33,7 @@ def loaded(file: File, profile: Profile) -> Array:
 
 def _only_array(file: File) -> Array:
     if file.format == "npy":
-        try:
-            return np.asarray(np.load(file.path, mmap_mode="r", allow_pickle=False))
-        except ValueError as error:
-            raise Invalid(f"The array cannot be read: {error}.") from error
+        return archives.load_npy(file.path)
     stored = file.arrays
     names = list(stored) if len(stored) == 1 else [name for name in ("x", "x_test") if name in stored]
     if not names:

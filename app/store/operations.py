@@ -7,20 +7,17 @@ from sqlalchemy.orm import Session
 
 from app.errors import NotFound, quoted
 from app.store import tasks
-from app.store.tables import Json, Operation
+from app.store.tables import Operation
 
 KEPT_SECONDS = 24 * 3600
 
 
-def submit(
-    session: Session, owner: str, queue: tasks.Queue, kind: str, request: Json
-) -> tuple[str, list[int]]:
-    """The operation's id, and the task to announce. `kind` names a function in `workers.operations`."""
+def submit(session: Session, queue: tasks.Queue, operation: Operation) -> list[int]:
+    """Returns the task to announce. The operation's `kind` names a function in `workers.operations`."""
     _forget_old(session)
-    operation = Operation(owner=owner, kind=kind, request=request)
     session.add(operation)
     session.flush()
-    return operation.id, tasks.add(session, queue, "operation", None, [{"operation": operation.id}])
+    return tasks.add(session, queue, "operation", None, [{"operation": operation.id}], owner=operation.owner)
 
 
 def get(session: Session, owner: str, operation_id: str) -> Operation:
@@ -36,9 +33,11 @@ def discard(session: Session, operation_id: str) -> None:
     session.execute(delete(Operation).where(Operation.id == operation_id))
 
 
+def id_from_before(seconds: float) -> str:
+    """An id begins with its time in microseconds, so older ones sort before this."""
+    return f"{int((time.time() - seconds) * 1e6):013x}"
+
+
 def _forget_old(session: Session) -> None:
-    """An id begins with its time in microseconds, so this is one look at the primary key."""
-    oldest_kept = f"{int((time.time() - KEPT_SECONDS) * 1e6):013x}"
-    session.execute(
-        delete(Operation).where(Operation.id < oldest_kept).execution_options(synchronize_session=False)
-    )
+    old = delete(Operation).where(Operation.id < id_from_before(KEPT_SECONDS))
+    session.execute(old.execution_options(synchronize_session=False))

@@ -255,6 +255,29 @@ class Operation(Base):
     created_at: Mapped[Created]
 
 
+class Batch(Base):
+    """A batch prediction. Its file is read into pieces, which are answered in order."""
+
+    __tablename__ = "batches"
+
+    id: Mapped[Id]
+    owner: Mapped[str] = mapped_column(index=True)
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), index=True)
+    model_id: Mapped[str]
+    name: Mapped[str]
+    request: Mapped[Json]
+    status: Mapped[str] = mapped_column(default="queued")
+    rows: Mapped[int | None]
+    rows_read: Mapped[int] = mapped_column(default=0)
+    answered: Mapped[int] = mapped_column(default=0)
+    answers: Mapped[int] = mapped_column(default=0)
+    pieces: Mapped[int] = mapped_column(default=0)
+    pieces_answered: Mapped[int] = mapped_column(default=0)
+    created_at: Mapped[Created]
+    finished_at: Mapped[float | None]
+    expires_at: Mapped[float]
+
+
 class Task(Base):
     """Work still to do. The row is deleted in the transaction that stores the work's result."""
 

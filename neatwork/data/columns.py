@@ -1,7 +1,7 @@
 """A DataFrame's columns in the few types that a service knows. Uploads and predictions both start here."""
 
 import math
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Iterator
 from typing import Any
 
 import pandas as pd
@@ -11,6 +11,7 @@ from neatwork.errors import InvalidInput
 from neatwork.replies import Json
 from neatwork.words import quoted
 
+ROWS_AT_ONCE = 20_000
 _DTYPES = {"b": "boolean", "i": "Int64", "u": "UInt64", "f": "float64"}
 _KINDS_OF_OBJECTS = {"boolean": "b", "floating": "f", "mixed-integer-float": "f", "decimal": "f"}
 
@@ -84,6 +85,9 @@ def cells(column: "pd.Series[Any]") -> list[Any]:
     return [None if gap else value for value, gap in zip(values.tolist(), column.isna(), strict=True)]
 
 
-def rows(frame: pd.DataFrame) -> list[Json]:
-    columns = [cells(column) for _, column in frame.items()]
-    return [dict(zip(map(str, frame.columns), row, strict=True)) for row in zip(*columns, strict=True)]
+def rows(frame: pd.DataFrame) -> Iterator[Json]:
+    """A column's type is settled once, and only some rows are Python objects at a time."""
+    names, simple = list(map(str, frame.columns)), [simplified(column) for _, column in frame.items()]
+    for start in range(0, len(frame), ROWS_AT_ONCE):
+        own = [cells(column.iloc[start : start + ROWS_AT_ONCE]) for column in simple]
+        yield from (dict(zip(names, row, strict=True)) for row in zip(*own, strict=True))

@@ -15,10 +15,8 @@ from neatwork.data import columns
 from neatwork.data.arrays import Array, frame_or_array
 from neatwork.errors import InvalidInput
 from neatwork.paths import check_readable
-from neatwork.replies import Json
+from neatwork.replies import PICTURES, Json
 from neatwork.words import quoted
-
-PICTURES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp")
 
 
 @dataclass(frozen=True)
@@ -30,7 +28,7 @@ class Inputs:
 
 def read(data: Any, profile: Json) -> Inputs:
     """`profile` is how the model's upload was read."""
-    if paths := _paths(data, profile):
+    if paths := paths_in(data, profile):
         return _from_files(paths, profile)
     if profile["kind"] == "graph":
         return Inputs([data] if isinstance(data, Mapping) else data)
@@ -54,7 +52,7 @@ def _is_a_row(series: "pd.Series[Any]", profile: Json) -> bool:
     return len(names) > 1 and names <= set(map(columns.name_of, series.index))
 
 
-def _paths(data: Any, profile: Json) -> list[Path]:
+def paths_in(data: Any, profile: Json) -> list[Path]:
     """For any model but one of images, a list of strings is a list of texts."""
     if isinstance(data, str | os.PathLike):
         return [Path(data)]
@@ -70,8 +68,12 @@ def _from_files(paths: list[Path], profile: Json) -> Inputs:
         pictures = (base64.b64encode(path.read_bytes()).decode() for path in paths)
         return Inputs(pictures, pd.Index(list(map(str, paths)), name="file"))
     found = local.call("read", paths=[str(path.resolve()) for path in paths], profile=profile)
-    indexes = (pd.Index(values, name=name) for name, values in found["names"].items())
-    return Inputs(found["inputs"], next(indexes, None))
+    return Inputs(found["inputs"], index_of(found["names"]))
+
+
+def index_of(names: dict[str, list[str]]) -> "pd.Index[Any] | None":
+    """From the columns that name a file's answers."""
+    return next((pd.Index(values, name=name) for name, values in names.items()), None)
 
 
 def _from_array(x: Array, profile: Json) -> Inputs:

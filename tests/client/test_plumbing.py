@@ -82,7 +82,7 @@ def test_the_home_folders_key_is_only_for_this_machine(home, monkeypatch):
 
 def test_batches_keep_every_input_in_order_and_stay_small():
     inputs = [[number] * 20_000 for number in range(60)] + list(range(12_000))
-    batches = list(answers.batches(inputs))
+    batches = list(answers.in_requests(inputs))
     assert [item for batch in batches for item in batch] == inputs
-    assert max(map(len, batches)) <= answers.BATCH_ROWS
-    assert max(len(encoded(batch)) for batch in batches) < 1.01 * answers.BATCH_BYTES
+    assert max(map(len, batches)) <= answers.REQUEST_ROWS
+    assert max(len(encoded(batch)) for batch in batches) < 1.01 * answers.REQUEST_BYTES

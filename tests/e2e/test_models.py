@@ -7,14 +7,17 @@ import re
 import subprocess
 import sys
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from sqlalchemy import text
 
 from app.search.selection import KEPT_LEADERS
+from tests.support.privacy import files_holding
 from tests.support.service import until
 
 MANUAL = Path(__file__).parents[2] / "docs" / "models.md"
@@ -148,6 +151,47 @@ def test_predictions_take_any_order_extra_columns_unseen_categories_and_gaps(emb
 def test_a_bad_input_is_named(embedded, churn, inputs, named):
     reply = embedded.http.post(f"/v1/jobs/{churn[0]['id']}/predict", json={"inputs": inputs})
     assert reply.status_code == 422 and named in reply.json()["detail"]
+
+
+def test_no_file_holds_an_answered_input_or_its_answer(embedded, churn):
+    marker, route = "4f1c-only-in-this-request", f"/v1/jobs/{churn[0]['id']}/predict"
+    replies = [
+        embedded.http.post(route, json=request)
+        for request in (
+            {"inputs": [ROW | {"plan": marker}]},
+            {"inputs": [ROW | {"plan": marker}] * 1000},
+            {"inputs": [ROW | {"plan": marker}], "explain": True},
+            {"inputs": [ROW | {"age": marker}]},
+        )
+    ]
+    assert [(each.status_code, marker in each.text) for each in replies] == [(200, True)] * 3 + [(422, True)]
+    assert files_holding(embedded.home, marker) == []
+
+
+def test_a_small_prediction_waits_for_no_export_explanation_or_large_prediction(clustered):
+    job = succeed(clustered, NARROW | {"dataset": "iris"})
+    route, row = f"/v1/jobs/{job['id']}", [5.1, 3.5, 1.4, 0.2]
+    expected, (bulk,) = predict(clustered, job, [row]), clustered.slots("bulk")
+
+    def waiting():
+        with clustered.database.connect() as connection:
+            return connection.scalar(text("SELECT count(*) FROM tasks WHERE queue = 'bulk'"))
+
+    with ThreadPoolExecutor(4) as pool:
+        bulk.suspend()
+        try:
+            slow = [
+                pool.submit(clustered.http.get, f"{route}/model?format=onnx"),
+                pool.submit(clustered.http.get, f"{route}/model/explanation"),
+                pool.submit(clustered.http.post, f"{route}/predict", json={"inputs": [row] * 1000}),
+                pool.submit(clustered.http.post, f"{route}/predict", json={"inputs": [row], "explain": True}),
+            ]
+            until(lambda: waiting() == len(slow), seconds=60)
+            assert predict(clustered, job, [row]) == expected
+            assert not any(each.done() for each in slow)
+        finally:
+            bulk.resume()
+        assert [each.result().status_code for each in slow] == [200] * 4
 
 
 def test_shuffled_labels_score_at_chance(embedded, tmp_path):

@@ -1,14 +1,14 @@
 """From files of inputs to a file of predictions."""
 
-import csv
-import io
 import json
-import re
+import shutil
 import sys
-from collections.abc import Iterator, Sequence
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import BinaryIO
 
 from pydantic import ValidationError
 
@@ -18,16 +18,29 @@ from app.datasets.options import Options
 from app.datasets.profile import Profile
 from app.errors import Invalid
 from app.kinds.file_inputs import FileInputs
-from neatwork import Job
-from neatwork.answers import Answers
+from neatwork import Job, batches
+from neatwork.answers import Answers, warning_lines
+from neatwork.connection.api import Api
 from neatwork.downloads import check_writable, replacing
 from neatwork.paths import check_readable
-from neatwork.replies import given
+from neatwork.replies import Json, given
+from neatwork.sheets import Column, answer_columns, csv_bytes
 from neatwork.words import count, plain
 
-REASONS = 3
-FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@]")
-NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+
+@dataclass(frozen=True)
+class Request:
+    files: list[Path]
+    options: Options
+    keep: list[str]
+    threshold: float | None
+    explain: bool
+    out: Path | None
+    as_json: bool
+
+    @property
+    def format(self) -> str:
+        return "json" if self.as_json else self.out.suffix.lower()[1:] if self.out else "csv"
 
 
 @dataclass
@@ -38,21 +51,45 @@ class Predictions:
     kept: dict[str, list[str]] = field(default_factory=dict)
 
 
-def check(files: Sequence[Path], out: Path | None) -> None:
-    for path in files:
+def check(request: Request) -> None:
+    for path in request.files:
         check_readable(path)
-    if out:
-        if out.exists() and (not out.is_file() or any(map(out.samefile, files))):
+    if out := request.out:
+        if out.exists() and (not out.is_file() or any(map(out.samefile, request.files))):
             raise Invalid(f"{out} is an input or not a plain file. Name another file.", "--out")
-        if out.suffix.lower() not in (".csv", ".json"):
-            raise Invalid(f"{out} must end in .csv or .json.", "--out")
+        if out.suffix.lower() not in (".csv", ".json", ".parquet"):
+            raise Invalid(f"{out} must end in .csv or .json, or in .parquet.", "--out")
+        if out.suffix.lower() == ".parquet" and (request.files[1:] or request.explain or request.as_json):
+            raise Invalid("Parquet is written for one FILE, and without --explain or --json.", "--out")
         with naming_options(path="--out"):
             check_writable(out)
 
 
-def predict(job: Job, files: Sequence[Path], options: Options, keep: list[str], **asked: Any) -> Predictions:
-    inputs = FileInputs(files, Profile.model_validate(job.description["profile"]), options, keep)
-    return Predictions(job.answer(inputs, **asked), inputs.origins, inputs.names)
+def predict(api: Api, job: Job, request: Request) -> None:
+    profile = job.description["profile"]
+    if request.format == "parquet" or (batches.is_large(request.files, profile) and not request.explain):
+        _as_a_batch(api, job, request)
+        return
+    inputs = FileInputs(request.files, Profile.model_validate(profile), request.options, request.keep)
+    answers = job.answer(inputs, threshold=request.threshold, explain=request.explain)
+    write(Predictions(answers, inputs.origins, inputs.names), request.out, request.format == "json")
+    warn(answers.warnings, len(answers.predictions))
+
+
+def _as_a_batch(api: Api, job: Job, request: Request) -> None:
+    """The service reads the file, and CSV and Parquet pass straight to the output."""
+    fields = request.options.model_dump(exclude_defaults=True)
+    fields |= {"keep": request.keep, "threshold": request.threshold}
+    with batches.answered(api, job.json, request.files[0], fields) as batch:
+        if request.format == "json":
+            reply, names = batch.reply(job.description)
+            (answers := Answers.of(job.description["profile"])).add(reply)
+            origins = [] if "file" in request.keep else names.pop("file", [])
+            write(Predictions(answers, origins, names), request.out, as_json=True)
+        else:
+            with _output(request.out, batch.json["answers"]) as file:
+                batch.download(request.format, file)
+    warn(batch.json["warnings"], batch.json["answers"])
 
 
 def read_options(notation: Notation) -> Options:
@@ -64,20 +101,32 @@ def read_options(notation: Notation) -> Options:
 
 
 def write(found: Predictions, out: Path | None, as_json: bool) -> None:
-    text = _json(found) if as_json else csv_text(found)
+    content = _json(found).encode() if as_json else csv_content(found)
+    with _output(out, len(found.answers.predictions)) as file:
+        file.write(content)
+
+
+@contextmanager
+def _output(out: Path | None, predictions: int) -> Iterator[BinaryIO]:
+    """Nothing shows until all is written."""
     if out:
         with replacing(out) as file:
-            file.write(text.encode(errors="backslashreplace"))
-        tell(f"Wrote {count(len(found.answers.predictions), 'prediction')} to {plain(out)}")
-    elif sys.stdout.isatty():
-        print(*map(plain, text.splitlines()), sep="\n")
-    else:
-        sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
-        sys.stdout.flush()
+            yield file
+        tell(f"Wrote {count(predictions, 'prediction')} to {plain(out)}")
+        return
+    with tempfile.TemporaryFile() as file:
+        yield file
+        file.seek(0)
+        if sys.stdout.isatty():
+            for line in file:
+                print(plain(line.decode().rstrip("\r\n")))
+        else:
+            shutil.copyfileobj(file, sys.stdout.buffer)
+            sys.stdout.flush()
 
 
-def warn(found: Predictions) -> None:
-    for line in found.answers.warning_lines():
+def warn(warnings: list[Json], predictions: int) -> None:
+    for line in warning_lines(warnings, predictions):
         tell(f"Warning: {line}", "yellow")
 
 
@@ -86,34 +135,6 @@ def _json(found: Predictions) -> str:
     return json.dumps({name: values for name, values in parts.items() if values or name == "warnings"}) + "\n"
 
 
-def csv_text(found: Predictions) -> str:
-    columns = [*([("file", found.files)] if found.files else []), *found.kept.items()]
-    if isinstance(found.answers.labels, list):
-        columns += _answer_columns("", found.answers)
-    else:
-        for target in found.answers.labels:
-            columns += _answer_columns(f"_{target}", found.answers.of_target(target))
-    text = io.StringIO()
-    csv.writer(text).writerows(
-        zip(*([_inert(name), *map(_inert, cells)] for name, cells in columns), strict=True)
-    )
-    return text.getvalue()
-
-
-def _answer_columns(suffix: str, answers: Answers) -> Iterator[tuple[str, list[Any]]]:
-    yield f"prediction{suffix}", answers.predictions
-    for at, label in enumerate(answers.labels):
-        yield f"probability{suffix}_{label}", [f"{row[at]:.6g}" for row in answers.probabilities]
-    for at, end in enumerate(("low", "high") if answers.intervals else ()):
-        yield f"{end}{suffix}", [row[at] for row in answers.intervals]
-    for at in range(min(REASONS, min(map(len, answers.contributions), default=0))):
-        reasons = [row[at] for row in answers.contributions]
-        yield f"column{suffix}_{at + 1}", [each["column"] for each in reasons]
-        yield f"value{suffix}_{at + 1}", [each["value"] for each in reasons]
-        yield f"effect_on_prediction{suffix}_{at + 1}", [f"{each['effect']:.6g}" for each in reasons]
-
-
-def _inert(cell: Any) -> Any:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe marks it as text."""
-    risky = isinstance(cell, str) and FORMULA.match(cell) and not NUMBER.fullmatch(cell)
-    return f"'{cell}" if risky else cell
+def csv_content(found: Predictions) -> bytes:
+    names = [*([("file", found.files)] if found.files else []), *found.kept.items()]
+    return csv_bytes([*(Column(name, cells) for name, cells in names), *answer_columns(found.answers)])

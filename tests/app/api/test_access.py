@@ -81,7 +81,9 @@ def test_an_owner_sees_only_their_own_things(api):
     for method, path in ROUTES:
         if "{" in path:
             url = re.sub(r"\{(\w+)\}", lambda name: ids.get(name[1], "1"), path)
-            reply = api.request(method, url, headers=bob, json=bodies.get(path.rpartition("/")[2]))
+            body = {"json": bodies.get(path.rpartition("/")[2])}
+            body = {"files": upload["files"]} if path.endswith("/batches") else body
+            reply = api.request(method, url, headers=bob, **body)
             assert reply.status_code == 404, (method, path, reply.text)
             assert "There is no" in reply.json()["detail"], (method, path)
     for kind, own in (("datasets", dataset), ("jobs", job), ("modules", module)):

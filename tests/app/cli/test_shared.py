@@ -48,7 +48,7 @@ def test_names_cannot_steer_the_terminal(capsys):
 def test_labels_are_not_formulas_in_a_spreadsheet():
     labels = ["=1+1", "-1", 'a,"b"', "<=50K"]
     found = predictions.Predictions(Answers(labels, labels, [[0.25] * 4] * 4))
-    rows = list(csv.DictReader(io.StringIO(predictions.csv_text(found))))
+    rows = list(csv.DictReader(io.StringIO(predictions.csv_content(found).decode())))
     assert [row["prediction"] for row in rows] == ["'=1+1", "-1", 'a,"b"', "<=50K"]
 
 
@@ -126,7 +126,7 @@ def test_warnings_are_summed_over_batches(capsys):
         }
     )
     predictions.write(found, None, as_json=True)
-    predictions.warn(found)
+    predictions.warn(found.answers.warnings, len(found.answers.predictions))
     out, err = capsys.readouterr()
     assert json.loads(out)["warnings"] == [warning("unseen", 5, "M", "F"), warning("out_of_range", 1, 9)]
     assert err.splitlines() == [

@@ -199,3 +199,20 @@ def test_a_graph_job_shows_its_layers_and_answers_for_each_node(page, embedded, 
     answers = json.loads(ran(snippet(page, "HTTP"), tmp_path, embedded, shell=True))["predictions"]
     expect(page.locator(".answer")).to_have_text(f"For each node, in order {'; '.join(answers)}")
     assert page.errors == []
+
+
+def test_a_whole_file_is_answered_downloaded_and_deleted(page, embedded, shifts, shifts_csv, tmp_path):
+    page.goto(f"{embedded.url}/#/jobs/{shifts['id']}/result")
+    card = region(page, "Answer a whole file")
+    content = shifts_csv.read_text().replace("s3,", f"{MARKUP.replace(',', '')},").encode()
+    card.get_by_label("File of inputs").set_input_files(
+        {"name": "new.csv", "mimeType": "text/csv", "buffer": content}
+    )
+    button(card, "Upload and answer").click()
+    expect(card).to_contain_text("240 answers")
+    expect(card.locator(".warning")).to_contain_text("store")
+    header, *rows = download(page, "Download CSV", tmp_path).read_text().splitlines()
+    assert (header, len(rows)) == ("prediction,probability_early,probability_late", 240)
+    button(card, "Delete").click()
+    expect(card.get_by_role("group", name="new.csv")).to_have_count(0)
+    assert page.errors == [] and card.locator("img").count() == 0

@@ -48,7 +48,7 @@ function NodeAnswers({ predictions, labels }) {
   </p>`;
 }
 
-function Warning({ column, count, examples, message }) {
+export function Warning({ column, count, examples, message }) {
   const values =
     examples.length > 0 && ` (${examples.map(text).join(", ")}${count > examples.length ? ", …" : ""})`;
   return html`<${Notice} kind="warning"><strong>${column}</strong>${values}: ${message}<//>`;

@@ -7,6 +7,8 @@ import { fieldErrors } from "../../parts/forms.js";
 import { Reply } from "./answer.js";
 import { WIDGETS } from "./widgets.js";
 
+const TOO_LARGE = "It is too large for this form. Send it as a file, under “Answer a whole file”.";
+
 /** An answer goes when its input is edited, and is asked for again when the threshold moves. */
 function Form({ job, model, usage }) {
   const { description, widget, threshold } = usage;
@@ -37,7 +39,7 @@ function Form({ job, model, usage }) {
   return html`<form class="stack" onSubmit=${submit} onInput=${() => setAsked(null)}>
     <${Fields} ...${usage} errors=${errors} />
     <div><button class="primary" aria-busy=${Boolean(asked && !reply && !error)}>Predict</button></div>
-    <${Failure} error=${errors.get("form")} />
+    <${Failure} error=${error?.status === 413 ? TOO_LARGE : errors.get("form")} />
     ${reply && html`<${Reply} reply=${reply} targets=${description.targets} threshold=${threshold} />`}
   </form>`;
 }

@@ -5,6 +5,7 @@ import { useLoad } from "../../lib/loading.js";
 import { html, useState } from "../../lib/ui.js";
 import { loaded } from "../../parts/basics.js";
 import { Field } from "../../parts/forms.js";
+import { Batches } from "./batches.js";
 import { Mistakes } from "./mistakes.js";
 import { ModelCard } from "./model-card.js";
 import { ofAModel } from "./models.js";
@@ -41,9 +42,10 @@ function Delivered({ job, model, query }) {
   const usage = useLoad((signal) => loadUsage(job, model, signal), [model.id]);
   const threshold = chosenThreshold(result, query);
   const use = (usage) => html`<div class="columns even">
-    <${ModelCard} job=${job} model=${model} usage=${usage} />
-    <${Predict} job=${job} model=${model} usage=${usage} />
-  </div>`;
+      <${ModelCard} job=${job} model=${model} usage=${usage} />
+      <${Predict} job=${job} model=${model} usage=${usage} />
+    </div>
+    <${Batches} job=${job} model=${model} usage=${usage} />`;
   return html`<div class="columns even">
       <${Scores} jobId=${job.id} result=${result} />
       <div class="stack">
