@@ -17,7 +17,7 @@ from app.datasets.profile import HELD_OUT_FILES, Graphs, Label, Profile, Split, 
 from app.datasets.report import Report
 from app.kind_names import KIND_NAMES, KindName
 from app.kinds.reader import read_apart
-from app.store import datasets, tables
+from app.store import datasets, tables, usage
 from app.store.database import reading
 
 router = v1_router("datasets")
@@ -88,6 +88,8 @@ async def upload_dataset(
 
 
 def _store(form: UploadForm, owner: str) -> Dataset:
+    with reading() as session:
+        usage.check_room(session, owner)
     held_out = {role: part.file for role, field in HELD_OUT_FILES.items() if (part := getattr(form, field))}
     options = Options(**{name: getattr(form, name) for name in Options.model_fields})
     name = form.name or (form.file.filename or "upload").replace("\\", "/").rpartition("/")[2][:200]

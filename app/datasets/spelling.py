@@ -34,6 +34,7 @@ _DIGITS = {
     for comma, point, group in ((False, ".", ","), (True, ",", "."))
 }
 LONGEST_VALUE = 64
+_FIRST_MILLISECOND, _LAST_MILLISECOND = -62_135_596_800_000, 253_402_300_799_999
 _UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff]")
 
 
@@ -126,7 +127,9 @@ def number(text: str, decimal_comma: bool = False, unit: str = "") -> float | No
 
 
 def iso_date(days_since_1970: float) -> str:
-    moment = dates.EPOCH + timedelta(milliseconds=round(days_since_1970 * 86_400_000))
+    """A zone or rounding can take a moment past the calendar's years. It is then shown at their end."""
+    milliseconds = min(max(round(days_since_1970 * 86_400_000), _FIRST_MILLISECOND), _LAST_MILLISECOND)
+    moment = dates.EPOCH + timedelta(milliseconds=milliseconds)
     return moment.replace(tzinfo=None).isoformat().removesuffix("T00:00:00")
 
 

@@ -14,7 +14,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from queue import SimpleQueue
@@ -22,6 +22,7 @@ from queue import SimpleQueue
 import psutil
 from pydantic import BaseModel
 
+from app import temporary
 from app.errors import Invalid, Problem, TooLarge, Unavailable
 from app.settings import MEGABYTE, settings
 
@@ -103,20 +104,19 @@ def _own_megabytes(pid: int) -> float:
 @contextmanager
 def child(module: str) -> Iterator[Child]:
     """`module` calls `serve` when it is run."""
-    with temporary_folder_in_use():
-        scratch = tempfile.TemporaryDirectory(prefix="neatwork-")
-    with scratch as folder:
+    with ExitStack() as stack:
+        with temporary_folder_in_use():
+            folder = stack.enter_context(temporary.folder())
         # -P keeps an `app` package in the working folder from standing in for ours.
-        command = [sys.executable, "-P", "-m", module, folder]
-        # In a session of its own, it is left to clear up when the parent's whole group is killed.
-        pipe = subprocess.PIPE
-        process = subprocess.Popen(command, stdin=pipe, stdout=pipe, start_new_session=True)
+        command = [sys.executable, "-P", "-m", module, str(folder)]
+        # In a group of its own, it is left to clear up when the parent's whole group is killed.
+        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=0)
         try:
-            yield Child(Path(folder), process)
+            yield Child(folder, process)
         finally:
             shutil.rmtree(folder, ignore_errors=True)
             process.kill()
-            with suppress(BrokenPipeError), process:
+            with suppress(BrokenPipeError), process:  # Closes its pipes, and waits.
                 pass
 
 
