@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from app.datasets.profile import Array, Data
+from app.datasets.profile import Data
 from app.datasets.splits import Splits, folds
 from app.kinds.pipeline import Pipeline
 from app.search.trial import Candidate, whole_model
@@ -30,34 +30,26 @@ def score(job: Setup, whole: Pipeline, candidate: Candidate, check: Callable[[],
     config = job.config.replace(training=job.config.training.replace(cross_validation=False))
     pipeline, known = type(whole)(whole.data, splits, config.training), candidate.ladder[:2][-1]
     # It takes as many steps, or rounds of boosting, as that trial did.
-    steps = math.ceil(known.epochs * len(whole.sample) / config.training.batch_size)
+    original = Assignment(whole, job.config, job.types, candidate.genome, known.order)
+    rows = original.epoch_rows or len(whole.splits.train)
+    steps = math.ceil(known.epochs * rows / config.training.batch_size)
     pace = [(known.epochs, 1, 0)] if whole_model(candidate.genome) else [(0, 0, 0), (steps, 1, 0)]
     order = known.order.replace(rung="final", fold=0)
     _, bag = evaluate(Assignment(pipeline, config, job.types, candidate.genome, order, check, pace=pace))
     if bag is None:
         return None
-    stand_in, truth = (
+    stand_in, test = (
         Ensemble(pipeline, config, job.types, [Part(candidate.genome, bag)]),
-        pipeline.truth[pipeline.splits.test],
+        pipeline.splits.test,
     )
-    return Scored(
-        pipeline.target,
-        metric,
-        truth,
-        stand_in.predict(pipeline.splits.test),
-        stand_in.validation[1].decision,
-    ).on()
+    decision = stand_in.validation[1].decision
+    return Scored(pipeline.target, metric, pipeline.truth[test], stand_in.predict(test), decision).on()
 
 
 def _without_some_entities(whole: Pipeline, seed: int) -> Splits:
     """The test rows are theirs. A `test_file`'s entities are unknown, so their validation rows stand in."""
-    entities, splits = whole.arrays["entity"], whole.splits
-    rows = np.flatnonzero(~np.isnan(entities))
-    by_entity = Data(whole.profile, {"y": whole.y, "group": entities})
-    strangers = rows[folds(by_entity, rows, FOLDS, seed) == 0]
-    tested: Array = np.intersect1d(splits.test, strangers)
-    return Splits(
-        np.setdiff1d(splits.train, strangers),
-        np.setdiff1d(splits.validation, strangers),
-        tested if len(tested) else np.intersect1d(splits.validation, strangers),
-    )
+    entities, (train, validation, test) = whole.arrays["entity"], vars(whole.splits).values()
+    rows, strange = np.flatnonzero(~np.isnan(entities)), np.zeros(len(entities), bool)
+    strange[rows] = folds(Data(whole.profile, {"y": whole.y, "group": entities}), rows, FOLDS, seed) == 0
+    tested = test if strange[test].any() else validation
+    return Splits(train[~strange[train]], validation[~strange[validation]], tested[strange[tested]])

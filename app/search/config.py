@@ -51,7 +51,7 @@ class Training(Form):
     )
     sample_rows: int | None = Field(
         None,
-        ge=1,
+        ge=100,
         description="Of larger data, encodings and screenings use so many rows, and the rest stays on disk.",
     )
     genes: Params = Field({}, description="Domains of the settings that evolve with each blueprint.")

@@ -22,7 +22,7 @@ BLUEPRINTS = 16
 """Also the most callers that have work at once."""
 LEASE_SECONDS = 60
 OWN_SETTINGS = ("input_shape", "output_shape", "lease_seconds")
-TRAINING_SETTINGS = ("class_weights", "loss", "category_effects", "cross_validation")
+TRAINING_SETTINGS = ("class_weights", "loss", "category_effects", "cross_validation", "sample_rows")
 
 
 def check(settings: Settings) -> None:

@@ -1,5 +1,6 @@
 """The score of a plain linear or logistic model, on the same splits as the delivered one."""
 
+from collections.abc import Callable
 from itertools import islice
 
 import numpy as np
@@ -45,29 +46,37 @@ class Baseline:
         read, truth = self.pipeline.linear_features(train), self.pipeline.truth[validation]
         learnt, held_out, fits = read(train), read(validation), list[tuple[float, float, Array]]()
         for l2 in PENALTIES:
-            predictions = self._predictions(train, learnt, l2, held_out)
+            predictions = self._fitted(train, learnt, l2)(held_out)
             fits.append((self.target.validation_loss(truth, predictions), l2, predictions))
             if fits[1:] and fits[-1][0] >= fits[-2][0]:
                 break
         _, l2, predictions = min(fits, key=lambda fit: fit[0])
         decision = self.target.decision(self.metric, truth, predictions)
         rows, test = np.union1d(train, validation), self.splits.test
-        predictions = self._predictions(rows, read(rows), l2, read(test))
+        predict = self._fitted(rows, read(rows), l2)
+        predictions = np.concatenate([predict(read(piece)) for piece in self.pipeline.pieces(test)])
         return Scored(self.target, self.metric, self.pipeline.truth[test], predictions, decision).on()
 
-    def _predictions(self, rows: Array, learnt: list[Matrix], l2: float, asked: list[Matrix]) -> Array:
+    def _fitted(self, rows: Array, learnt: list[Matrix], l2: float) -> Callable[[list[Matrix]], Array]:
         """The penalty draws the model towards the best constant, and not towards zero."""
         slope = linear.slope_of(self.target.objectives(self.pipeline.truth), rows, "log")
-        ones, asked_ones = (np.ones((each[0].shape[0], 1), "float32") for each in (learnt, asked))
-        constant = self._weights([ones], slope, 0)
-        weights = self._weights([*learnt, ones], lambda outputs: slope(outputs + constant), l2)
-        outputs = linear.product([*asked, asked_ones], weights) + constant
-        return self.target.predictions(outputs.astype("float64"), 0, {})
+        constant = self._weights([_ones(learnt)], slope, 0)
+        weights = self._weights([*learnt, _ones(learnt)], lambda outputs: slope(outputs + constant), l2)
+
+        def predictions(asked: list[Matrix]) -> Array:
+            outputs = linear.product([*asked, _ones(asked)], weights) + constant
+            return self.target.predictions(outputs.astype("float64"), 0, {})
+
+        return predictions
 
     def _weights(self, blocks: list[Matrix], slope: linear.Slope, l2: float) -> Array:
         for weights in islice(linear.descent(blocks, slope, self.target.width, l2), MOST_STEPS):
             latest = weights
         return latest
+
+
+def _ones(blocks: list[Matrix]) -> Array:
+    return np.ones((blocks[0].shape[0], 1), "float32")
 
 
 def _thinned(rows: Array, share: float) -> Array:

@@ -15,6 +15,8 @@ POOLING_GENES = {
 }
 SIDES = (224, 196, 168, 140, 112, 98, 84)
 MOST_TRUNK_BYTES = 300e6
+MOST_ROWS_WITH_FEATURES = 100_000
+"""Each slot holds them all."""
 SMALLEST_PHOTO = {True: 24, False: 96}
 """In colour, and in grey. Smaller images tend to be glyphs or signals, better learnt from scratch."""
 
@@ -35,7 +37,7 @@ def probes(profile: Profile, means: Means) -> dict[str, Params]:
     networks = list(dropwhile(lambda name: largest[name] < CATALOG[name].least_side, networks)) or (
         networks[-1:] if means.insisted else []
     )
-    if not (networks and (is_photo or means.insisted)):
+    if not (networks and ((is_photo and profile.rows <= MOST_ROWS_WITH_FEATURES) or means.insisted)):
         return {}
     sides = [side for side in SIDES if side <= largest[networks[0]]][:2] or SIDES[-1:]
     frozen: dict[str, Params] = {"Backbone": {"backbone": networks, "side": list(sides)}}

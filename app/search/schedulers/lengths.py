@@ -20,6 +20,7 @@ MOST_GROWTH = 8
 GROWTH_PER_GAIN = 30
 RECENT_LENGTHENINGS = 3
 SECONDS_PER_INPUT = 0.003
+SECONDS_TO_SPLIT_A_ROW = 1e-6
 SECONDS_FOR_FEATURES = 4
 """To build and save the frozen part of a probe."""
 USUAL_TEST_ROWS = 10_000
@@ -61,7 +62,7 @@ def for_the_search(budget: Budget, profile: Profile) -> Budget:
     if not (total := budget.seconds):
         return budget
     stand_in = (
-        min(0.15 * total, seconds_on("promotion", budget) or 0)
+        min(0.15 * total, (seconds_on("promotion", budget) or 0) + SECONDS_TO_SPLIT_A_ROW * profile.rows)
         if profile.split and profile.split.entity
         else 0
     )
