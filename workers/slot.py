@@ -11,6 +11,7 @@ from typing import NoReturn, cast
 
 import structlog
 
+from app.errors import Problem
 from app.modules import registry
 from app.modules.builtin import BUILT_IN
 from app.settings import MEGABYTE, settings
@@ -197,7 +198,7 @@ def _charge(lease: Lease) -> None:
 def _sweep(task: Task) -> None:
     """A task that did not finish may have stored files, even after its job or its data was deleted."""
     if task.job_id:
-        with suppress(tasks.LeaseLost, *OUTAGES), autocommitting() as session:
+        with suppress(tasks.LeaseLost, Problem, *OUTAGES), autocommitting() as session:
             leftovers.condemn(session, files.job_folder(task.job_id))
             if session.get(Job, task.job_id) is None:
                 leftovers.clear(files.job_folder(task.job_id))
@@ -218,6 +219,8 @@ def _given_up(task: Task) -> str | None:
 
 def end(reason: str, task: Task | None = None) -> NoReturn:
     log.info("slot restarts", reason=reason, job_id=task and task.job_id)
-    if task:
-        _sweep(task)
-    os._exit(0)
+    try:
+        if task:
+            _sweep(task)
+    finally:
+        os._exit(0)

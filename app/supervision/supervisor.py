@@ -22,6 +22,8 @@ SECONDS_BETWEEN_SWEEPS = 3
 SHORTEST_LIFE_SECONDS = 3
 SHORTEST_FATAL_SILENCE = 20
 SECONDS_TO_RECYCLE = 15
+PEAK_IN_A_TASK = 2
+"""Times the memory that a slot may hold between tasks."""
 log = structlog.get_logger(__name__)
 
 
@@ -82,7 +84,7 @@ class Supervisor:
                 return
             if slots.counts(session).get(spares.QUEUE) and not spares.are_taken(session, spares.QUEUE):
                 return
-        room = memory.available() > settings().slot_megabytes * MEGABYTE
+        room = memory.available() > PEAK_IN_A_TASK * settings().slot_megabytes * MEGABYTE
         if room and len(self.spares) < settings().spare_slots:
             self._start_spare()
         elif self.spares:

@@ -12,6 +12,7 @@ NAMED = """
 FOLDERS = """
     SELECT 'datasets/' || id || '/' FROM datasets
     UNION SELECT 'jobs/' || job_id || '/models/' || id || '/' FROM models
+    UNION SELECT 'jobs/' || job_id || '/batches/' || id || '/answers/' FROM batches
 """
 
 

@@ -15,10 +15,12 @@ import psutil
 
 from app.store.database import OUTAGES
 from benchmarks.support.soak.cluster import WORKERS, Cluster
+from benchmarks.support.soak.users import SECONDS_OF_PATIENCE
 from tests.support.service import until
 from workers.slot import MOST_CRASHES, MOST_TRIES
 
 SECONDS_TO_FIND_IT_BUSY = 1
+FAULTS_TO_A_TRIAL = 4
 WORN = f"SELECT id FROM tasks WHERE crashes >= {MOST_CRASHES - 2} OR crashes + losses >= {MOST_TRIES - 3}"
 
 
@@ -182,6 +184,17 @@ def plan(rng: random.Random, count: int) -> list[Fault]:
     return rng.sample(faults, count)
 
 
+def _await_trial(cluster: Cluster, since: float) -> float:
+    """Else, on a slow machine, faults would fall on processes that only ever start."""
+
+    def latest() -> float | None:
+        with suppress(*OUTAGES):
+            return cluster.rows("SELECT max(served_at) FROM jobs WHERE served_at > :since", since=since)[0][0]
+        return None
+
+    return until(latest, SECONDS_OF_PATIENCE)
+
+
 def inflict(cluster: Cluster, rng: random.Random, count: int, pause: float) -> Counter[str]:
     """`pause` is the mean of the seconds between two faults. Returns once all have passed."""
     locks, done = defaultdict[str, threading.Lock](threading.Lock), Counter[str]()
@@ -195,8 +208,10 @@ def inflict(cluster: Cluster, rng: random.Random, count: int, pause: float) -> C
             strike.landed.set()
 
     with ThreadPoolExecutor(len(FAULTS)) as pool:
-        running = []
-        for fault in plan(rng, count):
+        running, since = [], time.time()
+        for number, fault in enumerate(plan(rng, count), 1):
+            if number % FAULTS_TO_A_TRIAL == 0:
+                since = _await_trial(cluster, since)
             time.sleep(rng.expovariate(1 / pause))
             strike = Strike(cluster, random.Random(rng.random()), threading.Event())
             running.append(pool.submit(run, fault, strike, locks[fault.target]))

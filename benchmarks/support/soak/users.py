@@ -1,5 +1,6 @@
 """Owners who use the service through all faults, and try again whenever it is away."""
 
+import hashlib
 import random
 import threading
 import time
@@ -16,6 +17,7 @@ from tests.support.service import Service, until
 
 SECONDS_OF_PATIENCE = 600
 POLLED = ("/v1/jobs", "/v1/datasets", "/v1/workers", "/v1/usage", "/metrics", "/readyz")
+IN_BATCHES = ("table", "vector")
 FATES = {"finish": 6, "cancel": 2, "delete": 1}
 SCORES = "The same scores as an undisturbed job"
 NO_500 = "No reply is a 500"
@@ -98,12 +100,22 @@ class User:
             "candidates": [[each[name] for name in names] for each in candidates],
             "scores": [job["result"][name] for name in ("validation", "test", "parameters")],
             "predictions": self.predict(path, recipe),
+            "batch": self._predict_file(path, recipe) if recipe.kind in IN_BATCHES else None,
         }
 
     def predict(self, path: str, recipe: Recipe) -> Any:
         reply = self.send("POST", f"{path}/predict", json={"inputs": recipe.inputs})
         self.ledger.count("Predictions")
         return reply.json()["probabilities"]
+
+    def _predict_file(self, path: str, recipe: Recipe) -> Any:
+        batch = (
+            f"/v1/batches/{self.send('POST', f'{path}/batches', files={'file': recipe.file}).json()['id']}"
+        )
+        if not (ended := self.wait(batch)) or ended["status"] != "succeeded":
+            return ended
+        self.ledger.count("Batch predictions")
+        return hashlib.sha256(self.send("GET", f"{batch}/answers").content).hexdigest()
 
     def compare(self, path: str, recipe: Recipe) -> None:
         expected = self.ledger.undisturbed[recipe.name]
@@ -113,8 +125,7 @@ class User:
                     f"{path} ({recipe.name}): {name} {found}, not {expected[name]}"
                 )
 
-    def use(self, recipe: Recipe) -> None:
-        fate = self.rng.choices(list(FATES), list(FATES.values()))[0]
+    def use(self, recipe: Recipe, fate: str) -> None:
         patience, tidies = self.rng.uniform(0, 12), self.rng.random() < 0.6
         job, dataset = self.submit(recipe)
         if fate == "finish" or self.wait(job, patience):
@@ -129,7 +140,9 @@ class User:
     def _finish(self, job: str, recipe: Recipe) -> None:
         self.compare(job, recipe)
         self.ledger.count(f"Jobs compared: {recipe.kind}")
-        self.send("GET", f"{job}/model")
+        form = "savedmodel" if self.rng.random() < 0.2 else "keras"
+        self.send("GET", f"{job}/model", params={"format": form})
+        self.ledger.count(f"Downloads: {form}")
 
     def _cancel(self, path: str, recipe: Recipe) -> None:
         self.send("POST", f"{path}/cancel", 409)
@@ -142,9 +155,12 @@ class User:
             self.predict(path, recipe)
 
     def work(self, recipes: list[Recipe], stopping: threading.Event) -> None:
+        """Its first job is left to finish, so that even a short run compares scores."""
+        fate = "finish"
         while not stopping.is_set():
             with suppress(Refused):
-                self.use(self.rng.choice(recipes))
+                self.use(self.rng.choice(recipes), fate)
+            fate = self.rng.choices(list(FATES), list(FATES.values()))[0]
 
     def browse(self, recipe: Recipe, model: str, stopping: threading.Event) -> None:
         """Lists, metrics, and predictions by a model that stays."""
