@@ -22,8 +22,9 @@ from app.targets.base import Fitting, Target, Truth
 from app.targets.linear import Matrix
 from app.targets.registry import BY_TASK
 
-MOST_BYTES_HELD = 2**28
+MOST_BYTES_HELD = 2**27
 """Of a data set's stored form, in one tensor. More is read from disk, a piece at a time."""
+VALUES_FOR_AN_ENCODING = 2**21
 KEPT_FEEDS = 12
 KEPT_VALUES = 2**26
 VALUES_AT_ONCE = 2**18
@@ -187,6 +188,12 @@ class Pipeline:
         """The rows of `x` that scales are fitted on."""
         return self.sample
 
+    def encoding_rows(self) -> Array:
+        """Fewer of those, if the data is large. Many candidates fit an encoding of their own."""
+        rows = self.input_training_rows()
+        step = -(-len(rows) * self.x.shape[1] // VALUES_FOR_AN_ENCODING)
+        return rows[:: step if self.is_large else 1]
+
     def input_rows(self) -> Array:
         """The rows of `x` whose values the delivered model knows."""
         return self.sample if self.is_large else self.refit_rows()
@@ -242,10 +249,12 @@ class Pipeline:
 
     @cached_property
     def _stored(self) -> tf.Tensor:
-        pieces = in_parts(np.arange(len(self.x)), VALUES_LOADED_AT_ONCE // self.x[0].size)
+        x = np.empty(self.x.shape, "uint8" if self.x.dtype == np.uint8 else "float32")
+        for rows in in_parts(np.arange(len(x)), VALUES_LOADED_AT_ONCE // x[0].size):
+            x[rows] = self.x[rows]
         # A GPU cannot gather bytes, and would send them all back at each step.
         with tf.device("/CPU:0" if self.x.dtype == np.uint8 else None):
-            return tf.concat([_tensor(self.x[rows]) for rows in pieces], 0)
+            return tf.constant(x)
 
     def feed_key(self, genes: Params) -> Hashable:
         return tuple(genes.get(name) for name in self.feed_genes)

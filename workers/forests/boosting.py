@@ -149,7 +149,7 @@ def _booster(assignment: Assignment, rows: Rows, objective: Objective) -> lightg
         "force_col_wise": True,
         "seed": assignment.seed(rows.at),
     }
-    settings |= QUIET | objective.settings
+    settings |= QUIET | objective.settings | rows.settings
     learnt, scored = rows.datasets(objective, settings)
     return lightgbm.Booster(settings, learnt).add_valid(scored, "held out")
 

@@ -15,6 +15,7 @@ from app.targets.base import Objective
 from workers.assignment import Assignment
 
 FIRST_ROWS = 2**16
+VALUES_FOR_BINS = 2**22
 SECONDS_FOR_FIRST_ROWS = 3
 """A few hundred rounds take so long."""
 MOST_BYTES = 2**29
@@ -33,7 +34,9 @@ class Rows:
         first = count = len(self.fold.learnt)
         if assignment.samples:
             first = min(first, FIRST_ROWS, len(pipeline.sample) if pipeline.is_large else first)
+        self.settings: Params = {}
         if first < count:
+            self.settings = {"bin_construct_sample_cnt": VALUES_FOR_BINS // self.features}
             length = min(length, (assignment.order.seconds or math.inf) / SECONDS_FOR_FIRST_ROWS)
             count = max(first, min(count, int(first * length), self._fitting(objectives)))
         self.learnt = sampled(pipeline.data, self.fold.learnt, count)

@@ -37,12 +37,18 @@ def load(dataset: str, profile: Profile, config: JobConfig) -> Pipeline:
         data = datasets.load(dataset, profile)
         pipeline = kind_named(profile.kind).pipeline()(data, split(data, config.seed), training)
     _loaded[key] = pipeline
+    if pipeline.is_large:
+        _trim()
     return pipeline
 
 
 def shed() -> None:
     """Gives their memory back. Loading them again is much quicker than starting a new process."""
     _loaded.clear()
+    _trim()
+
+
+def _trim() -> None:
     gc.collect()
     with suppress(OSError):  # Only glibc keeps what is freed.
         ctypes.CDLL("libc.so.6").malloc_trim(0)

@@ -17,7 +17,7 @@ class VectorPipeline(Pipeline):
 
     @cached_property
     def numbers(self) -> NumberEncoding:
-        return NumberEncoding(self.x[self.sample])
+        return NumberEncoding(self.x[self.encoding_rows()])
 
     def encode(self, stored: Tensor, genes: Params) -> Tensor:
         return joined(self.numbers.encode(stored, genes))

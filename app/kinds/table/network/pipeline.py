@@ -39,8 +39,6 @@ from app.targets.linear import Matrix
 
 MOST_ONE_HOT_VALUES_FOR_TREES = 2**25
 """A network encodes a large table batch by batch, but a forest needs it whole."""
-ROWS_FOR_AN_ENCODING = 50_000
-"""Of a large table. Many candidates have an encoding of their own."""
 MOST_TERMS = 50_000
 MOST_WEIGHTS_OF_TERMS = 1_500_000
 FEWEST_WORDS = 5
@@ -261,9 +259,7 @@ class TablePipeline(Pipeline):
     def encode(self, stored: Tensor, genes: Params) -> Tensor:
         (numbers, one_hot), parts = self._chosen(genes), []
         if len(numbers):
-            rows = self._among_held(self.input_training_rows())
-            rows = rows[:: -(-len(rows) // ROWS_FOR_AN_ENCODING)] if self.is_large else rows
-            encoding = NumberEncoding(self._held_x[np.ix_(rows, numbers)])
+            encoding = NumberEncoding(self._held_x[np.ix_(self._among_held(self.encoding_rows()), numbers)])
             parts = encoding.encode(
                 columns(stored, numbers), genes, np.isin(numbers, self.effect_columns).sum()
             )
