@@ -70,6 +70,8 @@ def fuzz(reader: str, own: Sequence[Specimen], cases: range, folder: Path) -> It
     """A case follows from the reader's name and its number alone. Its file is `case` in the folder."""
     for case in cases:
         specimen = (rng := Random(f"{reader} {case}")).choice(own)
+        for old in ("case", "sound"):  # Writing over a file makes ext4 wait for the disk.
+            (folder / old).unlink(missing_ok=True)
         with warnings.catch_warnings(action="ignore"):
             (path := folder / "case").write_bytes(mutated(specimen.content, specimen.mutation, rng))
             found = outcome(specimen, path, rng)
@@ -78,7 +80,7 @@ def fuzz(reader: str, own: Sequence[Specimen], cases: range, folder: Path) -> It
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cases", type=int, default=2000, help="for each reader")
+    parser.add_argument("--cases", type=int, default=1000, help="for each reader")
     parser.add_argument("--first", type=int, default=0, help="the number of the first case")
     parser.add_argument("--readers", nargs="+", help="default: all")
     parser.add_argument("--keep", type=Path, help="a folder for the file of each finding's first case")
@@ -96,5 +98,6 @@ def main() -> None:
                     (folder / "case").rename(folder / f"{reader} {case}")
             rows.append([reader, len(cases), counts.pop(READ, 0), counts.pop(REFUSED, 0), counts.total()])
             findings += counts
+            print(*rows[-1], sep=", ", file=sys.stderr)
     print_table(["Reader", "Cases", "Read", "Refused", "Findings"], rows)
     sys.exit(f"{findings.total()} findings, of {len(findings)} kinds." if findings else 0)

@@ -4,12 +4,15 @@ import io
 import json
 import re
 import struct
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable
+from pathlib import Path
 from random import Random
 from typing import Any
 
+import duckdb
 import numpy as np
 
 Mutation = Callable[[bytes, Random], bytes]
@@ -133,6 +136,33 @@ TYPES = [
     "m8[s]",
     "i1,f4",
 ]
+SQL_VALUES = [
+    *[
+        "NULL",
+        "'inf'::DOUBLE",
+        "'nan'::FLOAT",
+        "1e300",
+        "-1e-320",
+        "2::HUGEINT << 120",
+        "(0.1)::DECIMAL(38, 37)",
+    ],
+    *[
+        "'infinity'::DATE",
+        "DATE '0001-01-01' - 400",
+        "'20000-01-01'::DATE",
+        "'9999-12-31 23:59:59.999999'::TIMESTAMP",
+    ],
+    *["'2024-01-01 00:00+02'::TIMESTAMPTZ", "'24:00:00'::TIME", "'1:00+02'::TIMETZ", "INTERVAL 9999 YEAR"],
+    *["'\\xff\\x00'::BLOB", "chr(0)", "''", "repeat('9', 5000)", "[]::INT[]", "[[1], [2, 3]]", "range(9000)"],
+    *[
+        "MAP {'a': 1}",
+        "{'a': {'b': [1, NULL]}}",
+        "9223372036854775807",
+        "true",
+        "md5('a')::UUID",
+        "'{}'::JSON",
+    ],
+]
 _WORD = re.compile(rb"[\w.%+:-]+")
 
 
@@ -203,6 +233,21 @@ def array(content: bytes, rng: Random) -> bytes:
     return changed.getvalue()
 
 
+def in_parquet(content: bytes, rng: Random) -> bytes:
+    """Of one column's type or values."""
+    with tempfile.TemporaryDirectory() as folder, duckdb.connect(config={"threads": 1}) as database:
+        (given := Path(folder, "given")).write_bytes(content)
+        table = database.read_parquet(str(given))
+        name, value, every = rng.choice(table.columns), rng.choice(SQL_VALUES), rng.choice([1, 2, 20])
+        other = rng.choice(["NULL", name, f"{name}::VARCHAR", rng.choice(SQL_VALUES)])
+        changed = f"if(row_number() OVER () % {every} = 0, {value}, {other}) AS {name}"
+        try:
+            table.select(f"* REPLACE ({changed})").write_parquet(str(made := Path(folder, "made")))
+        except duckdb.Error:  # The two have no type in common.
+            return content
+        return made.read_bytes()
+
+
 def png_of(chunks: list[bytes]) -> bytes:
     """Each begins with its name."""
     framed = (
@@ -250,7 +295,9 @@ def in_zip(content: bytes, rng: Random) -> bytes:
     """Of a member's content or name."""
     if not (members := members_of(content)):
         return content
-    [name] = rng.choices(list(members), [5 if "sheets/" in each else 1 for each in members])
+    [name] = rng.choices(
+        list(members), [5 if "sheets/" in each or "content" in each else 1 for each in members]
+    )
     if (choice := rng.random()) < 0.05:
         del members[name]
     elif choice < 0.15:

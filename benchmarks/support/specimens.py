@@ -23,7 +23,9 @@ from app.datasets.options import Options
 from app.datasets.profile import TEST, Profile
 from app.evolution import codeepneat, founders
 from app.kinds import uploads
+from app.kinds.base import File
 from app.kinds.input_files import inputs_from_file
+from app.kinds.input_pieces import InputPieces
 from app.kinds.registry import kind_named
 from app.modules import registry
 from app.modules.builtin import BUILT_IN
@@ -149,8 +151,11 @@ def _tables(folder: Path) -> dict[str, list[Specimen]]:
             _upload(gzip.compress(texts[0].encode("utf-16"), mtime=0), raw),
             _upload(zip_of({"a.csv": texts[1].encode()}), in_zip),
         ],
-        "workbooks": [_upload(_undated(each), in_zip) for each in books],
-        "Parquet": [_upload(tables.parquet(folder, select, 24, each), raw) for each in (None, notes)],
+        "workbooks": [_upload(each, in_zip) for each in (*map(_undated, books), _ods(totals))],
+        "Parquet": [
+            _upload(tables.parquet(folder, select, 24), mutations.in_parquet),
+            _upload(tables.parquet(folder, select, 24, notes), raw),
+        ],
         "long tables": [_upload(tables.as_text(steps).encode(), text, series="id", time="t")],
     }
 
@@ -159,6 +164,18 @@ def _undated(workbook: bytes) -> bytes:
     return zip_of(
         {name: each for name, each in mutations.members_of(workbook).items() if "core.xml" not in name}
     )
+
+
+def _ods(rows: list[list[object]]) -> bytes:
+    def cell(value: object) -> str:
+        typed = 'float" office:value' if isinstance(value, int) else 'string" office:string-value'
+        return f'<table:table-cell table:number-columns-repeated="1" office:value-type="{typed}="{value}"/>'
+
+    start = '<table:table-row table:number-rows-repeated="1">'
+    sheet = "\n".join(f"{start}{''.join(map(cell, row))}</table:table-row>" for row in rows)
+    content = f'<doc><table:table table:name="s">{sheet}</table:table></doc>'.encode()
+    mimetype = b"application/vnd.oasis.opendocument.spreadsheet"
+    return zip_of({"mimetype": mimetype, "META-INF/manifest.xml": b"<manifest/>", "content.xml": content})
 
 
 def _npz(**arrays: np.ndarray) -> bytes:
@@ -205,15 +222,22 @@ def _predictions(folder: Path, uploaded: list[Specimen]) -> dict[str, list[Speci
         inputs = json.loads(json.dumps(inputs_from_file(path, profile)))
         return inputs and kind_named(profile.kind).parse(profile, inputs)
 
+    def in_a_batch(name: str, profile: Profile, path: Path, _: Random | None) -> object:
+        source = InputPieces(File(path), name, profile, Options(), []).source()
+        return source.count(), list(source.pieces(0))
+
     def from_request(profile: Profile, path: Path, _: Random | None) -> object:
         inputs = json.loads(path.read_bytes())
         return isinstance(inputs, list) and inputs and kind_named(profile.kind).parse(profile, inputs)
 
-    files, requests = [], []
+    files, requests, batches = [], [], []
     for each in uploaded:
         profile = each.read(path := tables.saved(folder / "upload", each.content), None)
         files.append(Specimen(each.content, each.mutation, partial(from_file, profile)))
+        batches.append(Specimen(each.content, each.mutation, partial(in_a_batch, "a", profile)))
         inputs = inputs_from_file(path, profile)[:2]
+        lines = "\n".join(map(json.dumps, inputs)).encode()
+        batches.append(Specimen(lines, text, partial(in_a_batch, "a.jsonl", profile)))
         if profile.kind == "image":
             inputs[0] = base64.b64encode(png := pictures.encoded(Image.new("RGB", (8, 8)))).decode()
             files.append(Specimen(png, mutations.png, partial(from_file, profile)))
@@ -221,7 +245,7 @@ def _predictions(folder: Path, uploaded: list[Specimen]) -> dict[str, list[Speci
             np.save(npy := io.BytesIO(), np.ones((2, *profile.shape)))
             files.append(Specimen(npy.getvalue(), mutations.array, partial(from_file, profile)))
         requests.append(Specimen(json.dumps(inputs).encode(), in_json, partial(from_request, profile)))
-    return {"files to predict": files, "prediction requests": requests}
+    return {"files to predict": files, "batches": batches, "prediction requests": requests}
 
 
 def _tfne() -> dict[str, list[Specimen]]:

@@ -7,7 +7,7 @@ from app.datasets.profile import Array
 from app.errors import Invalid
 
 BYTES_FOR_A_NODE = 100
-BYTES_FOR_A_FEATURE = 10
+BYTES_FOR_A_FEATURE = 14
 BYTES_FOR_AN_EDGE = 100
 
 

@@ -15,7 +15,7 @@ from app.kinds.array_inputs import MOST_CHANNELS
 from app.kinds.image import deep_pngs
 
 BYTES_FOR_A_PIXEL = 24
-BYTES_FOR_A_DEEP_PIXEL = 56
+BYTES_FOR_A_DEEP_PIXEL = 64
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "WEBP")
 
 

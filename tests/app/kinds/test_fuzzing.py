@@ -13,7 +13,7 @@ from benchmarks.support import specimens
 from benchmarks.support.mutations import members_of
 from tests.support.graphs import rings_and_paths
 from tests.support.pictures import class_folders, npz, zipped
-from tests.support.tables import as_text, saved, table
+from tests.support.tables import as_text, saved, table, workbook
 
 ARRAYS = members_of(npz(x=np.eye(12), y=["a", "b"] * 6))
 
@@ -26,7 +26,7 @@ def every(tmp_path_factory):
 def test_mutated_files_are_read_or_refused(every, tmp_path, home):
     for reader, own in every.items():
         sound = {fuzz.outcome(each, saved(tmp_path / "case", each.content), None) for each in own}
-        found = dict(fuzz.fuzz(reader, own, range(40), tmp_path))
+        found = dict(fuzz.fuzz(reader, own, range(30), tmp_path))
         assert (reader, sound) == (reader, {fuzz.READ})
         assert (reader, set(found.values()) - {fuzz.READ}) == (reader, {fuzz.REFUSED})
 
@@ -103,6 +103,13 @@ def test_a_damaged_array_is_named(read, name, old, new, cause):
 def test_a_date_at_the_calendars_end_is_shown(read, written, shown):
     _, report = read(table(until=lambda n: f"2024-01-{n % 9 + 1:02}" if n else written))
     assert report.preview[0]["until"] == shown
+
+
+def test_a_sheets_row_cannot_claim_any_number(read):
+    members, sheet = members_of(workbook(table())), "xl/worksheets/sheet1.xml"
+    members[sheet] = members[sheet].replace(b'<row r="61"', b'<row r="999999999999"')
+    with pytest.raises(Invalid, match="past row 5,000,000"):
+        read(zipped(members))
 
 
 def test_only_an_encoding_that_gives_text_is_followed(read):

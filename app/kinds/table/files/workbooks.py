@@ -23,11 +23,13 @@ from app.kinds.table.files import layout
 from app.kinds.table.files.headers import Expected
 from app.kinds.table.values.cells import Grid, Row, Stored, StoredAs
 from app.kinds.table.values.columns import BARE_NUMBER
+from app.settings import settings
 
 Merge = tuple[int, int, int, int]
 """The first column and row, and the last column and row, counted from 1."""
 
 BYTES_FOR_A_BYTE = 6
+ROWS_OF_A_SHEET = 2**20
 # openpyxl has no error class of its own for a file that it cannot follow.
 _UNREADABLE = (ValueError, TypeError, LookupError, AttributeError, OSError, SyntaxError, expat.ExpatError)
 
@@ -122,8 +124,11 @@ def _surveyed(source: Any) -> _Sheet:
 
 def _xlsx_rows(source: Any) -> Iterator[Row]:
     source.reset_dimensions()  # Or each row is as long as the longest.
+    last = max(ROWS_OF_A_SHEET, settings().max_rows)
     try:
         for line, row in enumerate(source.iter_rows(), 1):
+            if line > last:  # openpyxl counts up to whatever number a row claims.
+                raise Invalid(f"The workbook is damaged or too long: it goes on past row {last:,}.")
             if row:
                 yield line, [_xlsx_cell(cell) for cell in row]
     except _UNREADABLE as error:
