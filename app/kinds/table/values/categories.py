@@ -11,7 +11,7 @@ import numpy as np
 from app.datasets import spelling
 from app.datasets.profile import Array, Column
 from app.datasets.typed import Typed
-from app.errors import quoted
+from app.errors import TooLarge, quoted
 from app.kinds.table.values.cells import Cells, tally
 
 LONGEST_VARIANT = 400
@@ -55,7 +55,10 @@ def _unlisted(cells: Cells, declared: bool) -> Typed:
 
 def listed(cells: Cells, notes: list[str], declared: bool) -> Typed:
     """With all its categories, as an input or a target needs them."""
-    written = cells.counts(frozenset({""}))
+    try:
+        written = cells.counts(frozenset({""}))
+    except TooLarge as error:
+        raise TooLarge(f"{error.cause} If it is no input, name it in `ignore` or `group`.") from error
     if not declared:
         written = _without_gaps(cells.name, written)
     if kept := [text for text in written if text.lower() in spelling.GAPS]:
