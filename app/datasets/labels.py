@@ -136,16 +136,21 @@ def _whole(values: Array) -> bool:
     return values.dtype.kind == "f" and bool(((values % 1 == 0) & (np.abs(values) <= 2.0**53)).all())
 
 
+def plain(values: Array) -> Array:
+    """As numbers, booleans or text."""
+    if values.dtype.kind == "S":
+        return np.char.decode(values, "utf-8", "replace")
+    if values.dtype.kind not in "biufUO":
+        raise Invalid(f"It needs numbers, booleans or text, and has the type {values.dtype}.", "target")
+    return values
+
+
 def _checked(values: Array) -> Array:
     if values.ndim == 2 and values.shape[1] == 1:
         values = values[:, 0]
     if values.ndim != 1 or not len(values):
         raise Invalid(f"It needs one value for each row, and has the shape {values.shape}.", "target")
-    if values.dtype.kind == "S":
-        return np.char.decode(values, "utf-8", "replace")
-    if values.dtype.kind not in "biufUO":
-        raise Invalid(f"It needs numbers, booleans or text, and has the type {values.dtype}.", "target")
-    if values.dtype.kind != "f":
+    if (values := plain(values)).dtype.kind != "f":
         return values
     values = values.astype("float64")
     if len(bad := np.flatnonzero(~(np.abs(values) <= LARGEST_NUMBER))):

@@ -98,7 +98,7 @@ def _shown(summary: Callable[[Array], Any], x: Array) -> float | None:
 
 def _is_filled(y: Array) -> Array:
     filled: Array = ~np.isnan(y) if y.dtype.kind == "f" else np.ones(len(y), bool)
-    return y != y.dtype.type("") if y.dtype.kind in "SU" else filled
+    return y != "" if y.dtype.kind == "U" else filled
 
 
 def _joined(arrays: list[Any]) -> Array:
@@ -155,7 +155,7 @@ def _targets(name: str, y: Array, x: Array, notes: list[str]) -> dict[str, Array
         y = np.concatenate([piece.argmax(1) for piece in scratch.pieces(y)])
     size = len(y) * BYTES_FOR_A_ROW + y.size * (BYTES_FOR_A_TARGET + 3 * y.itemsize)
     limits.check_memory(size, f"the array {quoted(name)} of shape {y.shape}")
-    if y.size == len(y):
+    if (y := labels.plain(y)).size == len(y):
         return {name: y.ravel()}
     return {f"{name}[{at}]": column for at, column in enumerate(y.T)}
 
@@ -182,5 +182,5 @@ def _check_alike(first: Rows, others: list[Rows]) -> None:
         if list(part.targets) != list(first.targets):
             raise Invalid(f"Its targets are {quoted(list(part.targets))}, not {quoted(list(first.targets))}.")
         for own, other in zip(part.targets.values(), first.targets.values(), strict=True):
-            if (own.dtype.kind in "SU") != (other.dtype.kind in "SU"):
+            if (own.dtype.kind == "U") != (other.dtype.kind == "U"):
                 raise Invalid(f"Its targets have the type {own.dtype}, the training rows' {other.dtype}.")

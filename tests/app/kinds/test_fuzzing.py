@@ -105,6 +105,14 @@ def test_a_date_at_the_calendars_end_is_shown(read, written, shown):
     assert report.preview[0]["until"] == shown
 
 
+def test_the_targets_of_two_splits_may_have_any_types(read):
+    arrays = {"x": np.eye(12), "x_test": np.eye(12)}
+    data, _ = read(npz(**arrays, y=["é", "b"] * 6, y_test=["é".encode(), b"b"] * 6))
+    assert data.profile.class_counts == [12, 12]
+    with pytest.raises(Invalid, match="has the type datetime64"):
+        read(npz(**arrays, y=[0.5, 1] * 6, y_test=np.zeros(12, "M8[D]")))
+
+
 def test_a_sheets_row_cannot_claim_any_number(read):
     members, sheet = members_of(workbook(table())), "xl/worksheets/sheet1.xml"
     members[sheet] = members[sheet].replace(b'<row r="61"', b'<row r="999999999999"')
