@@ -24,6 +24,9 @@ UNMOUNTED = (
 
 
 class Volume(Folder):
+    registered = False
+    """Remembered, as a caller that is in a transaction would need a second connection to ask."""
+
     def register(self) -> None:
         """As a service starts. From then on, an empty folder at this path is not taken for new storage."""
         if self._is_registered():
@@ -34,11 +37,14 @@ class Volume(Folder):
                 self._lay_out()
         with suppress(exc.IntegrityError), writing() as session:  # Services may start together.
             session.add(StorageFolder(path=str(self.root)))
+        self.registered = True
 
     def _is_registered(self) -> bool:
-        with reading() as session:
-            migrated = inspect(session.connection()).has_table(StorageFolder.__tablename__)
-            return migrated and session.get(StorageFolder, str(self.root)) is not None
+        if not self.registered:
+            with reading() as session:
+                if inspect(session.connection()).has_table(StorageFolder.__tablename__):
+                    self.registered = session.get(StorageFolder, str(self.root)) is not None
+        return self.registered
 
     def _lay_out(self) -> None:
         self.root.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)

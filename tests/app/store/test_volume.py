@@ -22,6 +22,7 @@ OPERATIONS = {
 
 
 def start():
+    files._root.cache_clear()
     schema.migrate()
     files.prepare()
 
@@ -91,7 +92,6 @@ def test_an_earlier_releases_storage_is_waited_for_at_the_first_start(home):
 def test_a_service_that_has_stored_nothing_may_move_to_a_new_folder(home, monkeypatch):
     start()
     monkeypatch.setattr(settings(), "storage_url", str(home / "other"))
-    files._root.cache_clear()
     start()
     OPERATIONS["put"]()
     assert (home / "other/jobs/1/new").exists()
