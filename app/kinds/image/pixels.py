@@ -10,7 +10,7 @@ from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from app.datasets import limits
 from app.datasets.profile import Array, Profile
-from app.errors import Invalid, TooLarge
+from app.errors import Invalid, Problem, TooLarge
 from app.kinds.array_inputs import MOST_CHANNELS
 from app.kinds.image import deep_pngs
 
@@ -70,8 +70,10 @@ def opened(file: IO[bytes], subject: str) -> Iterator[ImageFile.ImageFile]:
         raise TooLarge(f"{subject} has too many pixels to be opened safely.") from error
     except UnidentifiedImageError as error:
         raise Invalid(f"{subject} is not a PNG or JPEG image.") from error
-    except (OSError, SyntaxError, ValueError) as error:
-        raise Invalid(f"{subject} is a damaged image: {error}.") from error
+    except (Problem, MemoryError):
+        raise
+    except Exception as error:  # Pillow's parsers raise whatever the damage leads them to.
+        raise Invalid(f"{subject} is a damaged image: {str(error) or 'a part is missing'}.") from error
 
 
 def on_white(image: Image.Image) -> Image.Image:

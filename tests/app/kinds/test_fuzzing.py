@@ -1,6 +1,7 @@
 import io
 import struct
 import zipfile
+import zlib
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from pydantic import ValidationError
 from app.errors import Invalid
 from benchmarks import fuzz
 from benchmarks.support import specimens
-from benchmarks.support.mutations import members_of
+from benchmarks.support.mutations import members_of, png_of
 from tests.support.graphs import rings_and_paths
 from tests.support.pictures import class_folders, npz, zipped
 from tests.support.tables import as_text, saved, table, workbook
@@ -111,6 +112,18 @@ def test_the_targets_of_two_splits_may_have_any_types(read):
     assert data.profile.class_counts == [12, 12]
     with pytest.raises(Invalid, match="has the type datetime64"):
         read(npz(**arrays, y=[0.5, 1] * 6, y_test=np.zeros(12, "M8[D]")))
+
+
+@pytest.mark.parametrize(
+    ("depth", "colour", "late_chunk"),
+    [(8, 3, b"tEXt"), (16, 0, b"iCCP"), (16, 2, b"gAMA")],
+    ids=["no palette", "empty profile", "empty gamma"],
+)
+def test_a_damaged_image_is_named(read, depth, colour, late_chunk):
+    header = b"IHDR" + struct.pack(">IIBBBBB", 1, 1, depth, colour, 0, 0, 0)
+    image = png_of([header, b"IDAT" + zlib.compress(bytes(7)), late_chunk, b"IEND"])
+    with pytest.raises(Invalid, match=r"'blue/!\.png' is a damaged image: \w"):
+        read(zipped(class_folders() | {"blue/!.png": image}))
 
 
 def test_a_sheets_row_cannot_claim_any_number(read):
