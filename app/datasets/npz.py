@@ -39,13 +39,13 @@ def _write(member: IO[bytes], array: Array) -> None:
         member.write(piece.tobytes())
 
 
-def load(path: Callable[[], Path]) -> dict[str, Array]:
-    """Large inputs stay on disk, where a machine's slots share them. `path` is asked at each read."""
-    with path().open("rb") as file, np.load(file, allow_pickle=False) as archive:
+def load(opened: Callable[[], IO[bytes]]) -> dict[str, Array]:
+    """Large inputs stay on disk, where a machine's slots share them. Each read opens the file anew."""
+    with opened() as file, np.load(file, allow_pickle=False) as archive:
         large = os.fstat(file.fileno()).st_size > SMALL_BYTES
         inputs = [name for name in archive if large and (name in ("x", FULL_SIZE) or name.startswith(COLUMN))]
         arrays: dict[str, Any] = {name: archive[name] for name in archive if name not in inputs}
-        arrays |= {name: Mapped(path, file, archive.zip.getinfo(f"{name}.npy")) for name in inputs}
+        arrays |= {name: Mapped(opened, file, archive.zip.getinfo(f"{name}.npy")) for name in inputs}
     if columns := [arrays.pop(name) for name in list(arrays) if name.startswith(COLUMN)]:
         arrays["x"] = CompactTable(columns)
     if arrays["y"].dtype.kind in "iu":  # Sums of narrow integers would wrap round.
@@ -56,13 +56,13 @@ def load(path: Callable[[], Path]) -> dict[str, Array]:
 class Mapped:
     """An array in the file. Each read maps a window at a time, so that no pages add up in the process."""
 
-    def __init__(self, path: Callable[[], Path], file: IO[bytes], member: zipfile.ZipInfo) -> None:
+    def __init__(self, opened: Callable[[], IO[bytes]], file: IO[bytes], member: zipfile.ZipInfo) -> None:
         # A member's header ends with the lengths of the two fields that stand before its content.
         file.seek(member.header_offset + 26)
         file.seek(sum(struct.unpack("<HH", file.read(4))), os.SEEK_CUR)
         npy.read_magic(file)
         self.shape, by_column, self.dtype = npy.read_array_header_1_0(file)
-        self.ndim, self._path, self._offset = len(self.shape), path, file.tell()
+        self.ndim, self._opened, self._offset = len(self.shape), opened, file.tell()
         self._order = cast(Any, "F" if by_column else "C")
 
     def __len__(self) -> int:
@@ -75,7 +75,7 @@ class Mapped:
         if not rows.ndim:
             return cast(Array, self[(rows[None], *others)][0])
         rows, within = np.flatnonzero(rows) if rows.dtype == bool else rows, (slice(None), *others)
-        found = np.empty((len(rows), *self._map()[:0][within].shape[1:]), self.dtype)
+        found = np.empty((len(rows), *np.empty((0, *self.shape[1:]))[within].shape[1:]), self.dtype)
         windows = rows // max(1, WINDOW_BYTES // max(1, self.dtype.itemsize * math.prod(self.shape[1:])))
         for window in np.flatnonzero(np.bincount(windows)):
             places = np.flatnonzero(windows == window)
@@ -86,4 +86,5 @@ class Mapped:
         return np.asarray(self[:], dtype)
 
     def _map(self) -> Array:
-        return np.asarray(np.memmap(self._path(), self.dtype, "r", self._offset, self.shape, self._order))
+        with self._opened() as file:
+            return np.asarray(np.memmap(file, self.dtype, "r", self._offset, self.shape, self._order))

@@ -44,6 +44,9 @@ class Bucket:
             self._trim_cache()
         return cached
 
+    def file(self, key: str) -> IO[bytes]:
+        return self.local(key).open("rb")
+
     def fetched(self, key: str, spare: Path) -> Path:
         create_private(spare)
         with self._blaming_a_missing_bucket():

@@ -44,7 +44,7 @@ def check_kept(session: Session, job: Job) -> None:
 def load(dataset: str, profile: Profile) -> Data:
     if dataset in builtin.PROFILES:
         return replace(builtin.load(dataset), id=dataset)
-    arrays = npz.load(partial(files.local, files.dataset_key(dataset)))
+    arrays = npz.load(partial(files.opened, files.dataset_key(dataset)))
     return Data(profile, arrays | (files.arrays(profile.roles) if profile.roles else {}), dataset)
 
 

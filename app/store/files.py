@@ -103,6 +103,12 @@ def local(key: str) -> Path:
         return storage.local(key)
 
 
+def opened(key: str) -> IO[bytes]:
+    """A file on this machine. Unlike a path, it stays readable if its volume or its cached copy goes."""
+    with _storage(may_be_missing=key) as storage:
+        return storage.file(key)
+
+
 def read(key: str) -> bytes:
     """Unlike `local`, it leaves no copy on this machine."""
     with _storage(may_be_missing=key) as storage:
@@ -156,7 +162,7 @@ def put_arrays(key: str, arrays: dict[str, Array]) -> None:
 
 
 def arrays(key: str) -> dict[str, Array]:
-    with np.load(local(key), allow_pickle=False) as archive:
+    with opened(key) as file, np.load(file, allow_pickle=False) as archive:
         return dict(archive)
 
 

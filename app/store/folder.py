@@ -53,8 +53,12 @@ class Folder:
         """Raises if nothing more may be written, though the disk would take it."""
 
     def read(self, key: str) -> bytes:
-        with self.opened() as root, open(key, "rb", opener=partial(os.open, dir_fd=root)) as file:
+        with self.file(key) as file:
             return file.read()
+
+    def file(self, key: str) -> IO[bytes]:
+        with self.opened() as root:
+            return open(key, "rb", opener=partial(os.open, dir_fd=root))
 
     def local(self, key: str) -> Path:
         # Without opening it, the caller would meet the system's error, with the path in it.

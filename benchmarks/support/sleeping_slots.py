@@ -37,10 +37,11 @@ def main():
     stand_ins = {
         "pipelines": SimpleNamespace(load=lambda *_: None),
         "scoring": SimpleNamespace(check_scorable=lambda *_: None),
-        "runtime": SimpleNamespace(warm_up=lambda: None),
+        "runtime": SimpleNamespace(warm_up=lambda: None, gigaflops=lambda: None),
     }
     sys.modules.update({f"workers.networks.{name}": module for name, module in stand_ins.items()})
-    sys.modules["workers.evaluation"] = SimpleNamespace(evaluate=evaluate)
+    sys.modules["workers.evaluation"] = SimpleNamespace(evaluate=evaluate, failed=None)
+    sys.modules["workers.probes.features"] = SimpleNamespace(compute=lambda *_, **__: None)
     for name in ("workers.training", "psycopg", "redis", "celery.worker", "sqlalchemy.dialects.postgresql"):
         import_module(name)
     worker = import_module("workers.main")

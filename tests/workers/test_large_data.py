@@ -44,7 +44,9 @@ def table(tmp_path, monkeypatch):
     monkeypatch.setattr(npz, "SMALL_BYTES", 0)
     npz.save(path := tmp_path / "data.npz", {"x": CompactTable(list(map(narrowest, X.T))), "y": Y})
     weight = np.random.default_rng(1).uniform(0.5, 2, ROWS)
-    return lambda: pipeline_of("table", npz.load(lambda: path)["x"], Y, COLUMNS, TRAINING, weight=weight)
+    return lambda: pipeline_of(
+        "table", npz.load(lambda: path.open("rb"))["x"], Y, COLUMNS, TRAINING, weight=weight
+    )
 
 
 def in_pieces(monkeypatch, values=4000):

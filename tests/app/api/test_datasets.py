@@ -26,7 +26,7 @@ def test_a_data_set_is_uploaded_shown_listed_and_deleted(api, home):
     reasons = {column["name"]: column["reason"] for column in found["columns"] if not column["used"]}
     assert reasons == {"id": "identifier", "city": "ignored", "churn": "target"}
     assert found["preview"][0]["income"] == customers()[0][5]
-    assert npz.load(lambda: files.local(files.dataset_key(found["id"])))["x"].shape == (45, 5)
+    assert npz.load(lambda: files.opened(files.dataset_key(found["id"])))["x"].shape == (45, 5)
     assert api.get(reply.headers["Location"]).json() == found
 
     newer = upload(api, column_types='{"id": "number"}', name="second").json()

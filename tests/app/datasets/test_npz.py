@@ -37,7 +37,7 @@ def stored(tmp_path, x):
     """Release 0.1 wrote arrays in their own layout."""
     path, arrays = tmp_path / "data.npz", {"x": x, "y": np.arange(len(x))}
     npz.save(path, arrays) if isinstance(x, CompactTable) else np.savez(path, **arrays)
-    return npz.load(lambda: path)["x"]
+    return npz.load(lambda: path.open("rb"))["x"]
 
 
 @pytest.mark.parametrize("rows", INDICES, ids=range(len(INDICES)))
