@@ -154,6 +154,7 @@ class Profile(TargetProfile):
 
 
 TRAIN, VALIDATION, TEST, FREE, UNUSED, EVERY = range(6)
+HELD_OUT_SHARE = 0.2
 FOLDS = 5
 """Of a cross-validation."""
 FULL_SIZE = "photos"

@@ -8,9 +8,8 @@ from itertools import chain
 import numpy as np
 from sklearn.model_selection import KFold, StratifiedKFold
 
-from app.datasets.profile import EVERY, FOLDS, FREE, TEST, TRAIN, VALIDATION, Array, Data
+from app.datasets.profile import EVERY, FOLDS, FREE, HELD_OUT_SHARE, TEST, TRAIN, VALIDATION, Array, Data
 
-HELD_OUT_SHARE = 0.2
 MOST_VALIDATION_ROWS = 10_000
 MOST_STRATA = 200
 

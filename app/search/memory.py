@@ -1,6 +1,6 @@
 """How much of a data set a slot holds, and whether a job can fit."""
 
-from app.datasets.profile import Profile
+from app.datasets.profile import HELD_OUT_SHARE, Profile
 from app.errors import Invalid
 from app.kinds.preset import Preset
 from app.settings import MEGABYTE, settings
@@ -8,7 +8,7 @@ from app.settings import MEGABYTE, settings
 SAMPLE_BYTES = 512 * MEGABYTE
 SAMPLE_ROWS = (2000, 250_000)
 """The least and the most."""
-TRAINED_SHARE = 0.64
+TRAINED_SHARE = (1 - HELD_OUT_SHARE) ** 2
 BYTES_TO_SPLIT_A_ROW = 100
 BYTES_OF_A_TARGET = 24
 """Every row's stays in memory, also as the losses take it."""

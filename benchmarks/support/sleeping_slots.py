@@ -42,6 +42,7 @@ def main():
     sys.modules.update({f"workers.networks.{name}": module for name, module in stand_ins.items()})
     sys.modules["workers.evaluation"] = SimpleNamespace(evaluate=evaluate, failed=None)
     sys.modules["workers.probes.features"] = SimpleNamespace(compute=lambda *_, **__: None)
+    sys.modules["app.kinds.pipeline"] = SimpleNamespace(Pipeline=object)
     for name in ("workers.training", "psycopg", "redis", "celery.worker", "sqlalchemy.dialects.postgresql"):
         import_module(name)
     worker = import_module("workers.main")

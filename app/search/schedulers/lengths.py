@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from itertools import pairwise
 from statistics import median
 
-from app.datasets.profile import Profile
-from app.datasets.splits import HELD_OUT_SHARE
+from app.datasets.profile import HELD_OUT_SHARE, Profile
 from app.kinds.registry import kind_named
 from app.search import costs
 from app.search.config import DEFAULT_SECONDS, Budget
