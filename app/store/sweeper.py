@@ -14,7 +14,8 @@ from app.store.database import Now, autocommitting, changed, reading
 from app.store.tables import Dataset, Job, Leftover, Model, Trial
 from app.store.volume import FOLDERS
 
-WRITTEN_BY_TASKS = ("weights", "inherited", "models")
+WRITTEN_BY_TASKS = re.compile(r"jobs/[^/]+/(weights|inherited|models)/[^/]+")
+"""A file of weights or a model's folder. Never the folder above, which S3 may list as an object too."""
 DRAFT = re.compile(r".*/\.[^/]+\.[0-9a-f]{8}")
 
 
@@ -62,12 +63,12 @@ def _sweep(key: str) -> bool:
 def _sweep_job(job_id: str) -> bool:
     """The order matters. A file that was there before the job was seen to have no task gains no row later."""
     folder = files.job_folder(job_id)
-    stored = [key for part in WRITTEN_BY_TASKS for key in files.sizes(f"{folder}/{part}")]
+    stored = {found[0] for key in files.sizes(folder) if (found := WRITTEN_BY_TASKS.match(key))}
     with reading() as session:
         if tasks.remaining(session, job_id):
             return False
         named = _named(session, job_id)
-    for key in {"/".join(key.split("/")[:4]) for key in stored} - named:
+    for key in stored - named:
         files.remove(key)
     return True
 

@@ -8,6 +8,7 @@ from app.store.tables import Base, Json
 
 def upsert(session: Session, table: type[Base], rows: list[Json], changes: Json) -> None:
     """Add the rows. One that is there already gets the `changes` instead."""
+    session.flush()  # On a full disk, a pending delete is what makes room.
     connection = session.connection()
     insert = sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
     key = class_mapper(table).primary_key

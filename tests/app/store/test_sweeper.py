@@ -78,6 +78,15 @@ def test_a_job_that_has_ended_keeps_just_what_its_rows_name():
     assert (stored(), notes()) == (named, {})
 
 
+def test_a_folder_that_is_listed_as_an_object_is_no_orphan(monkeypatch):
+    job_id, named, _ = ended_job()
+    markers, real = [f"{files.job_folder(job_id)}/{name}" for name in ("weights/", "models")], files.sizes
+    with monkeypatch.context() as patch:
+        patch.setattr(files, "sizes", lambda folder: real(folder) | dict.fromkeys(markers, 0))
+        sweep_later()
+    assert stored() == named
+
+
 def test_nothing_is_taken_from_a_job_whose_task_may_yet_name_it():
     job_id, named, orphans = ended_job()
     with writing() as session:
