@@ -2,8 +2,6 @@
 
 import json
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from functools import partial
 
 from fastapi.concurrency import run_in_threadpool
@@ -23,21 +21,16 @@ SECONDS_FOR_A_RESTART = 5
 async def ask(owner: str, kind: str, request: Json) -> Json:
     """For work that may take long, and so stays off the `serve` queue."""
     operation = tables.Operation(id=tables.new_id(), owner=owner, kind=kind, request=request)
-    async with _answered(operation, "bulk") as ended:
-        if ended.error:
-            raise _problem(ended.error)
-        return ended.result or {}
+    ended, _ = await _exchange(operation, "bulk")
+    if ended.error:
+        raise _problem(ended.error)
+    return ended.result or {}
 
 
 async def predict(owner: str, queue: Queue, request: Json, body: bytes) -> bytes:
-    """The reply's JSON. Neither `body` nor the reply is kept, however this ends."""
+    """The reply's JSON."""
     operation = tables.Operation(id=tables.new_id(), owner=owner, kind="predict", request=request)
-    try:
-        await run_in_threadpool(exchanges.ask, operation.id, body)
-        async with _answered(operation, queue) as ended:
-            reply = await run_in_threadpool(exchanges.read, operation.id, "reply")
-    finally:
-        await run_in_threadpool(exchanges.remove, operation.id)
+    ended, reply = await _exchange(operation, queue, body)
     if ended.status == "failed":
         raise _problem(json.loads(reply))
     return reply
@@ -49,13 +42,24 @@ def _problem(error: Json) -> Problem:
     return problem
 
 
-@asynccontextmanager
-async def _answered(operation: tables.Operation, queue: Queue) -> AsyncIterator[tables.Operation]:
-    await run_in_threadpool(_submit, operation, queue)
+async def _exchange(
+    operation: tables.Operation, queue: Queue, body: bytes = b""
+) -> tuple[tables.Operation, bytes]:
+    """A `body` gets a reply. Neither is kept, however this ends."""
+
+    def take_reply() -> bytes:
+        try:
+            return exchanges.read(operation.id, "reply") if body else b""
+        finally:
+            _discard(operation.id)
+
     try:
-        yield await _ended(operation.id, queue)
-    finally:
+        await run_in_threadpool(_submit, operation, queue, body)
+        ended = await _ended(operation.id, queue)
+    except BaseException:
         await run_in_threadpool(_discard, operation.id)
+        raise
+    return ended, await run_in_threadpool(take_reply)
 
 
 async def _ended(operation_id: str, queue: Queue) -> tables.Operation:
@@ -71,7 +75,9 @@ async def _ended(operation_id: str, queue: Queue) -> tables.Operation:
     return operation
 
 
-def _submit(operation: tables.Operation, queue: Queue) -> None:
+def _submit(operation: tables.Operation, queue: Queue, body: bytes) -> None:
+    if body:
+        exchanges.ask(operation.id, body)
     with writing() as session:
         task_ids = operations.submit(session, queue, operation)
     broker.announce(queue, task_ids)
@@ -85,8 +91,11 @@ def _read(operation_id: str) -> tables.Operation:
 
 
 def _discard(operation_id: str) -> None:
-    with writing() as session:
-        operations.discard(session, operation_id)
+    try:
+        with writing() as session:
+            operations.discard(session, operation_id)
+    finally:
+        exchanges.remove(operation_id)
 
 
 def _is_served(queue: Queue) -> bool:
