@@ -34,7 +34,8 @@ def await_workers(api: Api) -> None:
         while reason := _unready(api):
             if time.monotonic() > deadline:
                 raise Unavailable(f"{reason} Gave up after {SECONDS_FOR_WORKERS} s. {api.service.advice()}")
-            show(Step("Starting the workers…" if api.service.temporary else f"{reason} Waiting…"))
+            starting = api.service.temporary and ("worker" in reason or "slots" in reason)
+            show(Step("Starting the workers…" if starting else f"{reason} Waiting…"))
             time.sleep(POLL_SECONDS / 2)
 
 
