@@ -83,6 +83,11 @@ def test_the_client_gives_the_same_for_large_inputs_and_leaves_nothing(service, 
     assert service.items("/v1/batches") == files_holding(service.home, MARKER) == []
 
 
+def test_one_input_that_is_too_large_for_a_request_is_still_answered(job):
+    row = {"amount": 70, "plan": "plus", "placed": "2024-02-02"}
+    assert job.answer([row | {"unused": "x" * 2**23}]).predictions == job.answer([row]).predictions
+
+
 def test_the_command_writes_the_same_for_a_large_file(
     service, job, all_are_large, home, tmp_path, monkeypatch, capsys
 ):

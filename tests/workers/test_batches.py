@@ -107,6 +107,22 @@ def test_answers_come_in_order_in_both_formats_and_count_once(either_database, a
     assert (stored(home), claim(), api.get(batch).status_code) == (set(), None, 404)
 
 
+@pytest.fixture
+def on_s3(home, s3, monkeypatch):
+    for name, value in s3.environment.items():
+        monkeypatch.setenv(name, value)
+
+
+def test_on_s3_no_machine_keeps_a_copy(on_s3, api, job, home):
+    batch = submit(api, job, b"1,2\n3,4", "new.csv")
+    drain()
+    assert api.get(f"{batch}/answers").text.count("\n") == 3
+    assert api.get(f"{batch}/answers?format=parquet").content.startswith(b"PAR1")
+    assert [path.name for path in (home / "cache").rglob("*") if path.is_file()] == ["model.keras"]
+    api.delete(batch).raise_for_status()
+    assert [key for key in files.sizes(job.removeprefix("/v1/")) if "batches" in key] == []
+
+
 def test_others_get_the_slot_between_turns_and_the_jobs_end_stops_nothing(api, job):
     batch = submit(api, job)
     reading_turn = claim()

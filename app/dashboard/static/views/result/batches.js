@@ -28,6 +28,12 @@ function standing(batch) {
   return batch.rows ? `${whole(batch.answered)} of ${whole(batch.rows)}` : "Not read yet";
 }
 
+const Warnings = ({ warnings }) => html`<${Details} summary=${count(warnings.length, "warning")}>
+  <div class="stack">
+    ${warnings.map((each) => html`<${Warning} ...${each} column="${each.column}, in ${count(each.count, "row")}" />`)}
+  </div>
+<//>`;
+
 function Batch({ batch, onDeleted }) {
   const share = batch.rows ? batch.answered / batch.rows : 0;
   const button = ([format, name]) =>
@@ -42,7 +48,7 @@ function Batch({ batch, onDeleted }) {
     </div>
     ${batch.waiting && html`<${Notice}>${batch.waiting}<//>`}
     <${Failure} error=${batch.error?.replace(/^file: /, "")} />
-    ${batch.warnings.map((warning) => html`<${Warning} ...${warning} />`)}
+    ${batch.warnings.length > 0 && html`<${Warnings} warnings=${batch.warnings} />`}
   </div>`;
 }
 
@@ -80,7 +86,7 @@ export function Batches(props) {
   }
   const { data, stale, error } = useLoad(load, [job.id, changes], busy && ticks);
   const changed = () => setChanges((before) => before + 1);
-  return html`<${Card} title="Answer a whole file" note="Of any length. It goes on when you leave the page">
+  return html`<${Card} title="Answer a whole file" note="Up to millions of rows. It goes on when you leave the page">
     ${!session.value.read_only && html`<${Upload} ...${props} onSent=${changed} />`}
     <${Failure} error=${error} />
     ${(data ?? stale)?.map((batch) => html`<${Batch} key=${batch.id} batch=${batch} onDeleted=${changed} />`)}
