@@ -13,8 +13,6 @@ from pathlib import Path
 from typing import IO, Any
 from xml.parsers import expat
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
 from app.datasets import archives, limits, spelling
 from app.datasets.options import Options
 from app.datasets.profile import FEW_VALUES
@@ -174,6 +172,8 @@ def _other(value: object) -> str:
 
 def _sheets_without_formats(file: IO[bytes]) -> list[_Sheet]:
     """xls, xlsb and ods."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum  # The API needs none.
+
     file.seek(0)
     try:
         with CalamineWorkbook.from_filelike(file) as book:
