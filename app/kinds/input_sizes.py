@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from app.datasets.profile import Profile
-from app.kinds.graph.inputs import node_count
 from neatwork.answers import values_in_an_answer
 
 SMALL_WORK = 200_000
@@ -62,3 +62,15 @@ class Scale:
         if self.graphs:
             return sum(map(node_count, inputs)) * self.work <= SMALL_WORK and request_bytes <= SMALL_BYTES
         return len(inputs) == 1 or (len(inputs) * self.work <= SMALL_WORK and request_bytes <= SMALL_BYTES)
+
+
+def node_count(item: Any) -> int:
+    """As far as a graph says so. Parsing refuses one that does not."""
+    for key in ("nodes", "x", "node_attributes", "node_labels", "node_count"):
+        match item.get(key) if isinstance(item, dict) else None:
+            case list(nodes):
+                return len(nodes)
+            case {"shape": [count, _]} | (int() as count):
+                with suppress(TypeError, ValueError, OverflowError):
+                    return max(1, int(float(count)))
+    return 1

@@ -1,6 +1,5 @@
 """New graphs in a prediction request, joined into one graph without edges between them."""
 
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -38,18 +37,6 @@ def parse(profile: Profile, inputs: list[Any]) -> dict[str, Array]:
         ),
         "graph": np.repeat(np.arange(len(sizes)), sizes),
     }
-
-
-def node_count(item: Any) -> int:
-    """As far as an input says so. `parse` refuses one that does not."""
-    for key in ("nodes", "x", "node_attributes", "node_labels", "node_count"):
-        match item.get(key) if isinstance(item, dict) else None:
-            case list(nodes):
-                return len(nodes)
-            case {"shape": [count, _]} | (int() as count):
-                with suppress(TypeError, ValueError, OverflowError):
-                    return max(1, int(float(count)))
-    return 1
 
 
 def _most_nodes(profile: Profile) -> int:
