@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 import tensorflow as tf
-from keras import layers
+from keras import layers, ops
 from scipy import sparse
 
 from app.datasets.profile import Array
@@ -68,7 +68,9 @@ class NGrams:
     def layers(self, x: Tensor) -> Tensor:
         """All that read one input share them, so that a model holds the vocabulary once."""
         if self._applied[0] is not x:
-            self._applied = x, layers.UnitNormalization()(self._layer(output_mode="multi_hot")(x))
+            # Before 3.16, Keras cannot normalise integers.
+            held = ops.cast(self._layer(output_mode="multi_hot")(x), "float32")
+            self._applied = x, layers.UnitNormalization()(held)
         return self._applied[1]
 
     def _layer(self, **output: Any) -> Any:
