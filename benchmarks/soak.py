@@ -100,7 +100,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--faults", type=int, default=300)
-    parser.add_argument("--pause", type=float, default=2.0, help="mean seconds between two faults")
+    parser.add_argument("--pause", type=float, default=1.5, help="mean seconds between two faults")
     parser.add_argument("--lease", type=float, default=4, help="NEATWORK_LEASE_SECONDS")
     parser.add_argument("--recipes", type=int, default=2, help="different jobs for each kind of data")
     options, started = parser.parse_args(), time.monotonic()
