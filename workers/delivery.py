@@ -119,7 +119,7 @@ def _store_model(job: Setup, votes: Votes, lease: Lease, explaining_seconds: flo
 def _save(model: Model, ensemble: Ensemble, curves: Json) -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.keras")
-        export.save_keras(ensemble.model, model.description, ensemble.pipeline.splits.test, path)
+        export.save_keras(ensemble.model, model.description, ensemble.pipeline.test_rows_of_the_upload, path)
         with path.open("rb") as saved:
             files.put(files.model_key(model.job_id, model.id), saved)
     if any(curves.values()):

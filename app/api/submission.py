@@ -112,6 +112,8 @@ def _new_job(session: Session, owner: str, request: JobRequest) -> tables.Job:
     else:
         config = resolved(request)
         start, notes = warm_starts.start_from(session, earlier, config) if earlier else (Start(), [])
+    if not request.is_external:
+        memory.check(request, config, profile)
     return tables.Job(
         owner=owner,
         name=request.name or name,
@@ -121,7 +123,7 @@ def _new_job(session: Session, owner: str, request: JobRequest) -> tables.Job:
         config=config.model_dump(mode="json"),
         budget=budget.model_dump(),
         start=start.model_dump(mode="json"),
-        notes=[*profile.warnings, *memory.notes(profile, config.training.sample_rows), *notes],
+        notes=[*profile.warnings, *memory.notes(config, profile), *notes],
     )
 
 

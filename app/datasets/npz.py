@@ -77,9 +77,11 @@ class Mapped:
         rows, within = np.flatnonzero(rows) if rows.dtype == bool else rows, (slice(None), *others)
         found = np.empty((len(rows), *np.empty((0, *self.shape[1:]))[within].shape[1:]), self.dtype)
         windows = rows // max(1, WINDOW_BYTES // max(1, self.dtype.itemsize * math.prod(self.shape[1:])))
+        listed = any(np.ndim(each) for each in others)
         for window in np.flatnonzero(np.bincount(windows)):
             places = np.flatnonzero(windows == window)
-            found[places] = self._map()[rows[places]][within]
+            # An index that is no list selects a view, so only the wanted values are copied.
+            found[places] = self._map()[rows[places]][within] if listed else self._map()[within][rows[places]]
         return found
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:

@@ -140,6 +140,13 @@ class Profile(TargetProfile):
         return sum(column.type == "text" or column.messy for column in self.columns)
 
     @property
+    def split_sizes(self) -> tuple[float, float, float]:
+        """About how many rows a job trains on, validates on and tests on."""
+        test = self.test_rows or min(HELD_OUT_SHARE * self.rows, self.most_test_rows or self.rows)
+        validation = self.validation_rows or min(HELD_OUT_SHARE * (self.rows - test), MOST_VALIDATION_ROWS)
+        return self.rows - test - validation, validation, test
+
+    @property
     def outputs(self) -> int:
         """How many numbers a prediction of one row has."""
         return sum(len(each.labels) or 1 for each in self.targets or [self])
@@ -155,6 +162,7 @@ class Profile(TargetProfile):
 
 TRAIN, VALIDATION, TEST, FREE, UNUSED, EVERY = range(6)
 HELD_OUT_SHARE = 0.2
+MOST_VALIDATION_ROWS = 10_000
 FOLDS = 5
 """Of a cross-validation."""
 FULL_SIZE = "photos"

@@ -8,9 +8,19 @@ from itertools import chain
 import numpy as np
 from sklearn.model_selection import KFold, StratifiedKFold
 
-from app.datasets.profile import EVERY, FOLDS, FREE, HELD_OUT_SHARE, TEST, TRAIN, VALIDATION, Array, Data
+from app.datasets.profile import (
+    EVERY,
+    FOLDS,
+    FREE,
+    HELD_OUT_SHARE,
+    MOST_VALIDATION_ROWS,
+    TEST,
+    TRAIN,
+    VALIDATION,
+    Array,
+    Data,
+)
 
-MOST_VALIDATION_ROWS = 10_000
 MOST_STRATA = 200
 
 

@@ -56,6 +56,7 @@ class Pipeline:
         )
         self.sample = sampled(data, splits.train, fitting.sample_rows or len(self.y))
         """The training rows that encodings are fitted on, and that screenings learn from."""
+        self.test_rows_of_the_upload = splits.test
         self.is_large = len(self.y) > (fitting.sample_rows or len(self.y))
         self.target = BY_TASK[self.profile.task].fitted(self.profile, self.truth[splits.train], fitting)
         self.fitting, self._targets = fitting, {"auto": self.target}

@@ -86,6 +86,24 @@ def test_rows_outside_the_sample_are_stored_as_the_delivered_model_reads_them(ta
     )
 
 
+def test_a_category_that_the_sample_lacks_counts_as_a_gap(table):
+    (row, gap), x = np.setdiff1d(table().splits.train, table().sample)[:2], X.copy()
+    x[[row, gap]] = [0, 0, 40, 1, 1], [0, 0, np.nan, 1, 1]
+    columns = [each.model_copy(update={"categories": [*each.categories, "rare"]}) for each in COLUMNS]
+    pipeline = pipeline_of("table", x, Y, columns, TRAINING)
+    np.testing.assert_array_equal(pipeline.x[row], pipeline.x[gap])
+
+
+def test_effects_tell_no_row_outside_the_sample_its_own_groups_target():
+    group = np.arange(ROWS) // 30
+    y = np.random.default_rng(0).integers(2, size=200)[group]
+    columns = [Column(name="patient", type="category", categories=list(map(str, range(200))))]
+    pipeline = pipeline_of("table", group[:, None].astype(float), y, columns, TRAINING, group=group)
+    pipeline.varied[:] = True  # As if other values of the column were shared between groups.
+    others = np.setdiff1d(pipeline.splits.train, pipeline.sample)
+    assert not pipeline.x[others][:, pipeline.effect_columns].any()
+
+
 def rows_seen(pipeline, monkeypatch, *arguments, **options):
     seen, load = [], feed.PieceFeed.load
     monkeypatch.setattr(feed.PieceFeed, "load", lambda own, rows: seen.append(rows) or load(own, rows))
@@ -141,6 +159,7 @@ def test_a_table_with_text_keeps_its_sample_and_held_out_rows_with_their_texts()
     pipeline = type(whole)(replace(whole.data, id="upload"), whole.splits, TRAINING)
     assert len(pipeline.splits.train) == SAMPLE and pipeline.data.id.startswith("upload/")
     assert pipeline.table[pipeline.splits.test, 0].tolist() == whole.splits.test.tolist()
+    assert pipeline.test_rows_of_the_upload.tolist() == whole.splits.test.tolist()
     rows = pipeline.table[:, 0].astype(int)
     assert (pipeline.texts[1].tolist(), pipeline.y.tolist()) == ([texts[at] for at in rows], Y[rows].tolist())
 

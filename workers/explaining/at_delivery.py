@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable
 
-import numpy as np
 import structlog
 
 from app.datasets.profile import Array
@@ -39,8 +38,8 @@ class Explainer:
     def for_the_description(self) -> Json:
         if (columns := self.columns) is None or not columns.plain:
             return {}
-        stored = self.pipeline.arrays["x"][self.pipeline.input_rows()]
-        return _attempt(lambda: {"typical_values": typical_values(columns, stored, np.arange(len(stored)))})
+        stored, rows = self.pipeline.arrays["x"], self.pipeline.input_rows()
+        return _attempt(lambda: {"typical_values": typical_values(columns, stored, rows)})
 
     def curves(self) -> Json:
         target, truth = self.pipeline.target, self.pipeline.truth[self.pipeline.splits.test]

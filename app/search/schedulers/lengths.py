@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import pairwise
 from statistics import median
 
-from app.datasets.profile import HELD_OUT_SHARE, Profile
+from app.datasets.profile import Profile
 from app.kinds.registry import kind_named
 from app.search import costs
 from app.search.config import DEFAULT_SECONDS, Budget
@@ -90,7 +90,7 @@ def testing_seconds(total: float, ensemble: Votes, profile: Profile | None) -> f
     """For the test rows beyond those that `delivery_seconds` allows for."""
     if not (profile and profile.most_test_rows):
         return 0
-    rows = profile.test_rows or min(HELD_OUT_SHARE * profile.rows, profile.most_test_rows)
+    *_, rows = profile.split_sizes
     parts = [
         {name: entry.size(name) for name in ("parameters", "flops", "trees")}
         | {"pretrained": pretrained(entry.candidate.genome)}

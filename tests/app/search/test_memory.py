@@ -17,8 +17,16 @@ def profile_of(rows, width, kind="vector", **fields):
     return Profile(kind=kind, task="classification", rows=rows, shape=[width], **fields)
 
 
+def config_for(profile, **given):
+    config = resolve(
+        settings := Settings(training=Training(**given)), Budget(seconds=120), profile, CATALOG, 2
+    )
+    memory.check(settings, config, profile)
+    return config
+
+
 def training_for(profile, **given):
-    return resolve(Settings(training=Training(**given)), Budget(seconds=120), profile, CATALOG, 2).training
+    return config_for(profile, **given).training
 
 
 def test_the_sample_shrinks_with_the_width_and_a_screening_keeps_its_steps():
@@ -26,8 +34,14 @@ def test_the_sample_shrinks_with_the_width_and_a_screening_keeps_its_steps():
     assert (narrow.sample_rows, narrow.epochs) == (250_000, 1)
     assert 10_000 < wide.sample_rows < 20_000
     assert wide.epochs * wide.sample_rows / wide.batch_size == pytest.approx(400, rel=0.1)
-    assert "250,000 rows" in memory.notes(profile_of(2_000_000, 20), narrow.sample_rows)[0]
-    assert not memory.notes(profile_of(300_000, 20), narrow.sample_rows)
+
+
+@pytest.mark.parametrize(("rows", "noted"), [(270_000, False), (290_000, True)])
+def test_a_job_says_so_once_its_training_split_passes_the_sample(rows, noted):
+    profile = profile_of(rows, 20, most_test_rows=20_000)
+    assert ["250,000 training rows" in each for each in memory.notes(config_for(profile), profile)] == [
+        True
+    ] * noted
 
 
 def test_small_data_is_cross_validated_unless_a_sample_is_asked_for():
@@ -44,6 +58,7 @@ TEXTS = [Column(name="review", type="text", words=80)]
     [
         (profile_of(2_000_000, 1000), {"sample_rows": 1_000_000}, "training.sample_rows"),
         (profile_of(2_000_000, 1000), {"cross_validation": True}, "training.cross_validation"),
+        (profile_of(900_000, 1000, "sequence"), {"cross_validation": True}, "training.cross_validation"),
         (profile_of(3_000_000, 100, "graph", graphs=GRAPH), {}, "dataset"),
         (profile_of(4_000_000, 1, "table", columns=TEXTS), {}, "dataset"),
     ],

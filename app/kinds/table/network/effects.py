@@ -73,7 +73,12 @@ class Effects:
         return effects, residuals
 
     def features(self, trained: Array, folds: Array) -> Array:
-        return out_of_fold(lambda learnt, rows: self._looked_up(self.tables(learnt), rows), trained, folds)
+        def described(learnt: Array, rows: Array | slice) -> Array:
+            return looked_up(self.tables(learnt), [each[rows] for each in self.codes])
 
-    def _looked_up(self, tables: list[Array], rows: Array | slice) -> Array:
-        return np.hstack([table[codes[rows]] for table, codes in zip(tables, self.codes, strict=True)])
+        return out_of_fold(described, trained, folds)
+
+
+def looked_up(tables: list[Array], codes: list[Array]) -> Array:
+    """A value that none of the fitted rows has may lie past its table's end. It counts as a gap."""
+    return np.hstack([table[own * (own < len(table))] for table, own in zip(tables, codes, strict=True)])

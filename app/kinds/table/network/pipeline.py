@@ -20,7 +20,7 @@ from app.kinds.pipeline import Pipeline, value_range
 from app.kinds.table import tokens
 from app.kinds.table.network import calling, crosses, large, lookups, one_hot_values
 from app.kinds.table.network.crosses import Cross
-from app.kinds.table.network.effects import FOLDS, Effects
+from app.kinds.table.network.effects import FOLDS, Effects, looked_up
 from app.kinds.table.network.input_names import input_names
 from app.kinds.table.network.ngrams import NGrams, Unit
 from app.kinds.table.network.number_encoding import (
@@ -64,10 +64,11 @@ class TablePipeline(Pipeline):
     values_at_once = 2**21
 
     def __init__(self, data: Data, splits: Splits, fitting: Fitting) -> None:
+        test = splits.test
         if data.profile.text_columns and fitting.sample_rows:
             data, splits = large.only_a_sample(data, splits, fitting.sample_rows)
         super().__init__(data, splits, fitting)
-        self.is_large = self.is_large and not self.profile.text_columns
+        self.is_large, self.test_rows_of_the_upload = self.is_large and not self.profile.text_columns, test
         self.table, self.columns = self.x, self.profile.columns
         self.held = self.sample if self.is_large else np.arange(len(self.table))
         """The rows whose stored form is computed at the start."""
@@ -111,7 +112,7 @@ class TablePipeline(Pipeline):
         self._by_fold: dict[int, tf.Tensor] = {}
 
     def _stored_form(self, rows: Array) -> Array:
-        """Of a large table. No effect was learnt from the rows outside the sample, so they need no folds."""
+        """Of a large table."""
         places = np.minimum(self._among_held(rows), len(self.held) - 1)
         x, outside = self._held_x[places], self.held[places] != rows
         if len(others := rows[outside]):
@@ -204,9 +205,25 @@ class TablePipeline(Pipeline):
         return self.effects.features(self._among_held(rows), folds(self.data, rows, FOLDS, 0))
 
     def _looked_up_effects(self, rows: Array) -> Array:
+        """Of rows outside the sample. One whose group is in it takes the effects that left that group out."""
         places = [self._places(at, rows) for at in self.with_effects]
         places += [each.places(places) for each in self.crosses]
-        return np.hstack([table[own] for table, own in zip(self._effect_tables, places, strict=True)])
+        features = looked_up(self._effect_tables, places)
+        for groups, tables in self._effects_without_groups:
+            own = np.isin(self.arrays["group"][rows], groups)
+            features[own] = looked_up(tables, [each[own] for each in places]) * self.varied
+        return features
+
+    @cached_property
+    def _effects_without_groups(self) -> list[tuple[Array, list[Array]]]:
+        """For each fold of the sample, its groups and the tables of the other folds."""
+        if "group" not in self.arrays:
+            return []
+        own, groups = folds(self.data, self.sample, FOLDS, 0), self.arrays["group"][self.sample]
+        return [
+            (np.unique(groups[own == fold]), self.effects.tables(np.flatnonzero(own != fold)))
+            for fold in (np.unique(own) if own.any() else [])
+        ]
 
     @cached_property
     def _effect_tables(self) -> list[Array]:
