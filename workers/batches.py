@@ -20,13 +20,13 @@ from sqlalchemy.orm import Session
 from app import broker
 from app.datasets.options import Options
 from app.datasets.profile import Array, Profile
-from app.errors import NotFound, Problem, Unavailable
+from app.errors import Problem, Unavailable
 from app.kinds import apart, input_reader
 from app.kinds.input_sizes import Scale
 from app.store import batch_answers, batches, files, jobs, leftovers, tasks, usage
 from app.store.database import now, reading, writing
 from app.store.files import StorageError
-from app.store.tables import Batch, Job, Json, Model, Task
+from app.store.tables import Batch, Job, Json, Task
 from neatwork.answers import Answers
 from neatwork.sheets import Column, answer_columns, csv_bytes
 from workers.delivered import Delivered
@@ -44,6 +44,9 @@ def run(lease: Lease) -> None:
             _take_turn(lease)
     except StorageError:
         raise
+    except apart.Died:
+        with writing() as session:
+            tasks.hand_back(session, lease.task, blame="crash")
     except Unavailable as error:  # The temporary folder, which may have room later.
         raise StorageError(error.cause) from error
     except Problem as problem:
@@ -75,7 +78,6 @@ def _holding(task: Task) -> Iterator[tuple[Session, Batch]]:
         if batch is None:
             tasks.finish(session, task)
         elif tasks.renew(session, task):
-            batches.prolong(session, batch)
             yield session, batch
             return
     raise tasks.LeaseLost
@@ -84,7 +86,7 @@ def _holding(task: Task) -> Iterator[tuple[Session, Batch]]:
 def _read(lease: Lease, batch: Batch) -> Batch:
     if batch.rows_read == batch.rows:  # The turn before died after the last piece.
         return batch
-    profile, asked = Profile.model_validate(_stored(batch.model_id).description["profile"]), batch.request
+    profile, asked = Profile.model_validate(jobs.model(batch.model_id).description["profile"]), batch.request
     with ThreadPoolExecutor(1) as pool, apart.child(input_reader.__name__) as reader:
         request = input_reader.Request(
             path=files.fetched(batches.key(batch, "file"), reader.folder / "file"),
@@ -110,6 +112,7 @@ def _read(lease: Lease, batch: Batch) -> Batch:
             with path.open("rb") as piece:
                 files.put(batches.input_key(batch, number), piece)
     with _holding(lease.task) as (session, batch):
+        batches.prolong(session, batch)
         batch.rows = batch.rows or read.rows
         batch.rows_read, batch.pieces = batch.rows_read + read.inputs, batch.pieces + len(read.pieces)
     if batch.rows_read == batch.rows:
@@ -130,7 +133,8 @@ def _answer(lease: Lease, batch: Batch) -> Batch:
         blank = [""] * len(answers.predictions)
         names = [Column(name, piece.names.get(name, blank)) for name in report["names"]]
         _store(batch, number, [*names, *answer_columns(answers)], report)
-        with _holding(lease.task) as (_, batch):
+        with _holding(lease.task) as (session, batch):
+            batches.prolong(session, batch)
             batch.answered, batch.answers = batch.answered + piece.inputs, batch.answers + len(blank)
             batch.pieces_answered = number + 1
         files.remove(batches.input_key(batch, number))
@@ -175,6 +179,7 @@ def _end(task: Task, status: str) -> None:
     _loaded.cache_clear()
     with _holding(task) as (session, batch):
         tasks.finish(session, task)
+        batches.prolong(session, batch)
         batch.status, batch.finished_at = status, now(session)
         for key in _useless(batch):
             leftovers.condemn(session, key)
@@ -211,12 +216,5 @@ def _tidying(task: Task) -> Iterator[None]:
 
 @lru_cache(maxsize=1)
 def _loaded(model_id: str) -> Delivered:
-    stored = _stored(model_id)
+    stored = jobs.model(model_id)
     return Delivered(files.local(files.model_key(stored.job_id, stored.id)), stored.description)
-
-
-def _stored(model_id: str) -> Model:
-    with reading() as session:
-        if (model := session.get(Model, model_id)) is None:
-            raise NotFound("The job was deleted.")
-        return model

@@ -18,7 +18,7 @@ from app.errors import Conflict, NotFound
 from app.kinds.pipeline import Pipeline
 from app.kinds.registry import kind_named
 from app.search.config import JobConfig
-from app.store import datasets, exchanges, files
+from app.store import datasets, exchanges, files, jobs
 from app.store.database import reading
 from app.store.tables import Job, Model, Operation
 from workers.delivered import Delivered, load
@@ -47,7 +47,7 @@ def predict(operation: Operation) -> Answer:
 
 
 def export(operation: Operation) -> Answer:
-    stored, key = _stored(operation.request["model"]), operation.request["key"]
+    stored, key = jobs.model(operation.request["model"]), operation.request["key"]
     if not files.exists(key):
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "export")
@@ -60,7 +60,7 @@ def export(operation: Operation) -> Answer:
 
 def explain(operation: Operation) -> Answer:
     """It is kept, unless a part failed that another try may get."""
-    stored, key = _stored(operation.request["model"]), operation.request["key"]
+    stored, key = jobs.model(operation.request["model"]), operation.request["key"]
     if files.exists(key):
         return json.loads(files.local(key).read_bytes()), []
     profile = Profile.model_validate(stored.description["profile"])
@@ -98,7 +98,7 @@ def _pipeline_loader(stored: Model) -> Callable[[], Pipeline] | None:
 def _tidy_if_deleted(stored: Model) -> None:
     """A file that was written meanwhile would outlive its job."""
     try:
-        _stored(stored.id)
+        jobs.model(stored.id)
     except NotFound:
         files.remove(files.job_folder(stored.job_id))
         raise
@@ -106,15 +106,8 @@ def _tidy_if_deleted(stored: Model) -> None:
 
 @lru_cache(maxsize=WARM_MODELS)
 def _warm(model_id: str) -> Delivered:
-    stored = _stored(model_id)
+    stored = jobs.model(model_id)
     return Delivered(_path(stored), stored.description)
-
-
-def _stored(model_id: str) -> Model:
-    with reading() as session:
-        if (model := session.get(Model, model_id)) is None:
-            raise NotFound("The job was deleted.")
-        return model
 
 
 def _path(stored: Model) -> Path:

@@ -18,11 +18,12 @@ from app.api.guard import Owner, v1_router
 from app.api.models import InputWarning, ModelId, delivered_model, description_of
 from app.api.paging import DEFAULT_LIMIT, IdCursor, Limit, Page, page
 from app.api.problems import documented
+from app.api.standstill import Standstill
 from app.api.waiting import poll
 from app.datasets.options import Options
 from app.errors import Conflict, Invalid, Problem
 from app.settings import MEGABYTE
-from app.store import batch_answers, batches, files, jobs, slots, tables
+from app.store import batch_answers, batches, files, jobs, tables
 from app.store.database import Now, reading
 from app.targets.registry import BY_TASK
 
@@ -110,7 +111,7 @@ def _create(form: BatchForm, owner: str, job_id: str, model_id: str) -> Batch:
         BY_TASK[description["profile"]["task"]].with_threshold(description, form.threshold)
     if not form.file.size:
         raise Invalid("The file is empty.", "file")
-    name = form.name or (form.file.filename or "upload").replace("\\", "/").rpartition("/")[2][-200:]
+    name = form.name or readers.name_of(form.file)
     request = {"options": _options(form), "keep": form.keep, "threshold": form.threshold}
     own = {"owner": owner, "job_id": job_id, "model_id": model_id, "name": name, "request": request}
     batch = tables.Batch(id=tables.new_id(), **own)
@@ -206,7 +207,4 @@ def _view(row: tables.Batch) -> Batch:
 
 def _waiting(row: tables.Batch) -> str | None:
     with reading() as session:
-        if not slots.counts(session)["train"]:
-            return "No training worker is running. Start one with `neatwork worker`."
-        busy = not slots.counts(session, idle=True)["train"] and batches.is_queued(session, row)
-    return "Every training slot is busy with other work." if busy else None
+        return Standstill(session).of_a_turn(batches.turn(session, row))

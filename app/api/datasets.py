@@ -92,7 +92,7 @@ def _store(form: UploadForm, owner: str) -> Dataset:
         usage.check_room(session, owner)
     held_out = {role: part.file for role, field in HELD_OUT_FILES.items() if (part := getattr(form, field))}
     options = Options(**{name: getattr(form, name) for name in Options.model_fields})
-    name = form.name or (form.file.filename or "upload").replace("\\", "/").rpartition("/")[2][:200]
+    name = form.name or readers.name_of(form.file)
     with read_apart(form.file.file, held_out, options) as (read, arrays):
         return _view(datasets.add(owner, name, read.profile, read.report, arrays))
 

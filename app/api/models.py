@@ -205,7 +205,4 @@ def _job(job_id: str, owner: str) -> tables.Job:
 
 
 def description_of(model_id: str) -> Json:
-    with reading() as session:
-        if (model := session.get(tables.Model, model_id)) is None:
-            raise NotFound("The job was deleted.")
-        return model.description
+    return jobs.model(model_id).description

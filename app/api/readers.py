@@ -5,6 +5,7 @@ from typing import TypeVar
 from weakref import WeakValueDictionary
 
 from anyio import CapacityLimiter, Semaphore, to_thread
+from fastapi import UploadFile
 
 from app.settings import MEGABYTE
 
@@ -31,3 +32,8 @@ _small, _large = _Lane(), _Lane()
 async def in_turn(owner: str, size: int, read: Callable[[], T]) -> T:
     """Small uploads have readers of their own, and wait for no large one."""
     return await (_small if size <= SMALL_BYTES else _large).run(owner, read)
+
+
+def name_of(file: UploadFile) -> str:
+    """A long one keeps its end, as that has the suffix."""
+    return (file.filename or "upload").replace("\\", "/").rpartition("/")[2][-200:]

@@ -1,4 +1,4 @@
-"""Why a job stands still. Of other owners it says only that they exist."""
+"""Why a job or a batch prediction stands still. Of other owners it says only that they exist."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -46,6 +46,17 @@ class Standstill:
             or self._no_caller(job)
             or self._behind(job, work)
         )
+
+    def of_a_turn(self, task: Task | None) -> str | None:
+        """Of a batch prediction."""
+        if not self._live["train"]:
+            return self._trouble or "No training worker is running. Start one with `neatwork worker`."
+        if task is None or (task.slot and (task.claimed_at or 0) < self.moment - SECONDS_TO_FAIL_AGAIN):
+            return None
+        if task.outage:
+            return f"{task.outage} It keeps trying."
+        busy = task.slot is None and not slots.counts(self.session, idle=True)["train"]
+        return "Every training slot is busy with other work." if busy else None
 
     def _work(self, job: Job) -> Work:
         failing = Task.slot.is_(None) | (Task.claimed_at > self.moment - SECONDS_TO_FAIL_AGAIN)

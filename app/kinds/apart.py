@@ -31,6 +31,10 @@ _STOPPED = "The reader stopped on this file: it is damaged, or too large for the
 _PROBLEMS = {each.status: each for each in (Invalid, TooLarge, Unavailable)}
 
 
+class Died(Invalid):
+    """The reader ended without a reply. It may have been killed."""
+
+
 class _Outcome(BaseModel):
     reply: str = ""
     status: int | None = None
@@ -62,7 +66,7 @@ class Child:
                 self.process.kill()
                 raise
         if not line.result().endswith(b"\n"):
-            raise Invalid(_STOPPED, "file")
+            raise Died(_STOPPED, "file")
         outcome = _Outcome.model_validate_json(line.result())
         if outcome.status:
             raise _PROBLEMS[outcome.status](outcome.cause, outcome.field)

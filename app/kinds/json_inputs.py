@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Generator, Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NoReturn
 
 from app.datasets import decoding
 from app.errors import Invalid
@@ -14,7 +14,13 @@ CHARACTERS_AT_ONCE = 2**20
 LONGEST_TOKEN = 2**16
 _LIST_START = re.compile(r'\s*(\{\s*"inputs"\s*:\s*)?\[\s*(?=[^\s\]])')
 _AFTER_AN_ITEM = re.compile(r"\s*(?:(\])|,\s*(?=\S))")
-_DECODER = json.JSONDecoder()
+
+
+def _refuse(constant: str) -> NoReturn:
+    raise ValueError(f"{constant} is no JSON value; write null for a gap")
+
+
+_DECODER = json.JSONDecoder(parse_constant=_refuse)
 
 
 def read(path: Path, suffix: str, encoding: str | None) -> Iterator[Any]:
@@ -72,6 +78,6 @@ def _may_be_cut_off(error: Exception) -> bool:
 
 def _parsed(text: str, subject: str) -> Any:
     try:
-        return json.loads(text)
+        return _DECODER.decode(text)
     except (ValueError, RecursionError) as error:
         raise Invalid(f"{subject} is not JSON: {error}.") from error

@@ -67,14 +67,13 @@ def add_turn(session: Session, batch: Batch) -> list[int]:
     return tasks.add(session, "train", TASK, None, [{"batch": batch.id, "job": batch.job_id}], batch.owner)
 
 
-def _queued_turn(batch: Batch) -> ColumnElement[bool]:
+def _turn(batch: Batch) -> ColumnElement[bool]:
     """PostgreSQL fails on looking into JSON that holds NUL, as another kind's request may."""
-    own = case((Task.kind == TASK, Task.request["batch"].as_string()))
-    return (own == batch.id) & Task.slot.is_(None)
+    return case((Task.kind == TASK, Task.request["batch"].as_string())) == batch.id
 
 
-def is_queued(session: Session, batch: Batch) -> bool:
-    return session.scalar(select(Task.id).where(_queued_turn(batch))) is not None
+def turn(session: Session, batch: Batch) -> Task | None:
+    return session.scalar(select(Task).where(_turn(batch)).limit(1))
 
 
 def prolong(session: Session, batch: Batch) -> None:
@@ -120,6 +119,7 @@ def remove_expired() -> None:
 
 def _delete(session: Session, batch: Batch) -> None:
     """A task that is running finds the batch gone, and removes what it has stored meanwhile."""
-    session.execute(delete(Task).where(_queued_turn(batch)).execution_options(synchronize_session=False))
+    queued = delete(Task).where(_turn(batch), Task.slot.is_(None))
+    session.execute(queued.execution_options(synchronize_session=False))
     session.delete(batch)
     leftovers.condemn(session, folder(batch))

@@ -11,6 +11,7 @@ from typing import IO, Any
 
 from app.settings import MEGABYTE, settings
 from app.store.folder import Folder
+from app.store.ownership import is_ours
 from app.store.volume import FOLDERS
 from neatwork.paths import PRIVATE_FOLDER, create_private
 
@@ -70,10 +71,9 @@ class Bucket:
     def _trim_cache(self) -> None:
         """Drop the least recently used copies, except those that a caller may be about to open."""
         copies = []
-        # The home folder may be a user's own, with a cache of theirs.
         for path in (path for name in FOLDERS for path in (self.cache.root / name).rglob("*")):
             with suppress(FileNotFoundError):  # Other slots trim too.
-                if path.is_file():
+                if path.is_file() and is_ours(path.relative_to(self.cache.root).as_posix()):
                     copies.append((path.stat(), path))
         excess = sum(stat.st_size for stat, _ in copies) - settings().cache_megabytes * MEGABYTE
         for stat, path in sorted(copies, key=lambda copy: copy[0].st_mtime):

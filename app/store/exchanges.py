@@ -14,6 +14,7 @@ from app.errors import Unavailable
 from app.store import files, leftovers
 from app.store.database import reading, writing
 from app.store.operations import id_from_before
+from app.store.ownership import ID
 from app.store.tables import Operation
 
 FOLDER = "exchanges"
@@ -76,5 +77,6 @@ class Abandoned:
         # A request is stored just before its row, and a draft's name begins with a point.
         kept, oldest_new = statuses.keys() - stale, id_from_before(leftovers.grace())
         for name in names:
-            if (own := name.lstrip(".").partition(".")[0]) < oldest_new and own not in kept:
+            own = name.lstrip(".").partition(".")[0]
+            if ID.fullmatch(own) and own < oldest_new and own not in kept:
                 files.remove(f"{FOLDER}/{name}")

@@ -12,8 +12,8 @@ from app.search.config import Budget
 from app.search.records import Search, Spent, Tally
 from app.settings import settings
 from app.store import files, leftovers, tasks, usage
-from app.store.database import changed, now, writing
-from app.store.tables import Candidate, Job, Task, Trial
+from app.store.database import changed, now, reading, writing
+from app.store.tables import Candidate, Job, Model, Task, Trial
 
 OPEN = ("queued", "running")
 LONGEST_TICK = 3.0
@@ -202,3 +202,10 @@ def tally(session: Session, job: Job) -> Tally:
     counts = select(func.count(), func.count(Trial.failure)).where(Trial.job_id == job.id)
     trained, failed = session.execute(counts).one()
     return Tally(succeeded=trained - failed, failed=failed)
+
+
+def model(model_id: str) -> Model:
+    with reading() as session:
+        if (found := session.get(Model, model_id)) is None:
+            raise NotFound("The job was deleted.")
+        return found

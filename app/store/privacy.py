@@ -13,10 +13,10 @@ import structlog
 from app.datasets.builtin import PROFILES
 from app.modules.published import CATALOG
 from app.settings import settings
+from app.store.ownership import ID
 from app.store.volume import FOLDERS
 from neatwork.paths import make_private
 
-ID = re.compile(r"[0-9a-f]{21}")
 SERVICE = re.compile(r"[0-9a-f]{12}")
 log = structlog.get_logger(__name__)
 

@@ -11,6 +11,7 @@ from app.datasets import builtin
 from app.settings import settings
 from app.store import files, leftovers, tasks
 from app.store.database import Now, autocommitting, changed, reading
+from app.store.ownership import is_ours
 from app.store.tables import Dataset, Job, Leftover, Model, Trial
 from app.store.volume import FOLDERS
 
@@ -87,7 +88,7 @@ def _sweep_drafts() -> bool:
     if settings().storage_url.startswith("s3:"):
         return True
     done = True
-    for key in filter(DRAFT.fullmatch, (key for top in FOLDERS for key in files.sizes(top))):
+    for key in filter(DRAFT.fullmatch, (key for top in FOLDERS for key in files.sizes(top) if is_ours(key))):
         with suppress(FileNotFoundError):
             if files.local(key).stat().st_mtime < time.time() - leftovers.grace():
                 files.remove(key)

@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 from typing import Literal
 
-from sqlalchemy import ColumnElement, delete, insert, select, update
+from sqlalchemy import ColumnElement, delete, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from app.settings import settings
@@ -46,7 +46,9 @@ def claim(session: Session, queue: str, slot: str, turns: list[shares.Turn] | No
     """The oldest queued task of the first of the `turns`, which by default are all the queue's."""
     for turn in shares.turns(session, queue) if turns is None else turns:
         own = select(Task.id).filter_by(queue=queue, slot=None, owner=turn.owner, job_id=turn.job_id)
-        oldest = (own if turn.job_id else own.filter_by(kind=turn.work)).order_by(Task.id).limit(1)
+        if not turn.job_id:  # These are independent, so one that keeps failing lets the others go first.
+            own = own.filter_by(kind=turn.work).order_by(func.coalesce(Task.claimed_at, 0))
+        oldest = own.order_by(Task.id).limit(1)
         if (task_id := session.scalar(oldest.with_for_update(skip_locked=True))) is not None:
             lease = update(Task).where(Task.id == task_id).values(claimed_at=Now(), lease_ends=_lease_end())
             return session.scalars(lease.values(slot=slot, attempt=Task.attempt + 1).returning(Task)).one()
@@ -83,8 +85,8 @@ def finish(session: Session, task: Task) -> None:
         raise LeaseLost
 
 
-def hand_back(session: Session, task: Task, outage: str | None = None) -> None:
-    requeue(session, _held(task), None, outage)
+def hand_back(session: Session, task: Task, outage: str | None = None, blame: Blame = None) -> None:
+    requeue(session, _held(task), blame, outage)
 
 
 def requeue(session: Session, which: ColumnElement[bool], blame: Blame, outage: str | None = None) -> bool:

@@ -3,14 +3,17 @@
 import csv
 import io
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import duckdb
 import numpy as np
 import pytest
 from sqlalchemy import func, select, update
 
+from app.errors import Unavailable
+from app.kinds import apart
 from app.settings import settings
-from app.store import batches, files, keys, tables, tasks
+from app.store import batches, files, keys, slots, tables, tasks
 from app.store.database import reading, writing
 from tests.support.networks import chain, pipeline_of, untrained
 from tests.support.privacy import files_holding
@@ -192,3 +195,36 @@ def test_what_can_be_told_at_once_is_refused_at_once(api, job, home, monkeypatch
     assert stored(home) == set()
     monkeypatch.setattr(settings(), "max_open_jobs", 1)
     assert [post(api, job).status_code for _ in range(2)] == [202, 429]
+
+
+def test_one_that_meets_an_outage_says_so_lets_others_by_and_still_expires(api, job, monkeypatch):
+    stuck, other = submit(api, job), submit(api, job)
+    monkeypatch.setattr(slots, "counts", lambda *_, **__: {"train": 1})
+    expires, lease = api.get(stuck).json()["expires_at"], claim()
+    monkeypatch.setattr(handler, "_read", Mock(side_effect=Unavailable("TMPDIR is full.")))
+    with pytest.raises(files.StorageError) as outage:
+        handler.run(lease)
+    with writing() as session:
+        tasks.hand_back(session, lease.task, str(outage.value))
+    found = api.get(stuck).json()
+    assert "TMPDIR is full" in found["waiting"] and found["expires_at"] == expires
+    assert other.endswith(claim().task.request["batch"])
+
+
+def test_a_killed_reader_counts_as_a_crash_and_loses_nothing(api, job, monkeypatch):
+    batch, ask = submit(api, job), apart.Child.ask
+    monkeypatch.setattr(
+        apart.Child, "ask", lambda child, request: child.process.kill() or ask(child, request)
+    )
+    handler.run(claim())
+    monkeypatch.setattr(apart.Child, "ask", ask)
+    handler.run(lease := claim())
+    drain()
+    assert (lease.task.crashes, api.get(batch).json()["answered"]) == (1, len(X))
+
+
+@pytest.mark.parametrize("name", ["new.json", "new.jsonl"])
+def test_json_is_as_strict_as_in_a_request(api, job, name):
+    batch = submit(api, job, b"[[1, NaN]]" if name == "new.json" else b"[1, NaN]", name)
+    drain()
+    assert "NaN is no JSON value" in api.get(batch).json()["error"]

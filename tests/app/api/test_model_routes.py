@@ -47,8 +47,9 @@ def test_what_a_killed_api_left_of_a_prediction_goes_once_nobody_waits_for_it(ap
     exchanges.Abandoned().remove()
     assert len(files.names(exchanges.FOLDER)) == 4
     monkeypatch.setattr(leftovers, "LEASES_OF_GRACE", 0)
+    files.put(f"{exchanges.FOLDER}/2024-rates.csv", io.BytesIO(b"a user's own"))
     exchanges.Abandoned().remove()
-    assert files.names(exchanges.FOLDER) == {f"{ids['running']}.request"}
+    assert files.names(exchanges.FOLDER) == {f"{ids['running']}.request", "2024-rates.csv"}
     with reading() as session:
         assert session.scalars(select(tables.Operation.id)).all() == [ids["running"]]
 

@@ -119,7 +119,10 @@ def test_a_bad_input_is_named_by_its_place_in_the_file(read, tmp_path):
 
 
 VALUES = st.recursive(
-    st.none() | st.integers() | st.floats(allow_nan=False) | st.text(' ,]"[x', max_size=5),
+    st.none()
+    | st.integers()
+    | st.floats(allow_nan=False, allow_infinity=False)
+    | st.text(' ,]"[x', max_size=5),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text("ab", max_size=2), inner, max_size=3),
 )
 

@@ -65,12 +65,15 @@ def test_a_file_is_downloaded_once(on_s3):
 
 
 def test_a_full_cache_drops_what_was_used_longest_ago(on_s3, home):
-    for key in "abc":
-        files.put(f"jobs/{key}", io.BytesIO(bytes(MEGABYTE)))
-    os.utime(files.local("jobs/a"), (2000, 2000))
-    os.utime(files.local("jobs/b"), (1000, 1000))
-    files.local("jobs/c")
-    assert sorted(path.name for path in (home / "cache/jobs").iterdir()) == ["a", "c"]
+    a, b, c = (f"jobs/{name * 21}" for name in "abc")
+    for key in (a, b, c):
+        files.put(key, io.BytesIO(bytes(MEGABYTE)))
+    os.utime(files.local(a), (2000, 2000))
+    os.utime(files.local(b), (1000, 1000))
+    (users_own := home / "cache/jobs/mine").write_bytes(bytes(MEGABYTE))
+    os.utime(users_own, (0, 0))
+    files.local(c)
+    assert sorted(path.name[0] for path in (home / "cache/jobs").iterdir()) == ["a", "c", "m"]
 
 
 def test_a_missing_bucket_is_a_storage_error(on_s3, monkeypatch):

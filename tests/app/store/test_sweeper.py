@@ -153,12 +153,12 @@ def test_a_file_stays_only_if_its_row_comes_in_time():
 def test_a_killed_slots_draft_goes_and_one_that_is_being_written_stays():
     (abandoned,), fresh = (
         put("datasets/iris/features/a/.0.npz.0123abcd"),
-        put("jobs/a/models/b/.model.onnx.0123abcd"),
+        put(f"jobs/{'a' * 21}/models/b/.model.onnx.0123abcd"),
     )
-    (old,) = put("jobs/a/models/b/model.keras")
-    for key in (abandoned, old):
+    old = put(f"jobs/{'a' * 21}/models/b/model.keras", "datasets/my own/.notes.20240101")
+    for key in (abandoned, *old):
         os.utime(files.local(key), (0, 0))
     with writing() as session:
         slots.retire(session, ["slot"], "crash")
     sweep_later()
-    assert stored() == fresh | {old} and list(notes()) == [leftovers.DRAFTS]
+    assert stored() == fresh | old and list(notes()) == [leftovers.DRAFTS]
