@@ -48,7 +48,7 @@ def test_a_full_disk_is_named_and_deleting_frees_it(disk, tmp_path):
         assert names_the_disk(upload(service, 1)) and names_the_disk(service.http.get("/readyz"))
         waiting = service.submit(request)
         until(lambda: "task will be tried again" in service.log.read_text())
-        assert "no space left on the disk" in service.log.read_text()
+        until(lambda: "no space left on the disk" in service.log.read_text())
 
         # Another program takes whatever comes free, until the database can write no more.
         until(lambda: fill(disk) or names_the_disk(service.http.post("/sign-in")), pause=0.01)
