@@ -2,6 +2,7 @@
 
 import argparse
 import re
+import sys
 import tempfile
 import threading
 import time
@@ -107,4 +108,5 @@ def main() -> None:
             path = Path(folder, f"data.{options.format}")
             (write_bytes if options.format == "npz" else big_table.write)(path, rows)
             results.append(measure(path, options.seconds, options.untimed))
+        print(results[-1], file=sys.stderr, flush=True)
     print_table(list(results[0]), [list(each.values()) for each in results])

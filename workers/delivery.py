@@ -94,6 +94,7 @@ def _bag(entry: Entry) -> Bag:
 
 def _store_model(job: Setup, votes: Votes, lease: Lease, explaining_seconds: float) -> Model:
     pipeline, leading = pipelines.load(job.dataset, job.profile, job.config), votes[0][0].candidate
+    pipelines.slim(pipeline)
     parts = [Part(entry.candidate.genome, _bag(entry), own) for entry, own in votes]
     # Few groups make fewer folds than the search counted on.
     votes = [
@@ -107,6 +108,7 @@ def _store_model(job: Setup, votes: Votes, lease: Lease, explaining_seconds: flo
         explainer = Explainer(ensemble, tested, result, description)
         result |= explainer.for_the_result(explaining_seconds)
     if "entity" in pipeline.arrays:
+        pipelines.slim(pipeline)
         result["test_new_groups"] = new_groups.score(job, pipeline, leading, lease.check)
     description |= ensemble.probes.described() | explainer.for_the_description()
     model = Model(

@@ -1,5 +1,7 @@
 """The delivered model: raw inputs, preprocessing, and a weighted mean of calibrated models."""
 
+import math
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -16,6 +18,7 @@ from app.evolution.genes import Params
 from app.evolution.state import Genome
 from app.keras_internals import called_as, producer, sources
 from app.kinds.columns import Columns, Swaps
+from app.kinds.feed import in_parts
 from app.kinds.pipeline import Pipeline
 from app.modules.base import ModuleType
 from app.modules.layers import Tensor
@@ -28,6 +31,8 @@ from workers.forests.walking import Forests
 from workers.networks.assembly import assemble
 from workers.probes.heads import Heads
 from workers.probes.texts import Sentences
+
+VALUES_IN_AN_EAGER_CALL = 2**25
 
 
 @dataclass(frozen=True)
@@ -68,14 +73,23 @@ class Ensemble:
         with self.quickened():
             if self.probes.costly:
                 return np.concatenate(list(map(self._predict_from_storage, self.pipeline.pieces(rows))))
-            return self.pipeline.predict(self.model, rows)
+            parts = in_parts(rows, self._rows_at_once)
+            return np.concatenate([self.pipeline.predict(self.model, part) for part in parts])
+
+    @cached_property
+    def _rows_at_once(self) -> int:
+        """An eager call holds the outputs of all its operations until it ends. A graph is not divided."""
+        if self.pipeline.profile.graphs:
+            return sys.maxsize
+        outputs = keras.tree.flatten([operation.output for operation in self.model.operations])
+        return VALUES_IN_AN_EAGER_CALL // sum(math.prod(size or 1 for size in x.shape[1:]) for x in outputs)
 
     def _predict_from_storage(self, piece: Array) -> Array:
         with self.probes.answering_from_storage(piece) as further:
             return self.pipeline.predict(lambda x: self.model(x | further if further else x), piece)
 
     def runner(self, columns: Columns, description: Json) -> Callable[[Swaps], Array]:
-        """The model's output in one eager call. Texts have the vectors that the search computed."""
+        """The model's output, by eager calls. Texts have the vectors that the search computed."""
         swapped, described = columns.swapper(self.pipeline.data), {"inputs": description["inputs"]}
         encoders = {each: model for each, model in self.probes.costly.items() if isinstance(each, Sentences)}
 
@@ -88,7 +102,9 @@ class Ensemble:
                     inputs |= dict.fromkeys(each.inputs.values(), tf.zeros((len(swaps), 1), tf.int32))
                 return np.asarray(self.model(inputs))
 
-        return run
+        return lambda swaps: np.concatenate(
+            [run(swaps[part]) for part in in_parts(np.arange(len(swaps)), self._rows_at_once)]
+        )
 
     @cached_property
     def validation(self) -> tuple[Array, Scored]:

@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
 
 from app.datasets.profile import Data
 from app.datasets.splits import Splits, folds
@@ -49,7 +50,9 @@ def score(job: Setup, whole: Pipeline, candidate: Candidate, check: Callable[[],
 def _without_some_entities(whole: Pipeline, seed: int) -> Splits:
     """The test rows are theirs. A `test_file`'s entities are unknown, so their validation rows stand in."""
     entities, (train, validation, test) = whole.arrays["entity"], vars(whole.splits).values()
-    rows, strange = np.flatnonzero(~np.isnan(entities)), np.zeros(len(entities), bool)
-    strange[rows] = folds(Data(whole.profile, {"y": whole.y, "group": entities}), rows, FOLDS, seed) == 0
+    rows = np.concatenate([whole.sample, validation, test]) if whole.is_large else np.arange(len(entities))
+    rows = rows[~np.isnan(entities[rows])]
+    own = folds(Data(whole.profile, {"y": whole.y, "group": entities}), rows, FOLDS, seed) == 0
+    strange = pd.Series(entities).isin(entities[rows[own]]).to_numpy()
     tested = test if strange[test].any() else validation
     return Splits(train[~strange[train]], validation[~strange[validation]], tested[strange[tested]])

@@ -141,6 +141,9 @@ class Pipeline:
             del self._feeds[next(iter(self._feeds))]
         return self._feeds[key]
 
+    def drop_feeds(self) -> None:
+        self._feeds.clear()
+
     def make_feed(self, genes: Params) -> Feed:
         encoder, augmentation, target = self.encoder(genes), self.augmentation(genes), self.target_for(genes)
         if self.is_held:

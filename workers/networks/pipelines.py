@@ -42,6 +42,13 @@ def load(dataset: str, profile: Profile, config: JobConfig) -> Pipeline:
     return pipeline
 
 
+def slim(pipeline: Pipeline) -> None:
+    """Gives back what trainings on large data have left."""
+    if pipeline.is_large:
+        pipeline.drop_feeds()
+        _trim()
+
+
 def shed() -> None:
     """Gives their memory back. Loading them again is much quicker than starting a new process."""
     _loaded.clear()
