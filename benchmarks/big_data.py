@@ -80,7 +80,7 @@ def measure(path: Path, seconds: float, untimed: bool) -> dict[str, object]:
         dataset = service.upload(path)
         found = {
             "File": f"{dataset['rows']:,} rows, {path.stat().st_size / MEGABYTE:,.0f} MB {path.suffix}",
-            "Upload (s)": f"{time.perf_counter() - started:.0f}",
+            "Upload (s)": f"{time.perf_counter() - started:.1f}",
         }
         took, job = timed_job(service, dataset["id"], {"seconds": seconds})
         found |= {

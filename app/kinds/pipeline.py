@@ -147,7 +147,9 @@ class Pipeline:
     def make_feed(self, genes: Params) -> Feed:
         encoder, augmentation, target = self.encoder(genes), self.augmentation(genes), self.target_for(genes)
         if self.is_held:
-            return RowFeed(self._stored, self.targets(genes), encoder, augmentation)
+            return RowFeed(
+                self._stored, self.targets(genes), encoder, augmentation, precompute=not self.is_large
+            )
         return PieceFeed(
             lambda rows: (_tensor(self.x[rows]), target.encoded(self.y[rows])), encoder, augmentation
         )
