@@ -7,8 +7,7 @@ import numpy as np
 
 from app.datasets.profile import Array
 from app.search.trial import Trial, probe, whole_model
-from app.store import files
-from app.store.files import StorageError
+from app.store import outages
 from app.store.tasks import LeaseLost
 from workers.assignment import Assignment, Bag, Diverged, TimedOut, TooLarge
 from workers.forests import boosting
@@ -37,7 +36,7 @@ def evaluate(assignment: Assignment) -> tuple[Trial, Bag | None]:
         if not np.isfinite(bag.outputs).all():
             raise Diverged("Its outputs on the validation rows are not finite.")
         _score(assignment, trial, bag)
-    except (LeaseLost, StorageError):
+    except LeaseLost:
         raise
     except (Exception, SystemExit) as error:
         return failed(trial, error, started), None
@@ -48,7 +47,7 @@ def evaluate(assignment: Assignment) -> tuple[Trial, Bag | None]:
 
 
 def failed(trial: Trial, error: BaseException, started: float) -> Trial:
-    files.check()  # A volume that went away in the middle of a read is no fault of the candidate's.
+    outages.raise_if_one(error)
     known = FAILURES.get(type(error))
     trial.failure = known or ("error" if trial.network else "unbuildable")
     trial.error, trial.seconds = str(error) if known else describe(error), time.monotonic() - started

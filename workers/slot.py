@@ -1,6 +1,5 @@
 """A worker process: it claims tasks, keeps their leases, and ends itself when it must be replaced."""
 
-import errno
 import os
 import socket
 import threading
@@ -15,7 +14,7 @@ from app.errors import Problem
 from app.modules import registry
 from app.modules.builtin import BUILT_IN
 from app.settings import MEGABYTE, settings
-from app.store import files, leftovers, shares, slots, spares, tasks
+from app.store import files, leftovers, outages, shares, slots, spares, tasks
 from app.store.database import OUTAGES, autocommitting, writing
 from app.store.files import StorageError
 from app.store.outages import TRANSIENT, cause_of
@@ -126,10 +125,10 @@ class Slot:
             return
         try:
             handler.run(lease)
-        except (tasks.LeaseLost, *TRANSIENT):
+        except tasks.LeaseLost:
             raise
         except (Exception, SystemExit) as error:
-            _raise_if_an_outage(error)
+            outages.raise_if_one(error)
             log.exception("task failed")
             handler.fail(lease.task, "error", describe(error))
 
@@ -180,13 +179,6 @@ class Slot:
             message = f"It was still running after {lease.allowed_seconds:.0f} s."
             self.handler(lease.task).fail(lease.task, "timeout", message)
             end("a task hung", lease.task)
-
-
-def _raise_if_an_outage(error: BaseException) -> None:
-    """A volume that goes in mid-read raises all sorts of errors, and a full temporary folder the system's."""
-    files.check()
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        raise StorageError(f"A worker cannot write to its disk: {error.strerror}.") from error
 
 
 def _charge(lease: Lease) -> None:

@@ -88,7 +88,7 @@ def _compute_features(
     )
     try:
         features.compute(pipeline, genome, check, seconds, alone=not clock.early)
-    except (tasks.LeaseLost, files.StorageError):
+    except tasks.LeaseLost:
         raise
     except Exception as error:
         return failed(Trial(order), error, started)

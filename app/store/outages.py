@@ -1,9 +1,23 @@
 """Failures that pass, and are no task's fault."""
 
-from app.store import database
+import errno
+
+from app.store import database, files
 from app.store.files import StorageError
 
 TRANSIENT = (*database.OUTAGES, StorageError)
+
+
+def raise_if_one(error: BaseException) -> None:
+    """Call it before an error is blamed on a task, a candidate or a model.
+
+    A volume that goes in mid-read raises all sorts of errors, and a full temporary folder the system's.
+    """
+    if isinstance(error, TRANSIENT):
+        raise error
+    files.check()
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        raise StorageError(f"A worker cannot write to its disk: {error.strerror}.") from error
 
 
 def cause_of(error: Exception) -> str:

@@ -1,3 +1,4 @@
+import errno
 from itertools import count
 from types import SimpleNamespace
 
@@ -7,6 +8,7 @@ import pytest
 
 from app.search.config import JobConfig, Limits
 from app.search.trial import Order
+from app.store.files import StorageError
 from tests.support.networks import DEFAULTS, TYPES, chain, pipeline_of
 from workers.assignment import Assignment
 from workers.ensemble import Ensemble, Part
@@ -90,3 +92,12 @@ def test_a_forest_that_the_clock_stopped_is_grown_again_from_its_pace():
     first, _ = fitted(TARGETS["three classes"], seconds=0.002, learning_rate=0.01)
     again, _ = fitted(TARGETS["three classes"], pace=first.pace, learning_rate=0.01)
     assert (again.epochs, again.fitness) == (first.epochs, first.fitness) and first.epochs < 200
+
+
+def test_a_full_temporary_folder_is_no_fault_of_the_candidate(home, monkeypatch):
+    def fit(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(boosting, "fit", fit)
+    with pytest.raises(StorageError, match="cannot write to its disk"):
+        fitted(TARGETS["two classes"])

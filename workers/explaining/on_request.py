@@ -13,7 +13,7 @@ from app.datasets.profile import Array, Profile
 from app.kinds.pipeline import Pipeline
 from app.kinds.registry import kind_named
 from app.search import costs
-from app.store.files import StorageError
+from app.store import outages
 from app.targets.base import Json
 from workers.delivered import Delivered
 from workers.explaining import effects, importance
@@ -87,9 +87,8 @@ class Explanation:
     def _attempt(self, field: str, name: str, compute: Callable[[], Any]) -> None:
         try:
             self.known[field] = json.loads(json.dumps(compute(), allow_nan=False))
-        except StorageError:
-            raise
         except Exception as error:
+            outages.raise_if_one(error)
             log.exception("explanation failed")
             self.notes.append(f"Computing {name} failed. {describe(error)}")
             self.failed = True
