@@ -29,12 +29,14 @@ ROWS_IN_A_FILE = 1_000_000
 SECONDS_BETWEEN_STEPS = 1
 
 
-def is_large(paths: list[Path], profile: Json) -> bool:
+def is_large(paths: list[Path], profile: Json | None) -> bool:
     """Whether this is one file that the service had better read itself."""
     if len(paths) != 1 or not paths[0].is_file() or paths[0].suffix.lower() in PICTURES:
         return False
     size = paths[0].stat().st_size
-    return size >= LARGE_FILE_BYTES or size * values_in_an_answer(profile) >= LARGE_FILE_VALUES
+    return size >= LARGE_FILE_BYTES or bool(
+        profile and size * values_in_an_answer(profile) >= LARGE_FILE_VALUES
+    )
 
 
 @dataclass(frozen=True)

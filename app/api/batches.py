@@ -9,7 +9,7 @@ from typing import IO, Annotated, Any, Literal
 from fastapi import Form, Query, Response, UploadFile
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 from sqlalchemy import select
 
 from app import broker
@@ -120,11 +120,7 @@ def _create(form: BatchForm, owner: str, job_id: str, model_id: str) -> Batch:
 
 
 def _options(form: BatchForm) -> tables.Json:
-    try:
-        return Options(**form.model_dump(include=NOTATION)).model_dump(include=NOTATION)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise Invalid(first["msg"].removeprefix("Value error, "), str(first["loc"][0])) from error
+    return Options.checked(form.model_dump(include=NOTATION)).model_dump(include=NOTATION)
 
 
 @router.get("/batches")

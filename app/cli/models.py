@@ -83,5 +83,5 @@ def predict(
         request := predictions.Request(files, options, keep or [], threshold, explained, out, as_json)
     )
     with connect(workers=1) as client, naming_options(threshold="--threshold", explain="--explain"):
-        client.api.service.require(["serve"])
+        client.api.service.require(["train" if request.is_a_batch() else "serve"])
         predictions.predict(client.api, models.job_with(client, job_id, model), request)

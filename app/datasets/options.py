@@ -5,10 +5,10 @@ import json
 from contextlib import suppress
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from app.datasets.profile import ColumnType, LearningTask
-from app.errors import quoted
+from app.errors import Invalid, quoted
 from app.kind_names import KindName
 
 
@@ -47,6 +47,15 @@ class Options(BaseModel):
     ignore: list[str] = Field([], description="Columns to leave out: a JSON list, or comma-separated.")
     image_size: int | None = Field(None, ge=4, le=1024, description="The longer side of a zip's images.")
     add_reverse_edges: bool = False
+
+    @classmethod
+    def checked(cls, values: dict[str, Any], prefix: str = "") -> Self:
+        """An error names the field, after `prefix`."""
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise Invalid(first["msg"].removeprefix("Value error, "), f"{prefix}{first['loc'][0]}") from error
 
     @model_validator(mode="after")
     def _one_way_to_split(self) -> Self:

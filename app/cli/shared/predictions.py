@@ -10,8 +10,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
-from pydantic import ValidationError
-
 from app.cli.shared.options import Notation, naming_options
 from app.cli.shared.terminal import tell
 from app.datasets.options import Options
@@ -42,6 +40,10 @@ class Request:
     def format(self) -> str:
         return "json" if self.as_json else self.out.suffix.lower()[1:] if self.out else "csv"
 
+    def is_a_batch(self, profile: Json | None = None) -> bool:
+        """Without a profile: whether it is one for any model."""
+        return self.format == "parquet" or (batches.is_large(self.files, profile) and not self.explain)
+
 
 @dataclass
 class Predictions:
@@ -67,7 +69,7 @@ def check(request: Request) -> None:
 
 def predict(api: Api, job: Job, request: Request) -> None:
     profile = job.description["profile"]
-    if request.format == "parquet" or (batches.is_large(request.files, profile) and not request.explain):
+    if request.is_a_batch(profile):
         _as_a_batch(api, job, request)
         return
     inputs = FileInputs(request.files, Profile.model_validate(profile), request.options, request.keep)
@@ -93,11 +95,7 @@ def _as_a_batch(api: Api, job: Job, request: Request) -> None:
 
 
 def read_options(notation: Notation) -> Options:
-    try:
-        return Options(**given(**vars(notation)))
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise Invalid(first["msg"].removeprefix("Value error, "), f"--{first['loc'][0]}") from error
+    return Options.checked(given(**vars(notation)), prefix="--")
 
 
 def write(found: Predictions, out: Path | None, as_json: bool) -> None:
