@@ -25,7 +25,7 @@ FEATURES = 1000
 UNTIMED = {"candidates": 4}
 
 
-def write_bytes(path: Path, rows: int) -> None:
+def write_learnable_array(path: Path, rows: int) -> None:
     """The class follows a few of the features, and a product of two."""
     x = np.random.default_rng(0).integers(0, 256, (rows, FEATURES), "uint8")
     own = x[:, :12] / 64 - 2
@@ -106,7 +106,7 @@ def main() -> None:
     for rows in options.rows:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, f"data.{options.format}")
-            (write_bytes if options.format == "npz" else big_table.write)(path, rows)
+            (write_learnable_array if options.format == "npz" else big_table.write)(path, rows)
             results.append(measure(path, options.seconds, options.untimed))
         print(results[-1], file=sys.stderr, flush=True)
     print_table(list(results[0]), [list(each.values()) for each in results])

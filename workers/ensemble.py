@@ -78,7 +78,10 @@ class Ensemble:
 
     @cached_property
     def _rows_at_once(self) -> int:
-        """An eager call holds the outputs of all its operations until it ends. A graph is not divided."""
+        """An eager call holds the outputs of all its operations until it ends. A graph is not divided.
+
+        This grows with the members. What happens inside one of them is bounded by `Pipeline.pieces`.
+        """
         if self.pipeline.profile.graphs:
             return sys.maxsize
         outputs = keras.tree.flatten([operation.output for operation in self.model.operations])

@@ -62,13 +62,11 @@ def explain(operation: Operation) -> Answer:
     """It is kept, unless a part failed that another try may get."""
     stored, key = jobs.model(operation.request["model"]), operation.request["key"]
     if files.exists(key):
-        return json.loads(files.local(key).read_bytes()), []
+        return json.loads(files.read(key)), []
     profile = Profile.model_validate(stored.description["profile"])
     explanation = Explanation(profile, stored.result, partial(_warm, stored.id), _pipeline_loader(stored))
     curves = files.model_key(stored.job_id, stored.id, CURVES)
-    answer = explanation.completed(
-        json.loads(files.local(curves).read_bytes()) if files.exists(curves) else {}
-    )
+    answer = explanation.completed(json.loads(files.read(curves)) if files.exists(curves) else {})
     if not explanation.failed:
         files.put(key, io.BytesIO(json.dumps(answer).encode()))
     _tidy_if_deleted(stored)

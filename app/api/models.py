@@ -134,7 +134,7 @@ async def explain_model(job_id: str, owner: Owner, model: ModelId = None) -> Exp
     key = files.model_key(job_id, model_id, "explanation.json")
     if not await run_in_threadpool(files.exists, key):
         return Explanation(**await serving.ask(owner, "explain", {"model": model_id, "key": key}))
-    return Explanation.model_validate_json(await run_in_threadpool(lambda: files.local(key).read_bytes()))
+    return Explanation.model_validate_json(await run_in_threadpool(files.read, key))
 
 
 @router.get("/jobs/{job_id}/model/form")

@@ -70,6 +70,11 @@ class Pipeline:
         """Every row as the delivered model takes it."""
         return self.arrays.get(FULL_SIZE, self.x)
 
+    @property
+    def row_values(self) -> int:
+        """Of the stored form."""
+        return math.prod(self.x.shape[1:])
+
     def target_for(self, genes: Params) -> Target:
         if (loss := genes.get("loss", "auto")) not in self._targets:
             self._targets[loss] = self.target.with_loss(loss, self.truth[self.splits.train])
@@ -93,7 +98,7 @@ class Pipeline:
 
     def linear_size(self) -> tuple[float, float] | None:
         """About how many dense and how many sparse values that gives for a row, if the kind has them."""
-        return self.x[0].size, 0
+        return self.row_values, 0
 
     def stored(self, fold: int) -> tf.Tensor:
         """Every row, as this fold's models see it. Only for data that `is_held`."""
@@ -106,7 +111,7 @@ class Pipeline:
 
     @cached_property
     def is_held(self) -> bool:
-        small = math.prod(self.x.shape) * (1 if self.x.dtype == np.uint8 else 4) <= MOST_BYTES_HELD
+        small = math.prod(self.x.shape) * _held_type(self.x).itemsize <= MOST_BYTES_HELD
         return small or bool(self.fitting.cross_validation)
 
     def augmentation(self, genes: Params) -> Augmentation | None:
@@ -237,7 +242,7 @@ class Pipeline:
 
     def value_range(self, rows: Array) -> list[float] | None:
         ranges = (
-            value_range(self.x[each]) for each in in_parts(rows, VALUES_LOADED_AT_ONCE // self.x[0].size)
+            value_range(self.x[each]) for each in in_parts(rows, VALUES_LOADED_AT_ONCE // self.row_values)
         )
         return value_range(np.array([each or [np.nan] * 2 for each in ranges]))
 
@@ -247,7 +252,7 @@ class Pipeline:
 
     def pieces(self, rows: Array) -> list[Array]:
         """Each is small enough for one eager call."""
-        return in_parts(rows, min(self.rows_at_once, self.values_at_once // self.x[0].size))
+        return in_parts(rows, min(self.rows_at_once, self.values_at_once // self.row_values))
 
     def predict(self, model: keras.Model, rows: Array) -> Array:
         outputs = [model(self.raw(each)).numpy() for each in self.pieces(rows)]
@@ -255,8 +260,8 @@ class Pipeline:
 
     @cached_property
     def _stored(self) -> tf.Tensor:
-        x = np.empty(self.x.shape, "uint8" if self.x.dtype == np.uint8 else "float32")
-        for rows in in_parts(np.arange(len(x)), VALUES_LOADED_AT_ONCE // x[0].size):
+        x = np.empty(self.x.shape, _held_type(self.x))
+        for rows in in_parts(np.arange(len(x)), VALUES_LOADED_AT_ONCE // self.row_values):
             x[rows] = self.x[rows]
         # A GPU cannot gather bytes, and would send them all back at each step.
         with tf.device("/CPU:0" if self.x.dtype == np.uint8 else None):
@@ -266,8 +271,12 @@ class Pipeline:
         return tuple(genes.get(name) for name in self.feed_genes)
 
 
+def _held_type(x: Array) -> np.dtype[Any]:
+    return np.dtype("uint8" if x.dtype == np.uint8 else "float32")
+
+
 def _tensor(x: Array) -> tf.Tensor:
-    return tf.constant(x if x.dtype == np.uint8 else x.astype("float32", copy=False))
+    return tf.constant(x.astype(_held_type(x), copy=False))
 
 
 def signature(model: keras.Model) -> Any:

@@ -10,10 +10,8 @@ from pathlib import Path
 
 import structlog
 
-from app.datasets.builtin import PROFILES
-from app.modules.published import CATALOG
 from app.settings import settings
-from app.store.ownership import ID
+from app.store import ownership
 from app.store.volume import FOLDERS
 from neatwork.paths import make_private
 
@@ -40,9 +38,9 @@ def _names(folder: Path) -> set[str]:
 
 
 def _is_stored(entry: Path) -> bool:
-    if entry.name in PROFILES:
-        return entry.is_dir() and _names(entry) <= {"features", "roles"}
-    return entry.name in CATALOG or bool(ID.fullmatch(entry.name))
+    key = f"{entry.parent.name}/{entry.name}"
+    inside = _names(entry) if entry.is_dir() else set()
+    return all(ownership.is_ours(f"{key}/{name}") for name in inside or {""})
 
 
 def _close_ours(folder: Path, is_ours: Callable[[Path], bool]) -> bool:

@@ -38,7 +38,7 @@ def load(dataset: str, profile: Profile, config: JobConfig) -> Pipeline:
         pipeline = kind_named(profile.kind).pipeline()(data, split(data, config.seed), training)
     _loaded[key] = pipeline
     if pipeline.is_large:
-        _trim()
+        _trim()  # What the last task has left would add to this one's peak.
     return pipeline
 
 

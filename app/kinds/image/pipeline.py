@@ -22,7 +22,7 @@ class ImagePipeline(Pipeline):
     @cached_property
     def channel_statistics(self) -> tuple[Array, Array]:
         rows = self.splits.train
-        sample = self.x[rows[:: -(-len(rows) * self.x[0].size // MOST_VALUES_FITTED)]].astype("float64")
+        sample = self.x[rows[:: -(-len(rows) * self.row_values // MOST_VALUES_FITTED)]].astype("float64")
         pixels = sample.reshape(-1, self.x.shape[3] if self.x.ndim == 4 else 1)
         return pixels.mean(0), pixels.std(0)
 

@@ -30,7 +30,7 @@ class SequencePipeline(Pipeline):
     @cached_property
     def feature_statistics(self) -> tuple[Array, Array]:
         rows = self.splits.train
-        sample = self.x[rows[:: -(-len(rows) * self.x[0].size // MOST_VALUES_FITTED)]].astype("float64")
+        sample = self.x[rows[:: -(-len(rows) * self.row_values // MOST_VALUES_FITTED)]].astype("float64")
         steps = np.ma.masked_invalid(sample.reshape(len(sample) * self.x.shape[1], -1))
         return steps.mean(0).filled(0), steps.std(0).filled(0)
 
