@@ -35,6 +35,10 @@ class Texts:
             column.append(piece)
         return column
 
+    def beside(self, texts: Iterable[str]) -> "Texts":
+        """In the same file, as a table may have more columns than a process may open files."""
+        return self.of(texts, self._scratch)
+
     def append(self, piece: Sequence[str]) -> None:
         joined = "\0".join(piece)
         if joined.count("\0") == len(piece) - 1:

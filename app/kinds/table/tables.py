@@ -263,7 +263,7 @@ def _check_demands(column: Column, demands: Demands) -> None:
 
 def _texts(cells: Cells, column: Column) -> Texts | None:
     if column.messy:
-        return Texts.of(categories.each_found(cells, column))
+        return cells.texts.beside(categories.each_found(cells, column))
     return cells.texts if column.type == "text" else None
 
 

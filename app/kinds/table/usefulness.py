@@ -8,6 +8,7 @@ import numpy as np
 from app.datasets import spelling
 from app.datasets.profile import FEW_VALUES
 from app.datasets.typed import Typed
+from app.kinds.table.values.categories import FIRST_LISTED
 from app.kinds.table.values.columns import IDENTIFIER_NAME
 
 PANDAS_INDEX = re.compile(r"__index_level_[0-9]+__|Unnamed: 0(\.[0-9]+)?")
@@ -29,7 +30,7 @@ def uselessness(typed: Typed) -> str | None:
     named = bool(IDENTIFIER_NAME.fullmatch(column.name))
     varied = column.distinct > FEW_VALUES or column.distinct == rows
     if column.type == "category":
-        words = np.mean(list(map(spelling.words, column.categories[:1000])))
+        words = np.mean(list(map(spelling.words, column.categories[:FIRST_LISTED])))
         if varied and column.distinct > known / (3 if named else 2):
             return "free text" if words > 2 else "identifier"
         return "free text" if words > 8 and varied else None

@@ -13,6 +13,7 @@ from app.datasets.dependence import neighbours
 from app.datasets.profile import FEW_VALUES, Array
 from app.datasets.texts import Texts
 from app.datasets.typed import Typed
+from app.kinds.table.values.categories import FIRST_LISTED
 
 FEWEST_WITH_IDS = 5
 MOST_PAIRED_COLUMNS = 10
@@ -87,7 +88,7 @@ def has_ids(typed: Typed) -> bool:
     if association.names_an_entity(column.name):
         return column.distinct >= FEWEST_WITH_IDS
     if column.type == "category":
-        stems = {re.sub("[0-9]+$", "#", text) for text in column.categories[:1000]}
+        stems = {re.sub("[0-9]+$", "#", text) for text in column.categories[:FIRST_LISTED]}
         return column.distinct >= 2 * FEWEST_WITH_IDS and len(stems) == 1
     return column.distinct > FEW_VALUES and typed.values[0] in (0, 1) and _counts_up(typed.values)
 
@@ -113,11 +114,11 @@ def _unlisted_stems(typed: Typed, texts: Texts) -> Typed | None:
 def _stems(typed: Typed) -> Typed | None:
     if typed.column.type != "category" or typed.column.distinct <= len(typed.values) / 2:
         return None
-    if not all(stems := list(map(_stem, typed.column.categories[:1000]))):
+    if not all(stems := list(map(_stem, typed.column.categories[:FIRST_LISTED]))):
         return None
     if typed.texts is not None and not typed.is_listed:
         return _unlisted_stems(typed, typed.texts)
-    if not all(stems := stems + list(map(_stem, typed.column.categories[1000:]))):
+    if not all(stems := stems + list(map(_stem, typed.column.categories[FIRST_LISTED:]))):
         return None
     codes = np.append(np.unique(stems, return_inverse=True)[1], np.nan)
     return _recoded(typed, codes[np.nan_to_num(typed.values, nan=-1).astype(int)])

@@ -213,7 +213,7 @@ class Cells:
         """For a model that learnt from the fractions behind a workbook's percentages."""
         if column.percent_cells == "percent" or not (percent := self.kinds == StoredAs.PERCENT).any():
             return self
-        texts = Texts.of(
+        texts = self.texts.beside(
             f"{Decimal(text[:-1]).scaleb(-2).normalize():f}" if is_percent else text
             for text, is_percent in zip(self.texts, percent, strict=True)
         )
@@ -232,7 +232,7 @@ class Cells:
         if column.type == "number" and (stored := self.kinds >= StoredAs.NUMBER).any():
             return self._with_stored_numbers(column, stored)
         values, failed, start = np.empty(len(self.texts)), np.zeros(len(self.texts), bool), 0
-        read = lru_cache(2**16)(partial(_value, reader(column)))
+        read = lru_cache(2**16)(partial(_value, column, reader(column)))
         for piece in self.texts.pieces():
             rows = slice(start, start := start + len(piece))
             if column.type == "number" and (plain := _plain_numbers(piece, column.decimal_comma)) is not None:
@@ -274,8 +274,14 @@ def tally(numbers: Array) -> tuple[int, int]:
     return int(np.nanmax(numbers, initial=-1)) + 1, int(np.count_nonzero(~np.isnan(numbers)))
 
 
-def _value(read: Callable[[str], float | None], text: str) -> float | None:
-    return np.nan if (text := spelling.tidy(text)).lower() in spelling.GAPS_AMONG_VALUES else read(text)
+def _value(column: Column, read: Callable[[str], float | None], text: str) -> float | None:
+    """It takes all that `_plain_numbers` does, or a cell's fate would depend on the others in its piece."""
+    if (tidy := spelling.tidy(text)).lower() in spelling.GAPS_AMONG_VALUES:
+        return np.nan
+    if (value := read(tidy)) is None and column.type == "number":
+        plain = _plain_numbers([text], column.decimal_comma)
+        return None if plain is None else float(plain[0])
+    return value
 
 
 def _stored_numbers(texts: list[str]) -> list[float]:

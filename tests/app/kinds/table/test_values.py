@@ -1,8 +1,10 @@
 """A value means the same in every format, in uploads and in predictions."""
 
 import json
+import tempfile
 import time as clock
 from datetime import date, time, timedelta
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -10,9 +12,11 @@ import pytest
 from app.datasets import dates, times
 from app.datasets.decoding import decoded
 from app.datasets.profile import Column
+from app.datasets.texts import Texts
 from app.errors import Invalid
 from app.kinds.input_files import inputs_from_file
 from app.kinds.table.values import centuries
+from app.kinds.table.values.cells import Cells
 from tests.support.pictures import zipped
 from tests.support.tables import as_text, parquet, parse_inputs, saved, table, workbook
 
@@ -352,3 +356,22 @@ def test_counts_are_a_quantity(read, name, frequencies, task):
 )
 def test_text_is_decoded_wherever_its_accents_are(text, encoding):
     assert decoded(text.encode(encoding))[0] == text
+
+
+@pytest.mark.parametrize("odd", ["-nan", "١٢"])
+def test_a_cell_is_a_number_whatever_else_is_in_its_piece(odd):
+    column = Column(name="x", type="number")
+    alone, beside_money = (
+        Cells("x", Texts.of([odd, other]), np.arange(2), np.zeros(2, "uint8")).values(column)
+        for other in ("4", "$4")
+    )
+    np.testing.assert_array_equal(alone, beside_money)
+
+
+def test_messy_columns_share_one_open_file(read, monkeypatch):
+    opened = Mock(wraps=tempfile.TemporaryFile)
+    monkeypatch.setattr(tempfile, "TemporaryFile", opened)
+    rows = [[f"job no{n}{at}" if n % 3 == 0 else "head cook" for at in range(40)] for n in range(100)]
+    lines = [[*(f"job {at}" for at in range(40)), "y"], *([*row, "ab"[n % 2]] for n, row in enumerate(rows))]
+    profile = read("\n".join(map(",".join, lines)).encode())[0].profile
+    assert sum(column.messy for column in profile.columns) == 40 > opened.call_count
