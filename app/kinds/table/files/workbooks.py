@@ -182,7 +182,8 @@ def _sheets_without_formats(file: IO[bytes]) -> list[_Sheet]:
                 for each in book.sheets_metadata
             ]
     except CalamineError as error:
-        raise Invalid(f"The workbook is damaged or has a password: {error}.") from error
+        causes = "is damaged or has a password, or a stray cell far from its table makes it too large"
+        raise Invalid(f"The workbook {causes}: {error}.") from error
 
 
 def _unformatted(source: Any, visible: bool) -> _Sheet:
