@@ -45,14 +45,15 @@ def channels_last(x: Array) -> Array:
     return x.transpose(0, 2, 3, 1) if x.ndim == 4 and x.shape[1] <= MOST_CHANNELS < x.shape[3] else x
 
 
-def as_float32(x: Array, subject: str, *, gaps: bool) -> Array:
+def as_float32(x: Array, subject: str, *, gaps: bool, first_row: int = 0) -> Array:
     if x.dtype.kind not in "biuf":
         raise Invalid(f"{subject} must hold numbers, and has the type {x.dtype}.")
     with np.errstate(over="ignore"):
         values = x.astype("float32", copy=False)
     if (bad := np.isinf(values) if gaps else ~np.isfinite(values)).any():
         index = [int(each) for each in np.unravel_index(bad.argmax(), bad.shape)]
-        raise Invalid(f"{subject}{index} is {x[tuple(index)]}, which is not a finite float32.")
+        place = [first_row + row for row in index[:1]] + index[1:]
+        raise Invalid(f"{subject}{place} is {x[tuple(index)]}, which is not a finite float32.")
     return values
 
 

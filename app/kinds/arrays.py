@@ -60,7 +60,7 @@ class ArrayKind(Kind):
     def stored_type(self, x: Array) -> str:
         return "float32" if x.itemsize >= 4 else "uint8" if x.dtype == bool else x.dtype.name
 
-    def stored(self, x: Array, subject: str) -> Array:
+    def as_input(self, x: Array, subject: str) -> Array:
         return array_inputs.as_float32(x, subject, gaps=self.allows_gaps)
 
     def parse(self, profile: Profile, inputs: list[Any]) -> dict[str, Array]:
@@ -71,12 +71,12 @@ class ArrayKind(Kind):
         }
 
     def parse_one(self, profile: Profile, item: Any, field: str) -> Array:
-        return self.stored(array_inputs.shaped(profile.shape, item, field), field)
+        return self.as_input(array_inputs.shaped(profile.shape, item, field), field)
 
     def inputs_from(self, file: File, profile: Profile, options: Options) -> list[Any]:
         if file.format not in ("npz", "npy"):
             raise self.refusal(file)
-        return array_inputs.listed(self.stored(array_inputs.loaded(file, profile), "x"))
+        return array_inputs.listed(self.as_input(array_inputs.loaded(file, profile), "x"))
 
     def form(self, profile: Profile) -> PredictionForm:
         small = math.prod(profile.shape) <= MOST_VALUES_IN_AN_EXAMPLE
@@ -89,12 +89,7 @@ class ArrayKind(Kind):
 def _check_finite(x: Array, allows_gaps: bool) -> None:
     start = 0
     for piece in scratch.pieces(x):
-        with np.errstate(over="ignore"):
-            values = piece.astype("float32", copy=False)
-        if (bad := np.isinf(values) if allows_gaps else ~np.isfinite(values)).any():
-            row, *within = map(int, np.unravel_index(bad.argmax(), bad.shape))
-            index = [start + row, *within]
-            raise Invalid(f"x{index} is {x[tuple(index)]}, which is not a finite float32.")
+        array_inputs.as_float32(piece, "x", gaps=allows_gaps, first_row=start)
         start += len(piece)
 
 

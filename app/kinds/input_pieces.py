@@ -89,7 +89,7 @@ class InputPieces:
         if isinstance(self._kind, ArrayKind):
             x = np.column_stack(list(parsed.values())).reshape(-1, *self._profile.shape)
             with _counted_from(rows.start):
-                parsed = {"x": self._kind.stored(x, "inputs")}
+                parsed = {"x": self._kind.as_input(x, "inputs")}
         return Piece(rows.stop - rows.start, parsed, table.kept(rows))
 
     def _of_array(self, whole: Array, rows: slice) -> Piece:
@@ -97,7 +97,7 @@ class InputPieces:
         scratch.release(whole)
         with _counted_from(rows.start):
             if isinstance(self._kind, ArrayKind) and list(x.shape[1:]) == self._profile.shape:
-                return Piece(len(x), {"x": self._kind.stored(x, "inputs")})
+                return Piece(len(x), {"x": self._kind.as_input(x, "inputs")})
             inputs = array_inputs.listed(array_inputs.as_float32(x, "inputs", gaps=True))
             return Piece(len(x), self._kind.parse(self._profile, inputs))
 

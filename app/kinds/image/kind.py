@@ -50,13 +50,10 @@ class Image(ArrayKind):
         super().check_size(x)
 
     def stored_type(self, x: Array) -> str:
-        fitting = (piece.min() >= 0 and piece.max() <= 255 for piece in scratch.pieces(x))
-        return "uint8" if x.dtype.kind in "iu" and all(fitting) else super().stored_type(x)
+        return "uint8" if all(map(_are_bytes, scratch.pieces(x))) else super().stored_type(x)
 
-    def stored(self, x: Array, subject: str) -> Array:
-        if x.dtype.kind in "iu" and x.min() >= 0 and x.max() <= 255:
-            return x.astype("uint8", copy=False)
-        return super().stored(x, subject)
+    def as_input(self, x: Array, subject: str) -> Array:
+        return x.astype("uint8", copy=False) if _are_bytes(x) else super().as_input(x, subject)
 
     def preset(self, profile: Profile) -> Preset:
         return designs.preset(profile)
@@ -119,3 +116,7 @@ def _white(x: Array) -> float | None:
 
 
 KIND = Image()
+
+
+def _are_bytes(x: Array) -> bool:
+    return bool(x.dtype.kind in "iu" and x.min() >= 0 and x.max() <= 255)

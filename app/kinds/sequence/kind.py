@@ -72,7 +72,7 @@ class Sequence(Vector):
             )
         x = np.full(profile.shape, np.nan)
         x[: len(item)] = array_inputs.shaped([len(item), *profile.shape[1:]], item, field)
-        return self.stored(x, field)
+        return self.as_input(x, field)
 
     def inputs_from(self, file: File, profile: Profile, options: Options) -> list[Any]:
         if profile.series and file.format in TABLES:
