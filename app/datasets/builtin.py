@@ -1,5 +1,7 @@
 """Data sets that a job can name without an upload. Only workers load their arrays."""
 
+import os
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -68,9 +70,10 @@ def _from_keras(name: str) -> dict[str, Array]:
     import keras
 
     folder = datasets_folder()
+    read_only = folder.exists() and not os.access(folder, os.W_OK)
     try:
         # Keras downloads and unpacks in place, where another slot would take half a file for a damaged one.
-        with FileLock(folder / f"{name}.lock"):
+        with nullcontext() if read_only else FileLock(folder / f"{name}.lock"):
             (x, y), (x_test, y_test) = getattr(keras.datasets, name).load_data()
     except Exception as error:  # Keras reports a failed download as a bare Exception.
         raise Unavailable(
