@@ -1,6 +1,9 @@
 """A delivered model as ONNX, with the same inputs as in Keras. ONNX cannot cut free text into n-grams."""
 
 import json
+import os
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -62,7 +65,13 @@ def _convert(model: keras.Model, output_name: str) -> Any:
     """The slash keeps these inputs' names apart from those of users' columns."""
     specs = [tf.TensorSpec(x.shape, x.dtype, f"input/{number}") for number, x in enumerate(model.inputs)]
     function = tf.function(lambda *xs: {output_name: model(list(xs), training=False)}, autograph=False)
-    return tf2onnx.convert.from_function(function, specs, opset=OPSET)[0]
+    convert = partial(tf2onnx.convert.from_function, function, specs, opset=OPSET)
+    # To survive an optimiser's failure, tf2onnx copies the graph before each, which doubles its time.
+    os.environ["TF2ONNX_CATCH_ERRORS"] = "FALSE"
+    with suppress(Exception):
+        return convert()[0]
+    del os.environ["TF2ONNX_CATCH_ERRORS"]
+    return convert()[0]
 
 
 def _entrance(name: str, target: str, lookup: Any) -> Any:
