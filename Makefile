@@ -19,7 +19,9 @@ install: .venv/installed
 demo: install
 	$(BIN)/python examples/demo.py
 
+# The tests start hundreds of processes, which may be forbidden to keep bytecode.
 test: install
+	$(BIN)/python -m compileall -q neatwork app workers migrations
 	$(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: install

@@ -208,25 +208,6 @@ def test_a_small_job_overtakes_a_huge_one_and_cancelling_frees_stuck_slots(deplo
 
 
 @on_postgresql
-def test_a_short_job_and_a_cancelled_jobs_model_wait_for_no_long_training_of_anothers(deployment):
-    deployment.settle()
-    bob = deployment.as_owner("bob")
-    with disturbed(deployment):
-        long = deployment.gate.hold("training", count=2)
-        before = list(map(deployment.task_of, long))
-        short = bob.submit(ONE_CANDIDATE)
-        assert "busy with other work" in until(lambda: bob.job(short)["waiting"])
-        assert bob.wait(short)["status"] == "succeeded"
-
-        endless = bob.submit(ONE_CANDIDATE | {"budget": {"generations": 10_000}})
-        bob.wait(endless, lambda job: job["best"])
-        bob.call("POST", f"/v1/jobs/{endless}/cancel")
-        bob.wait(endless, lambda job: job["model_id"])
-        after = map(deployment.task_of, long)
-        assert [(task.id, task.attempt) for task in after] == [(task.id, task.attempt) for task in before]
-
-
-@on_postgresql
 def test_sigterm_hands_work_back_and_a_job_without_workers_says_so(deployment):
     deployment.settle()
     with deployment.gate.during("closed"):
@@ -258,6 +239,26 @@ def test_candidates_that_hang_or_kill_their_process_fail_alone(deployment):
     for text in (errors["crashed"], job["notes"][-1]):
         assert re.search(r"for lack of memory\. It was last seen holding 1,\d{3} MB of the [\d,]+ MB", text)
     assert errors["timeout"] == "It was still running after 20 s."
+
+
+@on_postgresql
+def test_a_short_job_and_a_cancelled_jobs_model_wait_for_no_long_training_of_anothers(deployment):
+    """It comes late, since a test after it would wait for the spare slot to end."""
+    deployment.settle()
+    bob = deployment.as_owner("bob")
+    with disturbed(deployment):
+        long = deployment.gate.hold("training", count=2)
+        before = list(map(deployment.task_of, long))
+        short = bob.submit(ONE_CANDIDATE)
+        assert "busy with other work" in until(lambda: bob.job(short)["waiting"])
+        assert bob.wait(short)["status"] == "succeeded"
+
+        endless = bob.submit(ONE_CANDIDATE | {"budget": {"generations": 10_000}})
+        bob.wait(endless, lambda job: job["best"])
+        bob.call("POST", f"/v1/jobs/{endless}/cancel")
+        bob.wait(endless, lambda job: job["model_id"])
+        after = map(deployment.task_of, long)
+        assert [(task.id, task.attempt) for task in after] == [(task.id, task.attempt) for task in before]
 
 
 @on_postgresql
