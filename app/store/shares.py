@@ -29,6 +29,7 @@ class Turn:
     work: str
     delivers: bool
     gave_way: bool
+    own_slots: int
     owners_slots: int
 
 
@@ -55,7 +56,8 @@ def turns(session: Session, queue: str) -> list[Turn]:
         waiting.sort(key=lambda row: (row.held, leads.get((row.owner, row.work), 0)))
         waiting.sort(key=lambda row: (not row.deliveries, held[row.owner], leads.get((row.owner, ALL), 0)))
     return [
-        Turn(r.owner, r.job_id, r.work, bool(r.deliveries), bool(r.gave_way), held[r.owner]) for r in waiting
+        Turn(r.owner, r.job_id, r.work, bool(r.deliveries), bool(r.gave_way), r.held, held[r.owner])
+        for r in waiting
     ]
 
 

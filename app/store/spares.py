@@ -7,7 +7,7 @@ from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from app.search.config import DEFAULT_SECONDS
-from app.store import jobs, shares, slots, tasks
+from app.store import batches, jobs, shares, slots, tasks
 from app.store.database import Now, changed, now
 from app.store.tables import Job, Slot, Task
 
@@ -18,15 +18,19 @@ SECONDS_BEFORE_GIVING_WAY = 10
 
 
 def turns(session: Session) -> list[shares.Turn]:
-    """Deliveries, jobs whose time is up, and owners who have no slot at all."""
+    """Deliveries, jobs whose time is up, and owners who have no slot at all, or none for their batches."""
     if not are_taken(session, "train"):
         return []
     overdue = _overdue(session)
     return [
         turn
         for turn in shares.turns(session, "train")
-        if turn.delivers or turn.job_id in overdue or not (turn.owners_slots or turn.gave_way)
+        if turn.delivers or turn.job_id in overdue or not (_slots_for(turn) or turn.gave_way)
     ]
+
+
+def _slots_for(turn: shares.Turn) -> int:
+    return turn.own_slots if turn.work == batches.TASK else turn.owners_slots
 
 
 def are_taken(session: Session, queue: str) -> bool:

@@ -151,3 +151,11 @@ def test_a_short_timed_job_gives_way_last_and_only_to_a_delivery():
     assert make_way("two") is None
     assert make_way("two", for_a_delivery=True) == short
     assert for_spares() == [short]
+
+
+def test_one_of_an_owners_batches_need_not_wait_for_that_owners_training():
+    behind_a_long_training()
+    with writing() as session:
+        tasks.add(session, "train", "predict", None, [{}, {}], "ada")
+    assert claim_spare("spare").kind == "predict"
+    assert for_spares() == []
