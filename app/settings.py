@@ -17,7 +17,7 @@ class Settings(ClientSettings):
     broker_url: str = Field("", repr=False)
 
     lease_seconds: float = Field(15, ge=2)
-    slot_megabytes: int = Field(900, ge=1)
+    slot_megabytes: int = Field(1150, ge=1)
     reader_megabytes: int = Field(1500, ge=256)
     spare_slots: int = Field(2, ge=0)
     cache_megabytes: int = Field(10_240, ge=1)

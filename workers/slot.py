@@ -40,7 +40,9 @@ LONGEST_BEAT = 3.0
 SECONDS_TO_LET_GO = 2.0
 SECONDS_AFTER_AN_OUTAGE = 1.0
 DEFAULT_ALLOWANCE = 1800
-TOLERATED_GROWTH = 200 * MEGABYTE
+TOLERATED_GROWTH = 400 * MEGABYTE
+ROOM_FOR_LARGE_DATA = 250 * MEGABYTE
+"""A task on large data has a higher peak, so it must start lower."""
 log = structlog.get_logger("workers.slot")
 
 
@@ -143,15 +145,15 @@ class Slot:
 
     def _recycle_if_bloated(self) -> None:
         """TensorFlow leaks with every traced graph. A large data set alone is no reason to restart."""
-        if self._is_bloated() and self.trains:
-            import_module("workers.networks.pipelines").shed()
-        if self._is_bloated():
+        self.settled_memory = self.settled_memory or memory.held()
+        most = max(settings().slot_megabytes * MEGABYTE, self.settled_memory + TOLERATED_GROWTH)
+        if self.trains:
+            pipelines = import_module("workers.networks.pipelines")
+            most -= ROOM_FOR_LARGE_DATA * pipelines.any_is_large()
+            if memory.held() > most:
+                pipelines.shed()
+        if memory.held() > most:
             end("memory limit reached")
-
-    def _is_bloated(self) -> bool:
-        held = memory.held()
-        self.settled_memory = self.settled_memory or held
-        return held > max(settings().slot_megabytes * MEGABYTE, self.settled_memory + TOLERATED_GROWTH)
 
     def _watch(self, details: Json) -> None:
         beaten_at = time.monotonic()

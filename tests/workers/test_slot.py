@@ -2,8 +2,10 @@ import errno
 import io
 from types import SimpleNamespace
 
+import pytest
 from fsspec.implementations.local import LocalFileSystem
 
+from app.settings import MEGABYTE
 from app.store import files, jobs
 from app.store.database import writing
 from workers.slot import Slot
@@ -36,3 +38,18 @@ def test_a_folder_is_removed_though_a_file_arrived_meanwhile(home, monkeypatch):
     monkeypatch.setattr(LocalFileSystem, "rm", raced)
     files.remove("jobs/one")
     assert not files.exists("jobs/one")
+
+
+@pytest.mark.parametrize(
+    ("large", "megabytes", "outcome"),
+    [(False, [1100], []), (True, [1100, 800], ["shed"]), (True, [1100, 950], ["shed", "ended"])],
+)
+def test_a_slot_gives_memory_back_earlier_on_large_data(home, monkeypatch, large, megabytes, outcome):
+    happened, slot = [], Slot("train", "any")
+    slot.settled_memory = 500 * MEGABYTE
+    monkeypatch.setattr("workers.slot.memory.held", lambda: megabytes[len(happened)] * MEGABYTE)
+    monkeypatch.setattr("workers.networks.pipelines._loaded", {"any": SimpleNamespace(is_large=large)})
+    monkeypatch.setattr("workers.networks.pipelines.shed", lambda: happened.append("shed"))
+    monkeypatch.setattr("workers.slot.end", lambda _: happened.append("ended"))
+    slot._recycle_if_bloated()
+    assert happened == outcome

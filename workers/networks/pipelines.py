@@ -42,6 +42,10 @@ def load(dataset: str, profile: Profile, config: JobConfig) -> Pipeline:
     return pipeline
 
 
+def any_is_large() -> bool:
+    return any(pipeline.is_large for pipeline in _loaded.values())
+
+
 def slim(pipeline: Pipeline) -> None:
     """Gives back what trainings on large data have left."""
     if pipeline.is_large:
