@@ -1,8 +1,9 @@
 """Batch prediction: the service answers a whole file, and the client fetches the answers."""
 
+import json
 import os
 import tempfile
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Generator, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -12,13 +13,14 @@ from typing import Any, BinaryIO
 
 import httpx
 
-from neatwork.answers import LISTS, values_in_an_answer
+from neatwork.answers import LISTS, TOO_LARGE, values_in_an_answer
 from neatwork.connection.api import PATIENT, Api, encoded
-from neatwork.errors import InvalidInput, NeatworkError
+from neatwork.errors import NeatworkError, error_for
 from neatwork.paths import as_file, check_readable
 from neatwork.progress import Bar, Step
 from neatwork.replies import PICTURES, Json, given
 from neatwork.uploads import Watched
+from neatwork.waiting import lacks_a_worker, tell_why
 
 FORMATS = ("csv", "parquet")
 LARGE_FILE_BYTES = 4_000_000
@@ -27,6 +29,11 @@ LARGE_FILE_VALUES = 200_000_000
 BYTES_IN_A_FILE = 200_000_000
 ROWS_IN_A_FILE = 1_000_000
 SECONDS_BETWEEN_STEPS = 1
+TOO_MANY = 429
+
+
+class Declined(Exception):
+    """The operator's limits rule a batch prediction out, or the service has no training worker."""
 
 
 def is_large(paths: list[Path], profile: Json | None) -> bool:
@@ -72,23 +79,36 @@ class Batch:
 
 
 @contextmanager
-def answered(api: Api, job: Json, path: Path, fields: Json) -> Iterator[Batch]:
-    """The service keeps nothing of it after the block, also if that is interrupted."""
+def answered(api: Api, job: Json, path: Path, fields: Json, optional: bool = False) -> Iterator[Batch]:
+    """The service keeps nothing of it after the block, also if that is interrupted.
+
+    One that is `optional` raises `Declined` where direct predictions may still work.
+    """
     check_readable(path)
     api.service.require(["train"])
     name = os.fsencode(path).decode(errors="replace")
-    with as_file(path) as file:
+    with _declining(optional), as_file(path) as file:
         batch = _upload(api, job, file, {"name": name} | given(**fields))
     try:
-        with api.display.bar(logged=True) as show:
-            batch = _follow(api, batch, show)
-        if error := batch["error"]:
-            cause = error.removeprefix("file: ")
-            raise InvalidInput(cause, None if cause == error else path.name)
+        with _declining(optional), api.display.bar(logged=True) as show:
+            batch = _follow(api, batch, show, optional)
+            if error := batch["error"]:
+                cause = error.removeprefix("file: ")
+                raise error_for(batch["error_status"], cause, None if cause == error else path.name)
         yield Batch(api, batch)
     finally:
         with suppress(NeatworkError):
             api.once("DELETE", f"/v1/batches/{batch['id']}")
+
+
+@contextmanager
+def _declining(optional: bool) -> Iterator[None]:
+    try:
+        yield
+    except NeatworkError as error:
+        if optional and error.status in (TOO_LARGE, TOO_MANY):
+            raise Declined from error
+        raise
 
 
 def _upload(api: Api, job: Json, path: Path, fields: Json) -> Json:
@@ -99,7 +119,7 @@ def _upload(api: Api, job: Json, path: Path, fields: Json) -> Json:
         return api.persist(partial(api.once, "POST", route, params=query, **request))
 
 
-def _follow(api: Api, batch: Json, show: Bar) -> Json:
+def _follow(api: Api, batch: Json, show: Bar, optional: bool) -> Json:
     told = None
     while batch["status"] in ("queued", "running"):
         batch = api.call("GET", f"/v1/batches/{batch['id']}", params={"wait": SECONDS_BETWEEN_STEPS})
@@ -107,12 +127,20 @@ def _follow(api: Api, batch: Json, show: Bar) -> Json:
             show(Step("Predicting", batch["answered"] / rows, f"{batch['answered']:,} of {rows:,}"))
         else:
             show(Step("Reading the inputs" if batch["status"] == "running" else "Queued"))
-        if batch["waiting"] not in (None, told) and not api.service.temporary:
-            api.display.warn(told := batch["waiting"])
+        if optional and lacks_a_worker(batch["waiting"]) and not api.service.temporary:
+            raise Declined
+        if batch["waiting"] not in (None, told):
+            tell_why(api, told := batch["waiting"])
     return batch
 
 
-def as_files(inputs: Iterable[Any]) -> Iterator[Path]:
+def inputs_in(path: Path) -> Iterator[Any]:
+    """Of one of `as_files`."""
+    with path.open("rb") as file:
+        yield from map(json.loads, file)
+
+
+def as_files(inputs: Iterable[Any]) -> Generator[Path, None, None]:
     """JSON Lines, which the service reads exactly as it does a request. Each file replaces the last."""
     lines = (f"{encoded(item)}\n".encode() for item in inputs)
     with tempfile.TemporaryDirectory(prefix="neatwork-") as folder:

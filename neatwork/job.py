@@ -3,15 +3,23 @@
 import os
 import tempfile
 import warnings
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Collection, Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from neatwork import batches, downloads, submission, trials, waiting
-from neatwork.answers import LISTS, TOO_LARGE, Answers, counted_after, warning_lines
+from neatwork.answers import (
+    LISTS,
+    TOO_LARGE,
+    Answers,
+    counted_after,
+    in_requests,
+    most_in_a_request,
+    warning_lines,
+)
 from neatwork.connection.api import PATIENT, Api
 from neatwork.errors import Conflict, InputWarning, InvalidInput, JobFailed, NeatworkError, NotFound
 from neatwork.model import Model, load
@@ -162,7 +170,7 @@ class Job(Predictor):
         threshold: float | None = None,
         **notation: Any,
     ) -> Path:
-        """Have the service predict a file of any length, and save the answers as `out`, a .csv or .parquet.
+        """Have the service predict a whole file, and save the answers as `out`, a .csv or .parquet.
 
         `keep` names columns to copy. `notation` is as for an upload: `header`, `encoding`, `delimiter`,
         `decimal`, `day_first` and `sheet`.
@@ -174,7 +182,10 @@ class Job(Predictor):
             raise InvalidInput(f"{out} is the input. Name another file.", "out")
         downloads.check_writable(out)
         fields = notation | {"keep": as_list(keep), "threshold": threshold}
-        with self._batch(source, fields) as batch, downloads.replacing(out) as file:
+        with (
+            batches.answered(self._api, self._delivered(), source, fields) as batch,
+            downloads.replacing(out) as file,
+        ):
             batch.download(format, file)
         for line in warning_lines(batch.json["warnings"], batch.json["answers"]):
             warnings.warn(line, InputWarning, stacklevel=2)
@@ -301,8 +312,8 @@ class Job(Predictor):
             if error.status != TOO_LARGE or len(request["inputs"]) > 1 or "explain" in request:
                 raise
         # One input, such as a graph, that is too large for a request.
-        (reply,) = self._batch_replies(request.pop("inputs"), LISTS, request)
-        return reply
+        with closing(batches.as_files(request.pop("inputs"))) as files:
+            return self._batch_reply(path := next(files), LISTS, request | {"name": path.name})[0]
 
     def _collect(
         self, answers: Answers, requests: Iterator[list[Any]], lists: Collection[str], options: Json
@@ -311,30 +322,31 @@ class Job(Predictor):
         if len(first) <= MOST_REQUESTS or "explain" in options:
             super()._collect(answers, chain(first, requests), lists, options)
             return
-        for reply in self._batch_replies(chain.from_iterable(chain(first, requests)), lists, options):
-            answers.add(reply, lists)
-
-    def _batch_replies(self, inputs: Iterable[Any], lists: Collection[str], options: Json) -> Iterator[Json]:
-        done = 0
-        for path in batches.as_files(inputs):
-            with counted_after(done), self._batch(path, options | {"name": path.name}) as batch:
-                reply, _ = batch.reply(self.description, lists)
-            done += batch.json["rows"]
-            yield reply
+        for path in batches.as_files(chain.from_iterable(chain(first, requests))):
+            try:
+                with counted_after(len(answers.predictions)):
+                    reply, _ = self._batch_reply(path, lists, options | {"name": path.name}, optional=True)
+                answers.add(reply, lists)
+            except batches.Declined:
+                most = most_in_a_request(self.description["profile"], explain=False)
+                super()._collect(answers, in_requests(batches.inputs_in(path), most), lists, options)
 
     def _with_index(self, data: Any, lists: Collection[str], options: Json) -> tuple[Answers, Any]:
         from neatwork.data import inputs
 
         profile = self.description["profile"]
-        if "explain" in options or not batches.is_large(paths := inputs.paths_in(data, profile), profile):
-            return super()._with_index(data, lists, options)
-        with self._batch(paths[0].resolve(), options) as batch:
-            reply, names = batch.reply(self.description, lists)
-        (answers := Answers.of(profile)).add(reply, lists)
-        return answers, inputs.index_of(names)
+        if "explain" not in options and batches.is_large(paths := inputs.paths_in(data, profile), profile):
+            with suppress(batches.Declined):
+                reply, names = self._batch_reply(paths[0].resolve(), lists, options, optional=True)
+                (answers := Answers.of(profile)).add(reply, lists)
+                return answers, inputs.index_of(names)
+        return super()._with_index(data, lists, options)
 
-    def _batch(self, path: Path, fields: Json) -> AbstractContextManager[batches.Batch]:
-        return batches.answered(self._api, self._delivered(), path, fields)
+    def _batch_reply(
+        self, path: Path, lists: Collection[str], fields: Json, optional: bool = False
+    ) -> tuple[Json, dict[str, list[str]]]:
+        with batches.answered(self._api, self._delivered(), path, fields, optional) as batch:
+            return batch.reply(self.description, lists)
 
     def _display(self) -> Display:
         return self._api.display

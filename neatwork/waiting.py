@@ -62,13 +62,20 @@ def follow(api: Api, job: Json, timeout: float | None = None) -> Json:
             show(step_of(job))
             time.sleep(POLL_SECONDS)
             job = api.call("GET", f"/v1/jobs/{job['id']}")
-            starting = (
-                api.service.temporary and job["dataset"] is not None
-            )  # Then only workers can be missing.
-            if job["waiting"] and job["waiting"] != last_reason and not starting:
-                api.display.warn(job["waiting"])
+            if job["stage"] != "download" and job["waiting"] != last_reason:
+                tell_why(api, job["waiting"])
             last_reason = job["waiting"]
     return job
+
+
+def lacks_a_worker(reason: str | None) -> bool:
+    return "worker is running" in (reason or "")
+
+
+def tell_why(api: Api, reason: str | None) -> None:
+    """The workers of a service that this client started are on their way."""
+    if reason and not (api.service.temporary and lacks_a_worker(reason)):
+        api.display.warn(reason)
 
 
 def step_of(job: Json) -> Step:

@@ -50,11 +50,11 @@ def run(lease: Lease) -> None:
     except Unavailable as error:  # The temporary folder, which may have room later.
         raise StorageError(error.cause) from error
     except Problem as problem:
-        _fail(lease.task, {"cause": problem.cause, "field": problem.field})
+        _fail(lease.task, problem)
 
 
 def fail(task: Task, failure: str, message: str) -> None:
-    _fail(task, {"cause": message, "field": None})
+    _fail(task, Problem(message))
 
 
 def _take_turn(lease: Lease) -> None:
@@ -167,7 +167,8 @@ def _legible(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def _fail(task: Task, error: Json) -> None:
+def _fail(task: Task, problem: Problem) -> None:
+    error = {"cause": problem.cause, "field": problem.field, "status": problem.status}
     with _tidying(task):
         with _holding(task) as (_, batch):
             pass

@@ -87,6 +87,9 @@ class BatchSummary(BaseModel):
 class Batch(BatchSummary):
     waiting: str | None = Field(None, description="Why it stands still.")
     error: str | None = None
+    error_status: int | None = Field(
+        None, description="As in HTTP: 413 a limit, 422 the file, 500 the service."
+    )
     warnings: list[InputWarning] = Field([], description="As in a direct prediction, once it has succeeded.")
 
 
@@ -98,7 +101,7 @@ async def create_batch(
     response: Response,
     model: ModelId = None,
 ) -> Batch:
-    """Predict every row of a file, of any number. The file is dropped once it has been read."""
+    """Predict every row of a file. It is dropped once it has been read."""
     model_id = await delivered_model(job_id, owner, model)
     batch = await run_in_threadpool(_create, form, owner, job_id, model_id)
     response.headers["Location"] = f"/v1/batches/{batch.id}"
@@ -197,7 +200,8 @@ def _view(row: tables.Batch) -> Batch:
     if row.status == "succeeded":
         return Batch.model_validate(own | {"warnings": batches.report(row)["warnings"]})
     if row.status == "failed":
-        return Batch(**own, error=str(Problem(**batches.error(row))))
+        error = batches.error(row)
+        return Batch(**own, error=str(Problem(error["cause"], error["field"])), error_status=error["status"])
     return Batch(**own, waiting=_waiting(row))
 
 

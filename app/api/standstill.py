@@ -15,6 +15,7 @@ QUIET_SECONDS = 3
 SILENT_SECONDS = 5
 SECONDS_TO_FAIL_AGAIN = 10
 TRYING = "The job keeps trying, and loses nothing."
+SILENT = "Its worker has stopped answering. Another takes over when the lease ends."
 Work = Sequence[Row[str, str, int, float, str | None]]
 """A job's tasks, summed up for each queue and kind."""
 
@@ -51,10 +52,16 @@ class Standstill:
         """Of a batch prediction."""
         if not self._live["train"]:
             return self._trouble or "No training worker is running. Start one with `neatwork worker`."
+        if (
+            task
+            and task.slot
+            and self._is_silent(self.session.scalar(select(Slot.seen_at).filter_by(id=task.slot)))
+        ):
+            return SILENT
         if task is None or (task.slot and (task.claimed_at or 0) < self.moment - SECONDS_TO_FAIL_AGAIN):
             return None
-        if task.outage:
-            return f"{task.outage} It keeps trying."
+        if outage := task.outage or (task.slot is None and self._trouble):
+            return f"{outage} It keeps trying."
         busy = task.slot is None and not slots.counts(self.session, idle=True)["train"]
         return "Every training slot is busy with other work." if busy else None
 
@@ -86,9 +93,10 @@ class Standstill:
 
     def _silence(self, work: Work) -> str | None:
         held = [each for each in work if each.held]
-        if held and all(each.seen_at and each.seen_at < self.moment - SILENT_SECONDS for each in held):
-            return "Its worker has stopped answering. Another takes over when the lease ends."
-        return None
+        return SILENT if held and all(self._is_silent(each.seen_at) for each in held) else None
+
+    def _is_silent(self, seen_at: float | None) -> bool:
+        return seen_at is not None and seen_at < self.moment - SILENT_SECONDS
 
     def _no_caller(self, job: Job) -> str | None:
         quiet = self.moment - job.served_at > QUIET_SECONDS

@@ -6,6 +6,7 @@ import pydoc
 import subprocess
 import sys
 import zipfile
+from unittest.mock import Mock
 
 import pytest
 from rich.console import Console
@@ -13,7 +14,7 @@ from sklearn.base import clone
 
 import neatwork
 from app.settings import settings
-from neatwork import answers, downloads, paths, progress
+from neatwork import answers, downloads, paths, progress, waiting
 from neatwork.connection.api import encoded
 
 
@@ -86,3 +87,12 @@ def test_batches_keep_every_input_in_order_and_stay_small():
     assert [item for batch in batches for item in batch] == inputs
     assert max(map(len, batches)) <= answers.REQUEST_ROWS
     assert max(len(encoded(batch)) for batch in batches) < 1.01 * answers.REQUEST_BYTES
+
+
+@pytest.mark.parametrize(("own_service", "told"), [(True, 1), (False, 2)])
+def test_a_standstill_is_explained_unless_the_clients_own_workers_are_starting(own_service, told):
+    api = Mock(**{"service.temporary": own_service})
+    for reason in ("No train worker is running.", None, "No space is left."):
+        waiting.tell_why(api, reason)
+    assert api.display.warn.call_count == told
+    api.display.warn.assert_called_with("No space is left.")

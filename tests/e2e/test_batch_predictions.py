@@ -11,6 +11,7 @@ import pytest
 
 import neatwork
 from neatwork import batches
+from neatwork.connection.api import Api
 from tests.support.commands import run_here
 from tests.support.privacy import files_holding
 from tests.support.service import KEY, Service, until
@@ -81,6 +82,31 @@ def test_the_client_gives_the_same_for_large_inputs_and_leaves_nothing(service, 
         assert again == warned and f"in 2 of 300 inputs, such as '{MARKER}'" in "".join(warned)
     assert [each.name for each in sent] == ["inputs.jsonl"] * 2 + ["new.csv"] * 2
     assert service.items("/v1/batches") == files_holding(service.home, MARKER) == []
+
+
+@pytest.mark.filterwarnings("ignore::neatwork.InputWarning")
+@pytest.mark.parametrize("obstacle", ["a limit", "no training worker"])
+def test_direct_predictions_stand_in_for_a_batch_that_cannot_run(
+    service, job, all_are_large, obstacle, tmp_path, monkeypatch
+):
+    NEW.to_csv(path := tmp_path / "new.csv", index=False)
+    expected, sent, call = job.predict(NEW), all_are_large(), Api.call
+    reply = {
+        "a limit": {"status": "failed", "error": "It has too many rows.", "error_status": 413},
+        "no training worker": {"status": "queued", "waiting": "No training worker is running."},
+    }[obstacle]
+    monkeypatch.setattr(
+        Api,
+        "call",
+        lambda *given, **named: call(*given, **named) | (reply if "/batches/" in given[2] else {}),
+    )
+    pd.testing.assert_frame_equal(job.predict(NEW), expected, atol=1e-5)
+    assert job.predict(path)["size"].tolist() == expected["size"].tolist()
+    assert {each.name for each in sent} == {"inputs.jsonl", "new.csv"}
+    assert service.items("/v1/batches") == []
+    if obstacle == "a limit":
+        with pytest.raises(neatwork.InvalidInput, match="too many rows"):
+            job.predict_file(path, tmp_path / "answers.csv")
 
 
 def test_one_input_that_is_too_large_for_a_request_is_still_answered(job):

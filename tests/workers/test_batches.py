@@ -14,9 +14,10 @@ from app.errors import Unavailable
 from app.kinds import apart
 from app.settings import settings
 from app.store import batches, files, keys, slots, tables, tasks
-from app.store.database import reading, writing
+from app.store.database import Now, reading, writing
 from tests.support.networks import chain, pipeline_of, untrained
 from tests.support.privacy import files_holding
+from tests.support.queues import report
 from workers import batches as handler
 from workers.lease import Lease
 from workers.networks import export
@@ -158,6 +159,7 @@ def test_a_bad_input_fails_it_and_is_forgotten_when_it_expires(api, job, home):
     drain()
     failed = api.get(batch).json()
     assert failed["status"] == "failed" and failed["error"].startswith("inputs[1]: It must be numbers")
+    assert failed["error_status"] == 422
     assert (stored(home), files_holding(home, "marker-91be")) == ({"error.json"}, [])
     batches.remove_expired()
     assert stored(home)
@@ -173,7 +175,8 @@ def test_the_file_and_its_answers_count_against_the_storage_cap(api, job, home, 
     batch = submit(api, job)
     assert post(api, job).status_code == 413
     drain()
-    assert "this needs 2,400,000 more" in api.get(batch).json()["error"]
+    failed = api.get(batch).json()
+    assert "this needs 2,400,000 more" in failed["error"] and failed["error_status"] == 413
     assert stored(home) == {"error.json"}
 
 
@@ -228,3 +231,15 @@ def test_json_is_as_strict_as_in_a_request(api, job, name):
     batch = submit(api, job, b"[[1, NaN]]" if name == "new.json" else b"[1, NaN]", name)
     drain()
     assert "NaN is no JSON value" in api.get(batch).json()["error"]
+
+
+def test_a_silent_worker_is_named_and_its_failure_is_not_the_files(api, job):
+    batch = submit(api, job)
+    report("slot")
+    lease = claim()
+    assert api.get(batch).json()["waiting"] is None
+    with writing() as session:
+        session.execute(update(tables.Slot).values(seen_at=Now() - 8))
+    assert "stopped answering" in api.get(batch).json()["waiting"]
+    handler.fail(lease.task, "crashed", "Its worker process died.")
+    assert api.get(batch).json()["error_status"] == 500

@@ -5,7 +5,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
@@ -70,8 +70,9 @@ def check(request: Request) -> None:
 def predict(api: Api, job: Job, request: Request) -> None:
     profile = job.description["profile"]
     if request.is_a_batch(profile):
-        _as_a_batch(api, job, request)
-        return
+        with suppress(batches.Declined):
+            _as_a_batch(api, job, request)
+            return
     inputs = FileInputs(request.files, Profile.model_validate(profile), request.options, request.keep)
     answers = job.answer(inputs, threshold=request.threshold, explain=request.explain)
     write(Predictions(answers, inputs.origins, inputs.names), request.out, request.format == "json")
@@ -82,7 +83,7 @@ def _as_a_batch(api: Api, job: Job, request: Request) -> None:
     """The service reads the file, and CSV and Parquet pass straight to the output."""
     fields = request.options.model_dump(exclude_defaults=True)
     fields |= {"keep": request.keep, "threshold": request.threshold}
-    with batches.answered(api, job.json, request.files[0], fields) as batch:
+    with batches.answered(api, job.json, request.files[0], fields, request.format != "parquet") as batch:
         if request.format == "json":
             reply, names = batch.reply(job.description)
             (answers := Answers.of(job.description["profile"])).add(reply)
