@@ -7,6 +7,8 @@ import numpy as np
 from app.datasets import scratch
 from app.datasets.profile import Array
 
+ROWS_IN_THE_CACHE = 2**15
+
 
 def in_order(hashes: Array) -> Array:
     """The same number for equal hashes, counted in the order of their first appearance."""
@@ -36,11 +38,18 @@ def of_rows(x: Array, kept: Array) -> Array:
 
 def of_columns(columns: Iterable[Array]) -> Array:
     """Of a table's rows."""
-    hashes = np.zeros(1, "uint64")
+    hashes = None
     for column in columns:
-        hashes = hashes ^ column.astype("float64", copy=False).view("uint64")
-        # SplitMix64's last step, after which each bit depends on all the others.
-        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-            hashes ^= hashes >> np.uint64(shift)
-            hashes *= np.uint64(factor)
-    return in_order(hashes)
+        hashes = np.zeros(len(column), "uint64") if hashes is None else hashes
+        for start in range(0, len(column), ROWS_IN_THE_CACHE):
+            rows = slice(start, start + ROWS_IN_THE_CACHE)
+            _mix(hashes[rows], column[rows].astype("float64", copy=False).view("uint64"))
+    return in_order(np.zeros(1, "uint64") if hashes is None else hashes)
+
+
+def _mix(hashes: Array, values: Array) -> None:
+    """In place, by SplitMix64's last step, after which each bit depends on all the others."""
+    hashes ^= values
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+        hashes ^= hashes >> np.uint64(shift)
+        hashes *= np.uint64(factor)

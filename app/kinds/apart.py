@@ -4,6 +4,7 @@ The child is started before anything is put in the folder, and removes it once i
 a pipe closes however the parent dies.
 """
 
+import gc
 import os
 import shutil
 import subprocess
@@ -27,6 +28,8 @@ from app.errors import Invalid, Problem, TooLarge, Unavailable
 from app.settings import MEGABYTE, settings
 
 SECONDS_BETWEEN_LOOKS = 0.05
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
+"""More than the rows of a piece, which the collector would otherwise walk again and again."""
 _STOPPED = "The reader stopped on this file: it is damaged, or too large for the memory."
 _PROBLEMS = {each.status: each for each in (Invalid, TooLarge, Unavailable)}
 
@@ -127,6 +130,7 @@ def child(module: str) -> Iterator[Child]:
 def serve(work: Callable[[Path, bytes], BaseModel]) -> None:
     """The child's side. `work` gets the folder and the request."""
     tempfile.tempdir = os.environ["TMPDIR"] = sys.argv[1]
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     folder, requests = Path(sys.argv[1]), SimpleQueue[bytes]()
     threading.Thread(target=_listen, args=(folder, requests)).start()
     with os.fdopen(os.dup(1), "w", encoding="utf-8") as replies:
