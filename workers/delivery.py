@@ -95,6 +95,11 @@ def _bag(entry: Entry) -> Bag:
 def _store_model(job: Setup, votes: Votes, lease: Lease, explaining_seconds: float) -> Model:
     pipeline, leading = pipelines.load(job.dataset, job.profile, job.config), votes[0][0].candidate
     pipelines.slim(pipeline)
+    # The stand-in has a pipeline of its own, which must be gone before the ensemble takes its memory.
+    of_new_groups = {}
+    if "entity" in pipeline.arrays:
+        of_new_groups["test_new_groups"] = new_groups.score(job, pipeline, leading, lease.check)
+        pipelines.slim(pipeline)
     parts = [Part(entry.candidate.genome, _bag(entry), own) for entry, own in votes]
     # Few groups make fewer folds than the search counted on.
     votes = [
@@ -104,12 +109,9 @@ def _store_model(job: Setup, votes: Votes, lease: Lease, explaining_seconds: flo
     description = export.describe(pipeline, ensemble.model, ensemble.validation[1].decision)
     with ensemble.quickened():
         tested = ensemble.predict(pipeline.splits.test)
-        result = _scores(job, ensemble, tested) | _makeup(job, votes)
+        result = _scores(job, ensemble, tested) | of_new_groups | _makeup(job, votes)
         explainer = Explainer(ensemble, tested, result, description)
         result |= explainer.for_the_result(explaining_seconds)
-    if "entity" in pipeline.arrays:
-        pipelines.slim(pipeline)
-        result["test_new_groups"] = new_groups.score(job, pipeline, leading, lease.check)
     description |= ensemble.probes.described() | explainer.for_the_description()
     model = Model(
         id=new_id(), job_id=job.id, candidate=leading.number, description=description, result=result

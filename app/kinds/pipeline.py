@@ -148,6 +148,7 @@ class Pipeline:
 
     def drop_feeds(self) -> None:
         self._feeds.clear()
+        vars(self).pop("_stored", None)
 
     def make_feed(self, genes: Params) -> Feed:
         encoder, augmentation, target = self.encoder(genes), self.augmentation(genes), self.target_for(genes)
