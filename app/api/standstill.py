@@ -52,13 +52,11 @@ class Standstill:
         """Of a batch prediction."""
         if not self._live["train"]:
             return self._trouble or "No training worker is running. Start one with `neatwork worker`."
-        if (
-            task
-            and task.slot
-            and self._is_silent(self.session.scalar(select(Slot.seen_at).filter_by(id=task.slot)))
-        ):
+        if task is None:
+            return None
+        if self._is_silent(self.session.scalar(select(Slot.seen_at).filter_by(id=task.slot))):
             return SILENT
-        if task is None or (task.slot and (task.claimed_at or 0) < self.moment - SECONDS_TO_FAIL_AGAIN):
+        if task.slot and (task.claimed_at or 0) < self.moment - SECONDS_TO_FAIL_AGAIN:
             return None
         if outage := task.outage or (task.slot is None and self._trouble):
             return f"{outage} It keeps trying."
