@@ -65,7 +65,8 @@ def run(lease: Lease) -> None:
             pipeline, job.config, job.types, genome, order, lease.check, ends_at, clock.pace, inherited
         )
     )
-    lease.pressed = order.rung == "final" or (ends_at or math.inf) < time.monotonic() + SECONDS_TO_RESTART
+    if ends_at:
+        lease.pressed = order.rung == "final" or ends_at < time.monotonic() + SECONDS_TO_RESTART
     return _store(task, job, trial, bag)
 
 

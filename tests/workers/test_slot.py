@@ -8,6 +8,7 @@ from fsspec.implementations.local import LocalFileSystem
 from app.settings import MEGABYTE
 from app.store import files, jobs
 from app.store.database import writing
+from workers.networks import pipelines
 from workers.slot import Slot
 
 
@@ -53,3 +54,11 @@ def test_a_slot_gives_memory_back_earlier_on_large_data(home, monkeypatch, large
     monkeypatch.setattr("workers.slot.end", lambda _: happened.append("ended"))
     slot._recycle_if_bloated()
     assert happened == outcome
+
+
+@pytest.mark.parametrize(("large", "kept"), [((True, True), [1]), ((True, False), [])])
+def test_the_large_data_in_use_is_not_shed(monkeypatch, large, kept):
+    loaded = {number: SimpleNamespace(is_large=each) for number, each in enumerate(large)}
+    monkeypatch.setattr("workers.networks.pipelines._loaded", loaded)
+    pipelines.shed()
+    assert list(loaded) == kept

@@ -54,8 +54,13 @@ def slim(pipeline: Pipeline) -> None:
 
 
 def shed() -> None:
-    """Gives their memory back. Loading them again is much quicker than starting a new process."""
-    _loaded.clear()
+    """Gives their memory back, as loading them again is much quicker than starting a new process.
+
+    That is not so for large data. The latest stays, or it would be shed and loaded for every task.
+    """
+    keys = list(_loaded)
+    for key in keys[:-1] if keys and _loaded[keys[-1]].is_large else keys:
+        del _loaded[key]
     _trim()
 
 

@@ -5,6 +5,8 @@ import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -59,3 +61,14 @@ def test_the_advice_for_offline_use_names_where_keras_looks(keras_home, monkeypa
         builtin.load(name)
     advised = Path(str(refusal.value).rpartition(" on the worker")[0].rpartition(" to ")[2])
     assert advised.parent == keras_home / "datasets" and wanted[0].is_relative_to(advised)
+
+
+def test_a_read_only_copy_needs_no_lock(keras_home, monkeypatch):
+    (folder := keras_home / "datasets").mkdir(exist_ok=True)
+    images, labels = np.ones((2, 28, 28), "uint8"), np.arange(2)
+    np.savez(folder / "mnist.npz", x_train=images, y_train=labels, x_test=images, y_test=labels)
+    monkeypatch.setattr(file_utils, "validate_file", lambda *_, **__: True)
+    # Permissions do not bind root, which runs the tests in CI.
+    monkeypatch.setattr(builtin, "os", SimpleNamespace(W_OK=None, access=lambda *_: False))
+    monkeypatch.setattr(builtin, "FileLock", Mock(side_effect=PermissionError))
+    assert len(builtin.load("mnist").arrays["x"]) == 4
