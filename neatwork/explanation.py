@@ -197,7 +197,7 @@ def _table(rows: list[Json] | None, index: str, *columns: str) -> pd.DataFrame:
 
 
 def _text(table: pd.DataFrame, most: int) -> str:
-    shown = table[:most].rename(index=plain).reset_index()
+    shown = table.iloc[:most].rename(index=plain).reset_index()
     lines = shown.to_string(index=False, float_format=score, na_rep="-").splitlines()
     rest = [f"and {len(table) - most:,} more"] * (len(table) > most)
     return "\n".join(f"  {line}" for line in lines + rest)
