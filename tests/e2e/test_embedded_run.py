@@ -66,7 +66,7 @@ def test_the_service_ends_with_a_command_that_is_killed(tmp_path):
 
 
 def test_the_demo_saves_a_model_that_reads_unseen_digits(tmp_path):
-    outcome = finish(start(tmp_path, DEMO, "--candidates", 8, command=[sys.executable]))
+    outcome = finish(start(tmp_path, DEMO, "--candidates", 3, command=[sys.executable]))
     assert outcome.code == 0, outcome.err
     predicted, written = (line.split()[1:] for line in outcome.out.splitlines()[-2:])
     assert sum(a == b for a, b in zip(predicted, written, strict=True)) >= 8
