@@ -5,7 +5,7 @@ The home and the storage folder may be a user's own, with other things in them. 
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import structlog
@@ -38,9 +38,12 @@ def _names(folder: Path) -> set[str]:
 
 
 def _is_stored(entry: Path) -> bool:
-    key = f"{entry.parent.name}/{entry.name}"
-    inside = _names(entry) if entry.is_dir() else set()
-    return all(ownership.is_ours(f"{key}/{name}") for name in inside or {""})
+    return ownership.is_our_folder(entry.name, _contents(entry))
+
+
+def _contents(entry: Path) -> Iterator[str]:
+    """Listed only if they are asked for. A file stands for itself."""
+    yield from _names(entry) if entry.is_dir() else [entry.name]
 
 
 def _close_ours(folder: Path, is_ours: Callable[[Path], bool]) -> bool:

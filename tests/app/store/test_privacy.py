@@ -48,6 +48,7 @@ def test_what_an_earlier_release_left_open_is_closed(home):
     write(home, "services/0123456789ab/8000.json")
     write(home / "storage", *stored)
     write(home / "cache", *stored)
+    (home / "storage/datasets/digits").mkdir()
     start()
     assert open_to_others(home) == set()
 
