@@ -87,7 +87,7 @@ class Texts:
     def keep(self, rows: slice | Array) -> "Texts":
         """As `self[rows]`, but on disk. Pieces that stay whole are shared."""
         if (np.diff(wanted := self._positions(rows)) <= 0).any():
-            return Texts.of(self[wanted], self._scratch)
+            return self.beside(self[wanted])
         kept = Texts(self._scratch)
         for at, _, own in self._divided(wanted):
             if len(own) == self._bounds[at + 1] - self._bounds[at]:
